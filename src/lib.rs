@@ -1,0 +1,1 @@
+//! Sentiment labels and chat from one small language model.
