@@ -1,0 +1,242 @@
+export type Language = 'en' | 'zh';
+export type Simd = 'simd128' | 'relaxed';
+export type Priority = 'background' | 'normal' | 'interactive';
+/** Who answered: the model, or a rule after the model failed. */
+export type Source = 'model' | 'fallback';
+/** A preset's name, the URL of a packed folder or of a `.gguf` file, or a GGUF `File`. */
+export type Model = string | URL | Blob;
+/** A routing rules document, or its JSON text. */
+export type Rules = string | object;
+
+export interface Example {
+  text: string;
+  label: string;
+}
+
+export interface Message {
+  role: 'system' | 'user' | 'assistant';
+  content: string;
+}
+
+export interface LoadProgress {
+  /** `wait` means that another tab is loading the same model. */
+  phase: 'download' | 'load' | 'wait';
+  /** Bytes. */
+  loaded: number;
+  /** Bytes, or 0 while unknown. */
+  total: number;
+}
+
+export interface Progress {
+  done: number;
+  total: number;
+}
+
+export interface Warning {
+  code: string;
+  message: string;
+}
+
+export interface SourceOptions {
+  /** Picks prompts, label names and the default model. Default `en`. */
+  language?: Language;
+  /** Where presets come from. Default `https://huggingface.co`. */
+  hub?: string | URL;
+  signal?: AbortSignal;
+}
+
+export interface LoadOptions extends SourceOptions {
+  model?: Model;
+  /** More than one needs a cross-origin isolated page. */
+  threads?: number;
+  /** `simd128` forces the plain build. Default: the fastest that the browser runs. */
+  simd?: 'simd128';
+  /** Keep the model on the device. Default true. */
+  cache?: boolean;
+  /** `emo` resolves as soon as `emo()` can answer; the rest keeps arriving. Default `whole`. */
+  until?: 'emo' | 'whole';
+  onProgress?: (progress: LoadProgress) => void;
+  onWarning?: (warning: Warning) => void;
+  /** The chat system prompt. */
+  system?: string;
+  /** A longer text keeps its start and end for `emo`. Default 256. */
+  emoTokens?: number;
+  /** Default 4096. */
+  contextTokens?: number;
+  /** The most tokens in one pass through the model. */
+  batchTokens?: number;
+  /** How long a busy engine waits to fill a batch. */
+  gatherMs?: number;
+  maxQueue?: number;
+  order?: 'weighted' | 'first_come';
+  /** Answer by rule when the model keeps failing. Default true. */
+  fallback?: boolean;
+  /** Let `emo` and `chat` share one system prompt and cached prefix. */
+  sharedPrefix?: boolean;
+  /** Memory for the caches of all sessions together. */
+  kvBudgetBytes?: number;
+  rules?: Rules;
+}
+
+export interface CallOptions {
+  signal?: AbortSignal;
+  priority?: Priority;
+  /** The call fails with `deadline_exceeded` after this many milliseconds. */
+  deadlineMs?: number;
+}
+
+export interface BatchOptions extends CallOptions {
+  onProgress?: (progress: Progress) => void;
+}
+
+export interface EmoOptions extends CallOptions {
+  /** Two or more labels in place of positive and negative. */
+  labels?: readonly string[];
+  examples?: readonly Example[];
+  system?: string;
+}
+
+export interface TurnOptions extends CallOptions {
+  onText?: (piece: string) => void;
+  /** Default 256. */
+  maxTokens?: number;
+  /** 0 is greedy. Default 0.7. */
+  temperature?: number;
+  /** Default 0.9. */
+  topP?: number;
+  seed?: number;
+  stop?: readonly string[];
+}
+
+export interface ChatOptions extends TurnOptions {
+  system?: string;
+  /** Earlier turns, oldest first. */
+  history?: readonly Message[];
+}
+
+export interface BothOptions extends EmoOptions, ChatOptions {
+  /** Called with the label before the reply starts. */
+  onEmotion?: (emotion: Emotion) => void;
+}
+
+export interface Emotion {
+  label: string;
+  confidence: number;
+  scores: Record<string, number>;
+  source: Source;
+  truncated: boolean;
+  latencyMs: number;
+}
+
+export interface Reply {
+  reply: string;
+  finishReason: 'stop' | 'length';
+  usage: { promptTokens: number; cachedTokens: number; completionTokens: number };
+  source: Source;
+  firstTokenMs: number;
+  latencyMs: number;
+}
+
+export interface Route {
+  task: 'emo' | 'chat' | 'reject';
+  /** The rule that fired. */
+  reason: string;
+}
+
+export type Answer =
+  | ({ task: 'emo'; reason: string } & Emotion)
+  | ({ task: 'chat'; reason: string } & Reply)
+  | { task: 'reject'; reason: string; reply: string; source: 'fallback'; latencyMs: number };
+
+export interface Info {
+  model: string;
+  threads: number;
+  /** Why there are this many threads. */
+  threadsReason: string;
+  simd: Simd;
+  /** Whether this load came from the device's cache, with nothing downloaded. */
+  cached: boolean;
+  /** Why the model is not kept on the device. Absent when it is. */
+  cacheReason?: string;
+  weightBytes: number;
+  /** The size of WebAssembly memory when loading ended. */
+  memoryBytes: number;
+}
+
+export type Metrics = Record<string, unknown>;
+
+export interface Classifier {
+  readonly labels: readonly string[];
+  /** Cross-validated on the examples, from 0 to 1. */
+  readonly accuracy: number;
+  classify(text: string, options?: CallOptions): Promise<Emotion>;
+  classifyBatch(texts: readonly string[], options?: BatchOptions): Promise<Emotion[]>;
+  /** The text of a file that `classifier()` and the command line read. */
+  export(): string;
+}
+
+export interface SessionOptions {
+  system?: string;
+  /** What `export()` gave, here or natively. */
+  from?: string;
+  /** Keep the conversation on the device under this name, and continue it if it is there. */
+  store?: string;
+}
+
+export interface Session {
+  chat(text: string, options?: TurnOptions): Promise<Reply>;
+  stream(text: string, options?: TurnOptions): AsyncGenerator<string, Reply>;
+  /** Works ahead on a draft while the user types. */
+  prefill(draft: string, options?: { signal?: AbortSignal }): Promise<void>;
+  export(): Promise<string>;
+  close(): Promise<void>;
+}
+
+/** A loaded model. */
+export interface Emochat {
+  readonly info: Info;
+  /** Resolves once every layer is in; see `until`. */
+  readonly ready: Promise<void>;
+  emo(text: string, options?: EmoOptions): Promise<Emotion>;
+  emoBatch(texts: readonly string[], options?: EmoOptions & BatchOptions): Promise<Emotion[]>;
+  /** One reply. Nothing is remembered between calls. */
+  chat(text: string, options?: ChatOptions): Promise<Reply>;
+  /** The reply in pieces. Leaving the loop stops it. */
+  stream(text: string, options?: ChatOptions): AsyncGenerator<string, Reply>;
+  route(text: string): Promise<Route>;
+  /** Routes the text, then runs that task. */
+  ask(text: string, options?: EmoOptions & ChatOptions): Promise<Answer>;
+  both(text: string, options?: BothOptions): Promise<{ emotion: Emotion; reply: Reply }>;
+  session(options?: SessionOptions): Promise<Session>;
+  /** Fits a classifier to labelled texts, on the device. */
+  learn(examples: readonly Example[], options?: BatchOptions): Promise<Classifier>;
+  /** Brings back an exported classifier. */
+  classifier(file: string): Promise<Classifier>;
+  setRules(rules: Rules): Promise<void>;
+  metrics(): Promise<Metrics>;
+  /** Ends every worker and frees the model's memory. */
+  dispose(): Promise<void>;
+}
+
+export interface ModelSize {
+  /** Absent when the host does not say. */
+  bytes?: number;
+  /** Whether `load` would need no download. */
+  cached: boolean;
+}
+
+export interface CachedModel {
+  /** The URL that it came from. */
+  id: string;
+  name: string;
+  /** Bytes on the device. */
+  bytes: number;
+  /** False for a download that has not finished. */
+  complete: boolean;
+}
+
+export interface StoredSession {
+  id: string;
+  /** Milliseconds since 1970. */
+  updated: number;
+}
