@@ -1,0 +1,36 @@
+//! Every limit on input, in one place. docs/limits.md lists them for users.
+
+const MIB: usize = 1 << 20;
+
+/// One text, system prompt or message.
+pub const TEXT_BYTES: usize = 4 * MIB;
+/// All the text of one call.
+pub const CALL_BYTES: usize = 128 * MIB;
+pub const BATCH_TEXTS: usize = 200_000;
+pub const LABELS: usize = 64;
+pub const LABEL_BYTES: usize = 128;
+/// Examples shown to the model in a prompt.
+pub const PROMPT_EXAMPLES: usize = 128;
+/// Examples that a classifier is fitted on.
+pub const LEARN_EXAMPLES: usize = 5_000;
+pub const CLASSIFIER_BYTES: usize = 8 * MIB;
+pub const HISTORY_MESSAGES: usize = 2_000;
+pub const STOP_STRINGS: usize = 64;
+pub const STOP_BYTES: usize = 1_024;
+pub const THREADS: usize = 64;
+pub const BATCH_TOKENS: usize = 512;
+pub const GATHER_MS: f64 = 1_000.0;
+
+/// What a 32-bit address space leaves for weights once caches and scratch have room.
+pub const WASM_WEIGHT_BYTES: u64 = 3 << 30;
+pub const NATIVE_WEIGHT_BYTES: u64 = 32 << 30;
+pub const GGUF_HEADER_BYTES: usize = 256 * MIB;
+/// Metadata keys, and tensors.
+pub const GGUF_ENTRIES: usize = 10_000;
+pub const VOCABULARY: usize = 1 << 20;
+pub const LAYERS: usize = 256;
+/// The longest side of a matrix, but for the vocabulary.
+pub const MATRIX_SIDE: usize = 1 << 16;
+pub const TEMPLATE_BYTES: usize = 64 << 10;
+/// Instructions that a chat template may run for each message.
+pub const TEMPLATE_STEPS: u64 = 5_000;
