@@ -34,3 +34,10 @@ pub const MATRIX_SIDE: usize = 1 << 16;
 pub const TEMPLATE_BYTES: usize = 64 << 10;
 /// Instructions that a chat template may run for each message.
 pub const TEMPLATE_STEPS: u64 = 5_000;
+pub const MANIFEST_BYTES: usize = MIB;
+/// One part of a packed folder: the largest file that every static host takes.
+pub const PART_BYTES: u64 = 25 << 20;
+/// A config, tokenizer or index that `pack` reads.
+pub const MODEL_JSON_BYTES: u64 = 64 << 20;
+/// The weights that `pack` reads, which it holds in memory.
+pub const SOURCE_BYTES: u64 = 8 << 30;

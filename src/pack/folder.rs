@@ -1,0 +1,84 @@
+//! Reads a packed folder as the one GGUF that it holds.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use super::failure::cannot;
+use crate::limits::MANIFEST_BYTES;
+use crate::manifest::{Manifest, Part};
+use crate::{Error, ErrorCode, Result};
+
+pub(super) const MANIFEST: &str = "manifest.json";
+
+/// Streams the parts in order, each verified before any of it is handed out.
+/// A failed read wraps an [`Error`], which `io::Error::downcast` gives back.
+pub(crate) fn read_folder(folder: &Path) -> Result<impl Read + use<>> {
+    let path = folder.join(MANIFEST);
+    if !path.exists() {
+        let message = format!(
+            "{} is not a packed model: it has no {MANIFEST}. Make one with `emochat pack`.",
+            folder.display()
+        );
+        return Err(Error::new(ErrorCode::InvalidModel, message));
+    }
+    Ok(Parts {
+        folder: folder.to_owned(),
+        remaining: Manifest::parse(&manifest_text(&path)?)?.parts.into_iter(),
+        current: Cursor::default(),
+    })
+}
+
+pub(super) fn manifest_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    read_past(path, MANIFEST_BYTES as u64, &mut bytes).map_err(cannot("read", path))?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+pub(super) fn sha256(bytes: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(bytes))
+}
+
+/// Stops one byte past `limit`, which is enough to tell that a file is too long.
+fn read_past(path: &Path, limit: u64, bytes: &mut Vec<u8>) -> io::Result<usize> {
+    File::open(path)?.take(limit + 1).read_to_end(bytes)
+}
+
+struct Parts {
+    folder: PathBuf,
+    remaining: std::vec::IntoIter<Part>,
+    current: Cursor<Vec<u8>>,
+}
+
+impl Parts {
+    fn load(&self, part: &Part, mut bytes: Vec<u8>) -> Result<Vec<u8>> {
+        let path = self.folder.join(&part.name);
+        bytes.clear();
+        bytes.reserve_exact(part.size as usize + 1);
+        let problem = match read_past(&path, part.size, &mut bytes) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => "is missing".into(),
+            Err(error) => return Err(cannot("read", &path)(error)),
+            Ok(size) if size as u64 != part.size => format!("is not {} bytes long", part.size),
+            Ok(_) if sha256(&bytes) != part.sha256 => "does not match its SHA-256".into(),
+            Ok(_) => return Ok(bytes),
+        };
+        let message = format!(
+            "{} {problem}. Copy the folder again, or pack the model again.",
+            path.display()
+        );
+        Err(Error::new(ErrorCode::InvalidModel, message))
+    }
+}
+
+impl Read for Parts {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let exhausted = self.current.position() == self.current.get_ref().len() as u64;
+        if exhausted && let Some(part) = self.remaining.next() {
+            let spent = std::mem::take(&mut self.current).into_inner();
+            self.current = Cursor::new(self.load(&part, spent).map_err(io::Error::other)?);
+        }
+        self.current.read(buffer)
+    }
+}

@@ -1,0 +1,64 @@
+//! Finds a model to run, packing it into the user's cache folder the first time.
+
+use std::env;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::failure::cannot;
+use super::folder::{MANIFEST, sha256};
+use super::options::{PackOptions, PackProgress};
+use super::pack;
+use super::safetensors::Files;
+use super::source::Source;
+use crate::preset::Preset;
+use crate::{Error, ErrorCode, Language, Result};
+
+/// A path for [`Engine::open`](crate::Engine::open): a packed folder or GGUF file as it is, and
+/// anything else that [`pack`] takes packed once. Without `model`, the language's default.
+pub fn locate(
+    model: Option<&str>,
+    language: Language,
+    on_progress: impl FnMut(PackProgress),
+) -> Result<PathBuf> {
+    let model = model.unwrap_or(Preset::default_for(language).name);
+    let entry = match Source::resolve(model)? {
+        Source::Gguf(path) | Source::Packed(path) => return Ok(path),
+        Source::Preset(preset) => preset.name.to_owned(),
+        Source::Safetensors(Files::Folder(folder)) => format!("local-{}", fingerprint(&folder)?),
+        Source::Safetensors(Files::Hub(_)) | Source::HubGguf { .. } => model.replace('/', "--"),
+    };
+    let folder = cache_folder()?.join(env!("CARGO_PKG_VERSION")).join(entry);
+    if !folder.join(MANIFEST).exists() {
+        pack(model, &folder, &PackOptions::default(), on_progress)?;
+    }
+    Ok(folder)
+}
+
+/// Changes when one of the folder's files does, so that a retrained model is packed again.
+fn fingerprint(folder: &Path) -> Result<String> {
+    let describe_files = || -> std::io::Result<Vec<String>> {
+        let mut files = Vec::new();
+        for entry in fs::read_dir(folder.canonicalize()?)? {
+            let path = entry?.path();
+            if path.is_file() {
+                let file = path.metadata()?;
+                files.push(format!("{path:?} {} {:?}", file.len(), file.modified()?));
+            }
+        }
+        files.sort();
+        Ok(files)
+    };
+    let files = describe_files().map_err(cannot("read", folder))?;
+    Ok(sha256(files.concat().as_bytes())[..16].to_owned())
+}
+
+fn cache_folder() -> Result<PathBuf> {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+    let caches = variable("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(env::home_dir()?.join(".cache")));
+    caches.map(|caches| caches.join("emochat")).ok_or_else(|| {
+        let message = "There is no home folder to keep packed models in. Set XDG_CACHE_HOME.";
+        Error::new(ErrorCode::Io, message)
+    })
+}

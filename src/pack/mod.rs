@@ -1,0 +1,52 @@
+//! Turns a model as it is published into a folder that any static host can serve.
+
+mod failure;
+mod folder;
+mod hub;
+mod locate;
+mod options;
+mod quantize;
+mod replace;
+mod safetensors;
+mod source;
+mod staged;
+
+use std::path::Path;
+
+pub(crate) use folder::read_folder;
+pub use locate::locate;
+pub use options::{PackOptions, PackProgress, PackReport, PackStage, Quant};
+
+use crate::Result;
+use source::Source;
+
+/// Packs `source` into the folder `out`, replacing a packed model that is already there.
+///
+/// `source` is a preset, a Hugging Face repository (`owner/name`, or `owner/name/file.gguf`), a
+/// folder of safetensors, a GGUF file or a packed folder.
+pub fn pack(
+    source: &str,
+    out: &Path,
+    options: &PackOptions,
+    mut on_progress: impl FnMut(PackProgress),
+) -> Result<PackReport> {
+    let source = Source::resolve(source)?;
+    replace::check_destination(out)?;
+    let mut model = source.read(&mut on_progress)?;
+    if let Some(quant) = options.quant.or(source.default_quant()) {
+        quantize::quantize(&mut model, quant, &mut on_progress)?;
+    }
+    let notes = Vec::new();
+
+    let name = model.text("general.name").unwrap_or_default().to_owned();
+    let gguf = model.to_gguf()?;
+    let manifest = replace::write_folder(out, &name, &gguf, &mut on_progress)?;
+    Ok(PackReport {
+        name,
+        bytes: gguf.len() as u64,
+        parts: manifest.parts.len(),
+        layers: model.layers(),
+        licence: model.text("general.license").map(str::to_owned),
+        notes,
+    })
+}

@@ -1,0 +1,130 @@
+//! What `pack` is asked, and what it tells.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Serialize;
+
+use crate::{Error, ErrorCode, Result};
+
+/// How to pack a model.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct PackOptions {
+    /// Without it, safetensors become `q8_0` and a GGUF keeps its types.
+    pub quant: Option<Quant>,
+    /// Keep only the layers that the sentiment head reads. Such a model cannot chat.
+    pub emo_only: bool,
+    /// Fit the sentiment heads and store them in the model. On by default.
+    pub head: bool,
+}
+
+impl Default for PackOptions {
+    fn default() -> Self {
+        Self {
+            quant: None,
+            emo_only: false,
+            head: true,
+        }
+    }
+}
+
+/// The type of most of a packed model's matrices.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Quant {
+    /// 8 bits: next to no loss.
+    Q8_0,
+    /// 5 bits: a smaller download.
+    Q5_0,
+    /// 4 bits, with more for the most sensitive matrices: the smallest download.
+    Q4_0,
+}
+
+impl fmt::Display for Quant {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Q8_0 => "q8_0",
+            Self::Q5_0 => "q5_0",
+            Self::Q4_0 => "q4_0",
+        })
+    }
+}
+
+impl FromStr for Quant {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        [Self::Q8_0, Self::Q5_0, Self::Q4_0]
+            .into_iter()
+            .find(|quant| quant.to_string().eq_ignore_ascii_case(name))
+            .ok_or_else(|| {
+                let message = format!("Unknown quantisation {name:?}. Use q8_0, q5_0 or q4_0.");
+                Error::new(ErrorCode::InvalidOption, message)
+            })
+    }
+}
+
+/// A step of packing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PackStage {
+    /// Counts the bytes of one file at a time.
+    Download,
+    /// Counts tensors.
+    Convert,
+    /// Counts tensors.
+    Quantize,
+    /// Counts the texts that the sentiment heads are fitted on.
+    Fit,
+    /// Counts bytes.
+    Write,
+}
+
+impl fmt::Display for PackStage {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Download => "Downloading",
+            Self::Convert => "Converting",
+            Self::Quantize => "Quantising",
+            Self::Fit => "Fitting the sentiment heads",
+            Self::Write => "Writing",
+        })
+    }
+}
+
+/// How far a step has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PackProgress {
+    pub stage: PackStage,
+    pub done: u64,
+    pub total: u64,
+}
+
+impl PackStage {
+    pub(super) fn at(self, done: usize, total: usize) -> PackProgress {
+        PackProgress {
+            stage: self,
+            done: done as u64,
+            total: total as u64,
+        }
+    }
+}
+
+pub(super) type OnProgress<'a> = &'a mut dyn FnMut(PackProgress);
+
+/// What was written.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct PackReport {
+    pub name: String,
+    /// The size of all parts together.
+    pub bytes: u64,
+    pub parts: usize,
+    pub layers: usize,
+    /// The weights' licence, where the source states it.
+    pub licence: Option<String>,
+    /// Lines to show to whoever packed the model, such as each head's accuracy.
+    pub notes: Vec<String>,
+}

@@ -1,0 +1,116 @@
+//! Chooses each matrix's type, and rounds it to that type with the least error.
+
+use candle_core::quantized::ggml_file::qtensor_from_ggml;
+use candle_core::quantized::gguf_file::Value;
+use candle_core::quantized::{GgmlDType, QTensor};
+use candle_core::{Device, Tensor};
+use half::f16;
+
+use super::failure::{damaged, unsupported};
+use super::options::{OnProgress, PackStage, Quant};
+use super::staged::{EMBEDDING, OUTPUT, Staged};
+use crate::Result;
+
+const BLOCK: usize = 32;
+const LANES: usize = 8;
+
+pub(super) fn quantize(model: &mut Staged, quant: Quant, on_progress: OnProgress) -> Result<()> {
+    let total = model.tensors.len();
+    for (index, (name, tensor)) in model.tensors.iter_mut().enumerate() {
+        let dtype = type_for(name, quant);
+        if let &[_, columns] = tensor.shape().dims()
+            && tensor.dtype() != dtype
+        {
+            if columns % BLOCK != 0 {
+                return Err(unsupported(format!(
+                    "rows of {columns} weights ({name}), which is no multiple of {BLOCK}"
+                )));
+            }
+            *tensor = convert(tensor, dtype).map_err(|e| damaged(format!("{name}: {e}")))?;
+        }
+        on_progress(PackStage::Quantize.at(index + 1, total));
+    }
+    let file_type = match quant {
+        Quant::Q8_0 => 7,
+        Quant::Q5_0 => 8,
+        Quant::Q4_0 => 2,
+    };
+    model.set("general.file_type", Value::U32(file_type));
+    model.set("general.quantization_version", Value::U32(2));
+    Ok(())
+}
+
+fn type_for(name: &str, quant: Quant) -> GgmlDType {
+    match quant {
+        Quant::Q8_0 => GgmlDType::Q8_0,
+        _ if name == EMBEDDING || name == OUTPUT => GgmlDType::Q8_0,
+        Quant::Q5_0 => GgmlDType::Q5_0,
+        Quant::Q4_0 => GgmlDType::Q4_0,
+    }
+}
+
+fn convert(tensor: &QTensor, dtype: GgmlDType) -> candle_core::Result<QTensor> {
+    let weights: Vec<f32> = tensor.dequantize(&Device::Cpu)?.flatten_all()?.to_vec1()?;
+    if !weights.iter().all(|weight| weight.is_finite()) {
+        candle_core::bail!("a weight is not a finite number");
+    }
+    if dtype == GgmlDType::Q8_0 {
+        let weights = Tensor::from_vec(weights, tensor.shape(), &Device::Cpu)?;
+        return QTensor::quantize(&weights, dtype);
+    }
+    let mut bytes = Vec::new();
+    for block in weights.as_chunks().0 {
+        write_block(block, dtype, &mut bytes);
+    }
+    qtensor_from_ggml(dtype, &bytes, tensor.shape().dims().to_vec(), &Device::Cpu)
+}
+
+/// Q4_0 and Q5_0: a scale, Q5_0's fifth bits, then weights `i` and `i + 16` sharing a byte.
+fn write_block(block: &[f32; BLOCK], dtype: GgmlDType, bytes: &mut Vec<u8>) {
+    let reach = if dtype == GgmlDType::Q5_0 { 16.0 } else { 8.0 };
+    let scale = f16::from_f32(best_scale(block, reach));
+    let inverse = if scale == f16::ZERO {
+        0.0
+    } else {
+        scale.to_f32().recip()
+    };
+    let codes = block.map(|weight| (level(weight * inverse, reach) + reach) as u8);
+    bytes.extend(scale.to_le_bytes());
+    if dtype == GgmlDType::Q5_0 {
+        let fifth_bits = (0..BLOCK).map(|index| u32::from(codes[index] >> 4) << index);
+        bytes.extend(fifth_bits.sum::<u32>().to_le_bytes());
+    }
+    bytes.extend((0..BLOCK / 2).map(|index| codes[index] & 15 | codes[index + BLOCK / 2] << 4));
+}
+
+/// The usual scale puts the largest weight exactly on the lowest level, `-reach`. Letting it fall
+/// short or be clipped often suits the other 31 better: try both, and fit each by least squares.
+fn best_scale(block: &[f32; BLOCK], reach: f32) -> f32 {
+    let larger = |a: f32, b: f32| if b.abs() > a.abs() { b } else { a };
+    let largest = block.iter().copied().fold(0.0, larger);
+    let (mut best, mut most_explained) = (0.0, 0.0);
+    for step in -8..=8 {
+        let inverse = -(reach + step as f32 * 0.15) / largest;
+        let (mut products, mut squares) = ([0.0; LANES], [0.0; LANES]);
+        for weights in block.as_chunks::<LANES>().0 {
+            for lane in 0..LANES {
+                let level = level(weights[lane] * inverse, reach);
+                products[lane] += weights[lane] * level;
+                squares[lane] += level * level;
+            }
+        }
+        let product: f32 = products.iter().sum();
+        let scale = product / squares.iter().sum::<f32>();
+        // A block of zeros gives NaN, which never wins.
+        if scale * product > most_explained {
+            (best, most_explained) = (scale, scale * product);
+        }
+    }
+    best
+}
+
+fn level(value: f32, reach: f32) -> f32 {
+    // Adding 1.5 * 2^23 rounds to a whole number and, unlike `round`, vectorises on any x86.
+    const ROUNDER: f32 = 12_582_912.0;
+    (value.clamp(-reach, reach - 1.0) + ROUNDER) - ROUNDER
+}

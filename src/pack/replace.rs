@@ -1,0 +1,114 @@
+//! Writes a packed folder so that, stopped at any moment, it holds the old model or the new one.
+//!
+//! Parts are named after the model's hash, so the new ones lie beside the old until one rename
+//! swaps the manifest.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+
+use super::failure::cannot;
+use super::folder::{MANIFEST, manifest_text, sha256};
+use super::options::{OnProgress, PackStage};
+use crate::manifest::{FORMAT, Manifest, Part, VERSION};
+use crate::{Error, ErrorCode, Result};
+
+const PART_SIZE: usize = 16 << 20;
+/// The next manifest. Written first, it tells a later run what an interrupted one left behind.
+const PENDING_MANIFEST: &str = ".emochat-manifest.partial";
+const PENDING_PART: &str = ".emochat-part.partial";
+
+/// Refuses a folder whose `manifest.json` is someone else's, such as a web app's.
+pub(super) fn check_destination(folder: &Path) -> Result<()> {
+    let path = folder.join(MANIFEST);
+    let problem = if folder.is_file() {
+        "is a file"
+    } else if path.exists() && !manifest_text(&path)?.contains(&format!("\"{FORMAT}\"")) {
+        "holds a manifest.json that is not a packed model's"
+    } else {
+        return Ok(());
+    };
+    let message = format!("{} {problem}. Pack into another folder.", folder.display());
+    Err(Error::new(ErrorCode::InvalidOption, message))
+}
+
+pub(super) fn write_folder(
+    folder: &Path,
+    name: &str,
+    gguf: &[u8],
+    on_progress: OnProgress,
+) -> Result<Manifest> {
+    let manifest = describe(name, gguf);
+    fs::create_dir_all(folder).map_err(cannot("create", folder))?;
+    // Two packs into one folder take turns. Only Unix can lock a folder.
+    #[cfg(unix)]
+    let _lock = File::open(folder)
+        .and_then(|handle| handle.lock().map(|()| handle))
+        .map_err(cannot("lock", folder))?;
+
+    let pending = folder.join(PENDING_MANIFEST);
+    let old_parts = own_parts(&folder.join(MANIFEST));
+    remove_parts(folder, &own_parts(&pending), &old_parts)?;
+    write_durably(&pending, to_json(&manifest).as_bytes())?;
+
+    let mut written = 0;
+    for (part, bytes) in manifest.parts.iter().zip(gguf.chunks(PART_SIZE)) {
+        write_durably(&folder.join(PENDING_PART), bytes)?;
+        rename(folder, PENDING_PART, &part.name)?;
+        written += bytes.len();
+        on_progress(PackStage::Write.at(written, gguf.len()));
+    }
+    rename(folder, PENDING_MANIFEST, MANIFEST)?;
+    remove_parts(folder, &old_parts, &manifest.parts)?;
+    Ok(manifest)
+}
+
+fn describe(name: &str, gguf: &[u8]) -> Manifest {
+    let hashes: Vec<String> = gguf.chunks(PART_SIZE).map(sha256).collect();
+    let model_hash = sha256(hashes.concat().as_bytes());
+    let parts = gguf.chunks(PART_SIZE).zip(hashes).enumerate();
+    let parts = parts.map(|(index, (bytes, sha256))| Part {
+        name: format!("model-{}-{index:03}.bin", &model_hash[..8]),
+        size: bytes.len() as u64,
+        sha256,
+    });
+    Manifest {
+        name: name.to_owned(),
+        parts: parts.collect(),
+    }
+}
+
+fn to_json(Manifest { name, parts }: &Manifest) -> String {
+    let json =
+        serde_json::json!({ "format": FORMAT, "version": VERSION, "name": name, "parts": parts });
+    format!("{json:#}\n")
+}
+
+/// The files that `pack` may delete: listed in a manifest, and named as it names them.
+fn own_parts(manifest: &Path) -> Vec<Part> {
+    let manifest = manifest_text(manifest).and_then(|text| Manifest::parse(&text));
+    let mut parts = manifest.map(|manifest| manifest.parts).unwrap_or_default();
+    parts.retain(|part| part.name.starts_with("model-") && part.name.ends_with(".bin"));
+    parts
+}
+
+fn remove_parts(folder: &Path, parts: &[Part], keep: &[Part]) -> Result<()> {
+    for part in parts {
+        let path = folder.join(&part.name);
+        if path.exists() && keep.iter().all(|kept| kept.name != part.name) {
+            fs::remove_file(&path).map_err(cannot("remove", &path))?;
+        }
+    }
+    Ok(())
+}
+
+fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
+    File::create(path)
+        .and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all()))
+        .map_err(cannot("write", path))
+}
+
+fn rename(folder: &Path, from: &str, to: &str) -> Result<()> {
+    let to = folder.join(to);
+    fs::rename(folder.join(from), &to).map_err(cannot("write", &to))
+}

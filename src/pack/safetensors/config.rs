@@ -1,0 +1,140 @@
+//! `config.json`: the model's shape, and every setting that would make it run wrongly here.
+
+use candle_core::quantized::gguf_file::Value;
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+use crate::Result;
+use crate::limits::{LAYERS, MATRIX_SIDE, VOCABULARY};
+use crate::pack::failure::{damaged, unsupported};
+use crate::pack::staged::Staged;
+
+#[derive(Deserialize)]
+pub(super) struct Config {
+    pub model_type: String,
+    pub vocab_size: u32,
+    pub hidden_size: u32,
+    pub intermediate_size: u32,
+    pub num_hidden_layers: u32,
+    pub num_attention_heads: u32,
+    num_key_value_heads: Option<u32>,
+    head_dim: Option<u32>,
+    max_position_embeddings: u32,
+    rms_norm_eps: f32,
+    rope_theta: Option<f32>,
+    /// Where transformers 5 puts `rope_theta`.
+    #[serde(default)]
+    rope_parameters: Json,
+    #[serde(default)]
+    pub tie_word_embeddings: bool,
+    pub bos_token_id: Option<u32>,
+    /// One id or a list.
+    #[serde(default)]
+    pub eos_token_id: Json,
+}
+
+impl Config {
+    pub fn parse(json: Json) -> Result<Self> {
+        if let Some(feature) = unsupported_feature(&json) {
+            return Err(unsupported(feature));
+        }
+        let config: Self = serde_json::from_value(json)
+            .map_err(|error| damaged(format!("config.json: {error}")))?;
+        for (name, value, limit) in [
+            ("num_hidden_layers", config.num_hidden_layers, LAYERS),
+            ("vocab_size", config.vocab_size, VOCABULARY),
+            ("hidden_size", config.hidden_size, MATRIX_SIDE),
+            ("intermediate_size", config.intermediate_size, MATRIX_SIDE),
+            (
+                "num_attention_heads",
+                config.num_attention_heads,
+                MATRIX_SIDE,
+            ),
+            ("num_key_value_heads", config.kv_heads(), MATRIX_SIDE),
+            ("head_dim", config.head_size(), MATRIX_SIDE),
+        ] {
+            if !(1..=limit).contains(&(value as usize)) {
+                return Err(damaged(format!(
+                    "{name} in config.json is {value}, not between 1 and {limit}"
+                )));
+            }
+        }
+        Ok(config)
+    }
+
+    pub fn kv_heads(&self) -> u32 {
+        self.num_key_value_heads.unwrap_or(self.num_attention_heads)
+    }
+
+    pub fn head_size(&self) -> u32 {
+        self.head_dim.unwrap_or(match self.model_type.as_str() {
+            "qwen3" => 128,
+            _ => self.hidden_size / self.num_attention_heads.max(1),
+        })
+    }
+
+    pub fn describe(&self, model: &mut Staged) {
+        let nested_theta = self.rope_parameters["rope_theta"].as_f64();
+        let theta = nested_theta.map(|theta| theta as f32).or(self.rope_theta);
+        model.set_text("general.architecture", &self.model_type);
+        let mut set = |key: &str, value| model.set(&format!("{}.{key}", self.model_type), value);
+        for (key, number) in [
+            ("vocab_size", self.vocab_size),
+            ("context_length", self.max_position_embeddings),
+            ("embedding_length", self.hidden_size),
+            ("feed_forward_length", self.intermediate_size),
+            ("block_count", self.num_hidden_layers),
+            ("attention.head_count", self.num_attention_heads),
+            ("attention.head_count_kv", self.kv_heads()),
+            ("attention.key_length", self.head_size()),
+            ("attention.value_length", self.head_size()),
+            ("rope.dimension_count", self.head_size()),
+        ] {
+            set(key, Value::U32(number));
+        }
+        set("rope.freq_base", Value::F32(theta.unwrap_or(10_000.0)));
+        let epsilon = Value::F32(self.rms_norm_eps);
+        set("attention.layer_norm_rms_epsilon", epsilon);
+    }
+}
+
+fn unsupported_feature(config: &Json) -> Option<String> {
+    let architecture = &config["model_type"];
+    if !matches!(architecture.as_str(), Some("llama" | "qwen2" | "qwen3")) {
+        return Some(format!("the architecture {architecture}"));
+    }
+    for rope in [&config["rope_scaling"], &config["rope_parameters"]] {
+        if let Some(kind) = rope.get("rope_type").or(rope.get("type"))
+            && kind != "default"
+        {
+            return Some(format!("RoPE scaling of type {kind}"));
+        }
+    }
+    for holder in [config, &config["rope_parameters"]] {
+        let share = holder["partial_rotary_factor"].as_f64();
+        if share.is_some_and(|share| share != 1.0) {
+            return Some("RoPE on part of a head (partial_rotary_factor)".into());
+        }
+    }
+    if let Some(activation) = config.get("hidden_act")
+        && activation != "silu"
+    {
+        return Some(format!("the activation {activation}"));
+    }
+    let mut layer_types = config["layer_types"].as_array().into_iter().flatten();
+    if let Some(kind) = layer_types.find(|&kind| kind != "full_attention") {
+        return Some(format!("layers of type {kind}"));
+    }
+    if !config["quantization_config"].is_null() {
+        return Some("safetensors that are already quantised (quantization_config)".into());
+    }
+    [
+        ("use_sliding_window", "sliding-window attention"),
+        ("rope_interleaved", "interleaved RoPE in safetensors"),
+        ("attention_bias", "a bias on attention's output"),
+        ("mlp_bias", "biases in the feed-forward layers"),
+    ]
+    .into_iter()
+    .find(|(key, _)| config[key] == true)
+    .map(|(key, feature)| format!("{feature} ({key})"))
+}

@@ -1,0 +1,114 @@
+//! Works out what the name of a model stands for, and reads it.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::failure::cannot;
+use super::folder::{MANIFEST, read_folder};
+use super::hub;
+use super::options::{OnProgress, Quant};
+use super::safetensors::{self, Files};
+use super::staged::Staged;
+use crate::manifest::is_plain_name;
+use crate::preset::{PRESETS, Preset};
+use crate::{Error, ErrorCode, Result};
+
+pub(super) enum Source {
+    Preset(&'static Preset),
+    Safetensors(Files),
+    Gguf(PathBuf),
+    HubGguf { repository: String, file: String },
+    Packed(PathBuf),
+}
+
+impl Source {
+    /// A model on disk comes first, then a preset, then a repository.
+    pub fn resolve(name: &str) -> Result<Self> {
+        let path = Path::new(name);
+        if path.is_file() {
+            return Ok(Self::Gguf(path.into()));
+        }
+        if path.join(safetensors::CONFIG).exists() {
+            return Ok(Self::Safetensors(Files::Folder(path.into())));
+        }
+        if path.join(MANIFEST).exists() {
+            return Ok(Self::Packed(path.into()));
+        }
+        if let Some(preset) = Preset::find(name) {
+            return Ok(Self::Preset(preset));
+        }
+        if path.is_dir() {
+            let message = format!(
+                "The folder {name} holds no model: it has neither config.json nor {MANIFEST}. For \
+                 a GGUF, name the file itself."
+            );
+            return Err(Error::new(ErrorCode::InvalidModel, message));
+        }
+        let segments: Vec<&str> = name.split('/').collect();
+        let plain = segments.iter().all(|segment| is_plain_name(segment));
+        match segments[..] {
+            [_, repository] if plain && !repository.ends_with(".gguf") => {
+                Ok(Self::Safetensors(Files::Hub(name.into())))
+            }
+            [owner, repository, file] if plain && file.ends_with(".gguf") => Ok(Self::HubGguf {
+                repository: format!("{owner}/{repository}"),
+                file: file.into(),
+            }),
+            _ => Err(unknown(name)),
+        }
+    }
+
+    pub fn default_quant(&self) -> Option<Quant> {
+        matches!(self, Self::Preset(_) | Self::Safetensors(_)).then_some(Quant::Q8_0)
+    }
+
+    pub fn read(&self, on_progress: OnProgress) -> Result<Staged> {
+        match self {
+            Self::Preset(preset) => {
+                let files = Files::Hub(preset.source.into());
+                let mut model = safetensors::convert(&files, on_progress)?;
+                model.set_text("general.name", preset.name);
+                model.set_text("general.license", preset.licence);
+                Ok(model)
+            }
+            Self::Safetensors(files) => safetensors::convert(files, on_progress),
+            Self::Gguf(path) => read_gguf_file(path, on_progress),
+            Self::HubGguf { repository, file } => {
+                let path = hub::fetch(repository, file, on_progress)?;
+                let path = path.ok_or_else(|| unknown(&format!("{repository}/{file}")))?;
+                read_gguf_file(&path, on_progress)
+            }
+            Self::Packed(folder) => read_gguf(read_folder(folder)?, folder, on_progress),
+        }
+    }
+}
+
+fn read_gguf_file(path: &Path, on_progress: OnProgress) -> Result<Staged> {
+    safetensors::check_source_size(path)?;
+    let file = File::open(path).map_err(cannot("read", path))?;
+    read_gguf(file, path, on_progress)
+}
+
+fn read_gguf(mut reader: impl Read, path: &Path, on_progress: OnProgress) -> Result<Staged> {
+    let mut bytes = Vec::new();
+    reader
+        .read_to_end(&mut bytes)
+        .map_err(|error| error.downcast().unwrap_or_else(cannot("read", path)))?;
+    let mut model = Staged::from_gguf(&bytes, on_progress)?;
+    if model.text("general.name").is_none() {
+        let name = path.file_stem().unwrap_or_default();
+        model.set_text("general.name", &name.to_string_lossy());
+    }
+    Ok(model)
+}
+
+fn unknown(name: &str) -> Error {
+    let presets: Vec<&str> = PRESETS.iter().map(|preset| preset.name).collect();
+    let message = format!(
+        "There is no model {name:?}. Give a preset ({}), a Hugging Face repository (owner/name), \
+         or the path of a folder or GGUF file.",
+        presets.join(", ")
+    );
+    Error::new(ErrorCode::InvalidOption, message)
+}

@@ -1,0 +1,96 @@
+//! A GGUF held in memory, between reading a model and writing it.
+
+use std::collections::BTreeMap;
+use std::io::Cursor;
+
+use candle_core::Device;
+use candle_core::quantized::QTensor;
+use candle_core::quantized::gguf_file::{self, Content, Value};
+
+use super::failure::damaged;
+use super::options::{OnProgress, PackStage};
+use crate::Result;
+
+pub(super) const EMBEDDING: &str = "token_embd.weight";
+pub(super) const OUTPUT: &str = "output.weight";
+pub(super) const END_TOKENS: &str = "emochat.end_tokens";
+
+#[derive(Default)]
+pub(super) struct Staged {
+    pub metadata: BTreeMap<String, Value>,
+    pub tensors: BTreeMap<String, QTensor>,
+}
+
+impl Staged {
+    pub fn from_gguf(bytes: &[u8], on_progress: OnProgress) -> Result<Self> {
+        let mut reader = Cursor::new(bytes);
+        let content = Content::read(&mut reader).map_err(damaged)?;
+        let mut model = Self::default();
+        for (index, name) in content.tensor_infos.keys().enumerate() {
+            let tensor = content.tensor(&mut reader, name, &Device::Cpu);
+            model.tensors.insert(name.clone(), tensor.map_err(damaged)?);
+            on_progress(PackStage::Convert.at(index + 1, content.tensor_infos.len()));
+        }
+        model.metadata.extend(content.metadata);
+        // The writer has its own alignment, and heads hold only for the weights they were fitted on.
+        model.metadata.retain(|key, _| {
+            key == END_TOKENS || !(key == "general.alignment" || key.starts_with("emochat."))
+        });
+        model.drop_repeated_output()?;
+        Ok(model)
+    }
+
+    /// The whole file, with the tensors in the order in which a forward pass needs them.
+    pub fn to_gguf(&self) -> Result<Vec<u8>> {
+        let metadata: Vec<_> = self.metadata.iter().map(|(k, v)| (k.as_str(), v)).collect();
+        let mut tensors: Vec<_> = self.tensors.iter().map(|(k, v)| (k.as_str(), v)).collect();
+        tensors.sort_by_key(|&(name, _)| {
+            let layer = layer_of(name).unwrap_or(usize::MAX);
+            (name != EMBEDDING, layer, name == OUTPUT)
+        });
+        let mut file = Cursor::new(Vec::new());
+        gguf_file::write(&mut file, &metadata, &tensors).map_err(damaged)?;
+        let mut bytes = file.into_inner();
+        // candle says version 2. Version 3, the current one, only added big-endian files.
+        bytes[4] = 3;
+        Ok(bytes)
+    }
+
+    /// Some publishers store a tied embedding a second time, as the output matrix.
+    pub fn drop_repeated_output(&mut self) -> Result<()> {
+        if let (Some(embedding), Some(output)) =
+            (self.tensors.get(EMBEDDING), self.tensors.get(OUTPUT))
+            && embedding.dtype() == output.dtype()
+            && embedding.data().map_err(damaged)? == output.data().map_err(damaged)?
+        {
+            self.tensors.remove(OUTPUT);
+        }
+        Ok(())
+    }
+
+    pub fn layers(&self) -> usize {
+        let layers = self.tensors.keys().filter_map(|name| layer_of(name));
+        layers.max().map_or(0, |last| last + 1)
+    }
+
+    pub fn set(&mut self, key: &str, value: Value) {
+        self.metadata.insert(key.to_owned(), value);
+    }
+
+    pub fn set_text(&mut self, key: &str, text: &str) {
+        self.set(key, Value::String(text.to_owned()));
+    }
+
+    pub fn set_numbers(&mut self, key: &str, numbers: Vec<u32>) {
+        let numbers = numbers.into_iter().map(Value::U32).collect();
+        self.set(key, Value::Array(numbers));
+    }
+
+    pub fn text(&self, key: &str) -> Option<&str> {
+        Some(self.metadata.get(key)?.to_string().ok()?)
+    }
+}
+
+pub(super) fn layer_of(tensor: &str) -> Option<usize> {
+    tensor.strip_prefix("blk.")?.split('.').next()?.parse().ok()
+}
