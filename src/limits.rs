@@ -17,6 +17,13 @@ pub const CLASSIFIER_BYTES: usize = 8 * MIB;
 pub const HISTORY_MESSAGES: usize = 2_000;
 pub const STOP_STRINGS: usize = 64;
 pub const STOP_BYTES: usize = 1_024;
+pub const RULES_BYTES: usize = MIB;
+/// Each costs one pass over a routed text.
+pub const REJECT_PATTERNS: usize = 1_000;
+/// One word, phrase or pattern of the routing rules.
+pub const RULE_CHARACTERS: usize = 200;
+/// Requests between two changes of the router's length limit; a length is kept for each.
+pub const ADAPTIVE_REQUESTS: usize = 1_000_000;
 pub const THREADS: usize = 64;
 pub const BATCH_TOKENS: usize = 512;
 pub const GATHER_MS: f64 = 1_000.0;
