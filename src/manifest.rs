@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::error;
 use crate::limits::{MANIFEST_BYTES, PART_BYTES};
-use crate::{Error, ErrorCode, Result};
+use crate::{Error, Result};
 
 pub(crate) const FORMAT: &str = "emochat-pack";
 pub(crate) const VERSION: u64 = 1;
@@ -40,13 +41,11 @@ impl Manifest {
             return Err(invalid(format!("its format is not \"{FORMAT}\"")));
         }
         if envelope.version != VERSION {
-            return Err(Error::new(
-                ErrorCode::UnsupportedVersion,
-                format!(
-                    "This model was packed in format version {}, and this emochat reads version \
+            return Err(error!(
+                UnsupportedVersion,
+                "This model was packed in format version {}, and this emochat reads version \
                      {VERSION}. Update emochat, or pack the model again.",
-                    envelope.version
-                ),
+                envelope.version
             ));
         }
         let manifest: Self = serde_json::from_str(text).map_err(invalid)?;
@@ -92,11 +91,9 @@ pub(crate) fn is_plain_name(name: &str) -> bool {
 }
 
 fn invalid(problem: impl std::fmt::Display) -> Error {
-    Error::new(
-        ErrorCode::InvalidModel,
-        format!(
-            "manifest.json does not describe a packed model: {problem}. Make the folder with \
+    error!(
+        InvalidModel,
+        "manifest.json does not describe a packed model: {problem}. Make the folder with \
              `emochat pack`."
-        ),
     )
 }

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::failure::cannot;
+use crate::Result;
+use crate::error::error;
 use crate::limits::MANIFEST_BYTES;
 use crate::manifest::{Manifest, Part};
-use crate::{Error, ErrorCode, Result};
 
 pub(super) const MANIFEST: &str = "manifest.json";
 
@@ -18,11 +19,11 @@ pub(super) const MANIFEST: &str = "manifest.json";
 pub(crate) fn read_folder(folder: &Path) -> Result<impl Read + use<>> {
     let path = folder.join(MANIFEST);
     if !path.exists() {
-        let message = format!(
+        return Err(error!(
+            InvalidModel,
             "{} is not a packed model: it has no {MANIFEST}. Make one with `emochat pack`.",
             folder.display()
-        );
-        return Err(Error::new(ErrorCode::InvalidModel, message));
+        ));
     }
     Ok(Parts {
         folder: folder.to_owned(),
@@ -64,11 +65,11 @@ impl Parts {
             Ok(_) if sha256(&bytes) != part.sha256 => "does not match its SHA-256".into(),
             Ok(_) => return Ok(bytes),
         };
-        let message = format!(
+        Err(error!(
+            InvalidModel,
             "{} {problem}. Copy the folder again, or pack the model again.",
             path.display()
-        );
-        Err(Error::new(ErrorCode::InvalidModel, message))
+        ))
     }
 }
 

@@ -1,77 +1,188 @@
-//! Files of a Hugging Face repository, by way of the hub's usual cache.
+//! Files of a Hugging Face repository, kept in the cache that the hub's other clients use.
+//!
+//! hf-hub finds that cache and the user's token. The requests are ours: hf-hub has no time limit,
+//! and it looks for a file's commit in the answer to a GET, where mirrors give it only to a HEAD.
 
-use std::path::PathBuf;
+use std::error::Error as StdError;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use hf_hub::Cache;
-use hf_hub::api::Progress;
-use hf_hub::api::sync::{ApiBuilder, ApiError};
+use hf_hub::{Cache, Repo};
+use sha2::{Digest, Sha256};
 
 use super::options::{OnProgress, PackStage};
-use crate::{Error, ErrorCode, Result};
+use crate::Result;
+use crate::error::error;
+use crate::limits::SOURCE_BYTES;
+use crate::manifest::is_plain_name;
 
-const RETRIES: usize = 3;
+const ATTEMPTS: usize = 3;
+const REDIRECTS: u32 = 5;
+/// A mirror may fetch a whole file before it sends the first byte.
+const SILENCE: Duration = Duration::from_secs(300);
 
-/// The file's place on disk, or `None` if the repository has no such file.
-pub(super) fn fetch(
-    repository: &str,
-    file: &str,
-    on_progress: OnProgress,
-) -> Result<Option<PathBuf>> {
-    if let Some(path) = Cache::from_env().model(repository.to_owned()).get(file) {
-        return Ok(Some(path));
-    }
-    let mut builder = ApiBuilder::from_env().with_retries(RETRIES);
-    if let Ok(token) = std::env::var("HF_TOKEN") {
-        builder = builder.with_token(Some(token));
-    }
-    let download = Download {
-        on_progress,
-        done: 0,
-        total: 0,
-    };
-    let result = builder.build().and_then(|api| {
-        api.model(repository.to_owned())
-            .download_with_progress(file, download)
-    });
-    let error = match result {
-        Ok(path) => return Ok(Some(path)),
-        Err(error) => error,
-    };
-    let advice = match status(&error) {
-        Some(404) => return Ok(None),
-        // The hub also answers 401 for a repository that does not exist.
-        Some(401 | 403) => "Check the name, and set HF_TOKEN if the repository is gated or private",
-        _ => "Check the connection, or set HF_ENDPOINT to a mirror",
-    };
-    let message = format!("Cannot download {file} of {repository}: {error}. {advice}.");
-    Err(Error::new(ErrorCode::DownloadFailed, message))
+type Attempt<T> = std::result::Result<T, Box<dyn StdError>>;
+
+pub(super) struct Hub {
+    pub endpoint: String,
+    pub cache: Cache,
+    pub token: Option<String>,
 }
 
-fn status(error: &ApiError) -> Option<u16> {
-    match error {
-        ApiError::RequestError(error) => match **error {
-            ureq::Error::Status(status, _) => Some(status),
-            ureq::Error::Transport(_) => None,
-        },
-        _ => None,
+struct Revision {
+    commit: String,
+    /// The hub gives it for large files only.
+    sha256: Option<String>,
+}
+
+impl Hub {
+    pub fn from_env() -> Self {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let endpoint = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
+        let cache = Cache::from_env();
+        Self {
+            endpoint: endpoint.trim_end_matches('/').into(),
+            token: variable("HF_TOKEN").or_else(|| cache.token()),
+            cache,
+        }
+    }
+
+    /// The file's place on disk, or `None` if the repository has no such file.
+    pub fn fetch(
+        &self,
+        repository: &str,
+        file: &str,
+        on_progress: OnProgress,
+    ) -> Result<Option<PathBuf>> {
+        if let Some(path) = self.cache.model(repository.into()).get(file) {
+            return Ok(Some(path));
+        }
+        let mut attempts = 0;
+        loop {
+            let failure = match self.download(repository, file, on_progress) {
+                Ok(path) => return Ok(Some(path)),
+                Err(failure) => failure,
+            };
+            attempts += 1;
+            let advice = match failure.downcast_ref() {
+                Some(ureq::Error::Status(404, _)) => return Ok(None),
+                // The hub also answers 401 for a repository that does not exist.
+                Some(ureq::Error::Status(401 | 403, _)) => {
+                    "Check the name, and set HF_TOKEN if the repository is gated or private"
+                }
+                _ if attempts < ATTEMPTS => continue,
+                _ => "Try again, or set HF_ENDPOINT to a mirror",
+            };
+            return Err(error!(
+                DownloadFailed,
+                "Cannot download {file} of {repository}: {failure}. {advice}."
+            ));
+        }
+    }
+
+    fn download(&self, repository: &str, file: &str, on_progress: OnProgress) -> Attempt<PathBuf> {
+        let route = format!("/{repository}/resolve/main/{file}");
+        let revision = self.revision(&route)?;
+        let home = Repo::model(repository.into()).folder_name();
+        let home = self.cache.path().join(home);
+        let snapshot = home.join("snapshots").join(&revision.commit);
+        let path = snapshot.join(file);
+        fs::create_dir_all(&snapshot)?;
+
+        let partial = home.join(format!("{}-{file}.partial", revision.commit));
+        let mut options = File::options();
+        let mut output = options.read(true).write(true).create(true).open(&partial)?;
+        // Another process may be fetching the same file: wait for it, and use its copy.
+        output.lock()?;
+        if !path.exists() {
+            self.resume(&route, &mut output, on_progress)?;
+            verify(&mut output, &partial, revision.sha256)?;
+            fs::rename(&partial, &path)?;
+        }
+        let cache = self.cache.model(repository.into());
+        cache.create_ref(&revision.commit)?;
+        Ok(path)
+    }
+
+    /// The headers are on the hub's own answer, not on that of the store it redirects to.
+    fn revision(&self, route: &str) -> Attempt<Revision> {
+        let mut route = route.to_owned();
+        for _ in 0..REDIRECTS {
+            let response = self.request("HEAD", &route, 0).call()?;
+            if let Some(commit) = response.header("x-repo-commit")
+                && is_plain_name(commit)
+            {
+                let tag = response.header("x-linked-etag").or(response.header("etag"));
+                let tag = tag.unwrap_or_default().trim_matches('"');
+                return Ok(Revision {
+                    commit: commit.into(),
+                    sha256: (tag.len() == 64).then(|| tag.into()),
+                });
+            }
+            match response.header("location") {
+                Some(renamed) if renamed.starts_with('/') => route = renamed.into(),
+                _ => break,
+            }
+        }
+        Err(format!("{} does not answer as a Hugging Face hub", self.endpoint).into())
+    }
+
+    fn resume(&self, route: &str, output: &mut File, on_progress: OnProgress) -> Attempt<()> {
+        // Asking for the last byte again keeps the range valid when the file is already whole.
+        let start = output.metadata()?.len().saturating_sub(1);
+        let mut request = self.request("GET", route, REDIRECTS);
+        if start > 0 {
+            request = request.set("Range", &format!("bytes={start}-"));
+        }
+        let response = request.call()?;
+        let mut done = if response.status() == 206 { start } else { 0 };
+        let length = response.header("content-length").unwrap_or("0");
+        let total = done.saturating_add(length.parse()?);
+        output.set_len(done)?;
+        output.seek(io::SeekFrom::End(0))?;
+
+        let mut body = response.into_reader();
+        let mut buffer = vec![0; 1 << 16];
+        while total.max(done) <= SOURCE_BYTES {
+            let count = body.read(&mut buffer)?;
+            if count == 0 {
+                return Ok(());
+            }
+            output.write_all(&buffer[..count])?;
+            done += count as u64;
+            on_progress(PackStage::Download.at(done as usize, total.max(done) as usize));
+        }
+        Err(format!("it is over the limit of {} GiB", SOURCE_BYTES >> 30).into())
+    }
+
+    fn request(&self, method: &str, route: &str, redirects: u32) -> ureq::Request {
+        let agent = ureq::builder()
+            .try_proxy_from_env(true)
+            .redirects(redirects)
+            .redirect_auth_headers(ureq::RedirectAuthHeaders::SameHost)
+            .timeout_read(SILENCE)
+            .build();
+        let request = agent.request(method, &format!("{}{route}", self.endpoint));
+        let request = request.set("Accept-Encoding", "identity");
+        match &self.token {
+            Some(token) => request.set("Authorization", &format!("Bearer {token}")),
+            None => request,
+        }
     }
 }
 
-struct Download<'a> {
-    on_progress: OnProgress<'a>,
-    done: usize,
-    total: usize,
-}
-
-impl Progress for Download<'_> {
-    fn init(&mut self, size: usize, _file: &str) {
-        (self.done, self.total) = (0, size);
+fn verify(file: &mut File, path: &Path, sha256: Option<String>) -> Attempt<()> {
+    let Some(expected) = sha256 else {
+        return Ok(());
+    };
+    let mut hasher = Sha256::new();
+    file.rewind()?;
+    io::copy(file, &mut hasher)?;
+    if format!("{:x}", hasher.finalize()) != expected {
+        fs::remove_file(path)?;
+        return Err("what arrived does not match the hub's SHA-256".into());
     }
-
-    fn update(&mut self, size: usize) {
-        self.done += size;
-        (self.on_progress)(PackStage::Download.at(self.done, self.total));
-    }
-
-    fn finish(&mut self) {}
+    Ok(())
 }

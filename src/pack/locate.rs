@@ -10,8 +10,9 @@ use super::options::{PackOptions, PackProgress};
 use super::pack;
 use super::safetensors::Files;
 use super::source::Source;
+use crate::error::error;
 use crate::preset::Preset;
-use crate::{Error, ErrorCode, Language, Result};
+use crate::{Language, Result};
 
 /// A path for [`Engine::open`](crate::Engine::open): a packed folder or GGUF file as it is, and
 /// anything else that [`pack`] takes packed once. Without `model`, the language's default.
@@ -58,7 +59,6 @@ fn cache_folder() -> Result<PathBuf> {
         .map(PathBuf::from)
         .or_else(|| Some(env::home_dir()?.join(".cache")));
     caches.map(|caches| caches.join("emochat")).ok_or_else(|| {
-        let message = "There is no home folder to keep packed models in. Set XDG_CACHE_HOME.";
-        Error::new(ErrorCode::Io, message)
+        error!(Io, "There is no home folder to keep packed models in. Set XDG_CACHE_HOME.")
     })
 }

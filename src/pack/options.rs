@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use crate::{Error, ErrorCode, Result};
+use crate::error::error;
+use crate::{Error, Result};
 
 /// How to pack a model.
 #[derive(Debug, Clone)]
@@ -21,11 +22,7 @@ pub struct PackOptions {
 
 impl Default for PackOptions {
     fn default() -> Self {
-        Self {
-            quant: None,
-            emo_only: false,
-            head: true,
-        }
+        Self { quant: None, emo_only: false, head: true }
     }
 }
 
@@ -59,8 +56,7 @@ impl FromStr for Quant {
             .into_iter()
             .find(|quant| quant.to_string().eq_ignore_ascii_case(name))
             .ok_or_else(|| {
-                let message = format!("Unknown quantisation {name:?}. Use q8_0, q5_0 or q4_0.");
-                Error::new(ErrorCode::InvalidOption, message)
+                error!(InvalidOption, "Unknown quantisation {name:?}. Use q8_0, q5_0 or q4_0.")
             })
     }
 }
@@ -104,11 +100,7 @@ pub struct PackProgress {
 
 impl PackStage {
     pub(super) fn at(self, done: usize, total: usize) -> PackProgress {
-        PackProgress {
-            stage: self,
-            done: done as u64,
-            total: total as u64,
-        }
+        PackProgress { stage: self, done: done as u64, total: total as u64 }
     }
 }
 

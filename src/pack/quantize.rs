@@ -69,11 +69,7 @@ fn convert(tensor: &QTensor, dtype: GgmlDType) -> candle_core::Result<QTensor> {
 fn write_block(block: &[f32; BLOCK], dtype: GgmlDType, bytes: &mut Vec<u8>) {
     let reach = if dtype == GgmlDType::Q5_0 { 16.0 } else { 8.0 };
     let scale = f16::from_f32(best_scale(block, reach));
-    let inverse = if scale == f16::ZERO {
-        0.0
-    } else {
-        scale.to_f32().recip()
-    };
+    let inverse = if scale == f16::ZERO { 0.0 } else { scale.to_f32().recip() };
     let codes = block.map(|weight| (level(weight * inverse, reach) + reach) as u8);
     bytes.extend(scale.to_le_bytes());
     if dtype == GgmlDType::Q5_0 {

@@ -10,8 +10,9 @@ use std::path::Path;
 use super::failure::cannot;
 use super::folder::{MANIFEST, manifest_text, sha256};
 use super::options::{OnProgress, PackStage};
+use crate::Result;
+use crate::error::error;
 use crate::manifest::{FORMAT, Manifest, Part, VERSION};
-use crate::{Error, ErrorCode, Result};
 
 const PART_SIZE: usize = 16 << 20;
 /// The next manifest. Written first, it tells a later run what an interrupted one left behind.
@@ -28,8 +29,7 @@ pub(super) fn check_destination(folder: &Path) -> Result<()> {
     } else {
         return Ok(());
     };
-    let message = format!("{} {problem}. Pack into another folder.", folder.display());
-    Err(Error::new(ErrorCode::InvalidOption, message))
+    Err(error!(InvalidOption, "{} {problem}. Pack into another folder.", folder.display()))
 }
 
 pub(super) fn write_folder(
@@ -72,10 +72,7 @@ fn describe(name: &str, gguf: &[u8]) -> Manifest {
         size: bytes.len() as u64,
         sha256,
     });
-    Manifest {
-        name: name.to_owned(),
-        parts: parts.collect(),
-    }
+    Manifest { name: name.to_owned(), parts: parts.collect() }
 }
 
 fn to_json(Manifest { name, parts }: &Manifest) -> String {

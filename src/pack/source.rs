@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 
 use super::failure::cannot;
 use super::folder::{MANIFEST, read_folder};
-use super::hub;
+use super::hub::Hub;
 use super::options::{OnProgress, Quant};
 use super::safetensors::{self, Files};
 use super::staged::Staged;
+use crate::error::error;
 use crate::manifest::is_plain_name;
 use crate::preset::{PRESETS, Preset};
-use crate::{Error, ErrorCode, Result};
+use crate::{Error, Result};
 
 pub(super) enum Source {
     Preset(&'static Preset),
@@ -39,11 +40,11 @@ impl Source {
             return Ok(Self::Preset(preset));
         }
         if path.is_dir() {
-            let message = format!(
+            return Err(error!(
+                InvalidModel,
                 "The folder {name} holds no model: it has neither config.json nor {MANIFEST}. For \
                  a GGUF, name the file itself."
-            );
-            return Err(Error::new(ErrorCode::InvalidModel, message));
+            ));
         }
         let segments: Vec<&str> = name.split('/').collect();
         let plain = segments.iter().all(|segment| is_plain_name(segment));
@@ -51,10 +52,9 @@ impl Source {
             [_, repository] if plain && !repository.ends_with(".gguf") => {
                 Ok(Self::Safetensors(Files::Hub(name.into())))
             }
-            [owner, repository, file] if plain && file.ends_with(".gguf") => Ok(Self::HubGguf {
-                repository: format!("{owner}/{repository}"),
-                file: file.into(),
-            }),
+            [owner, repository, file] if plain && file.ends_with(".gguf") => {
+                Ok(Self::HubGguf { repository: format!("{owner}/{repository}"), file: file.into() })
+            }
             _ => Err(unknown(name)),
         }
     }
@@ -75,7 +75,7 @@ impl Source {
             Self::Safetensors(files) => safetensors::convert(files, on_progress),
             Self::Gguf(path) => read_gguf_file(path, on_progress),
             Self::HubGguf { repository, file } => {
-                let path = hub::fetch(repository, file, on_progress)?;
+                let path = Hub::from_env().fetch(repository, file, on_progress)?;
                 let path = path.ok_or_else(|| unknown(&format!("{repository}/{file}")))?;
                 read_gguf_file(&path, on_progress)
             }
@@ -105,10 +105,10 @@ fn read_gguf(mut reader: impl Read, path: &Path, on_progress: OnProgress) -> Res
 
 fn unknown(name: &str) -> Error {
     let presets: Vec<&str> = PRESETS.iter().map(|preset| preset.name).collect();
-    let message = format!(
+    error!(
+        InvalidOption,
         "There is no model {name:?}. Give a preset ({}), a Hugging Face repository (owner/name), \
          or the path of a folder or GGUF file.",
         presets.join(", ")
-    );
-    Error::new(ErrorCode::InvalidOption, message)
+    )
 }

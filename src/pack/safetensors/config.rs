@@ -45,11 +45,7 @@ impl Config {
             ("vocab_size", config.vocab_size, VOCABULARY),
             ("hidden_size", config.hidden_size, MATRIX_SIDE),
             ("intermediate_size", config.intermediate_size, MATRIX_SIDE),
-            (
-                "num_attention_heads",
-                config.num_attention_heads,
-                MATRIX_SIDE,
-            ),
+            ("num_attention_heads", config.num_attention_heads, MATRIX_SIDE),
             ("num_key_value_heads", config.kv_heads(), MATRIX_SIDE),
             ("head_dim", config.head_size(), MATRIX_SIDE),
         ] {

@@ -10,11 +10,12 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 
 use super::failure::{cannot, damaged};
-use super::hub;
+use super::hub::Hub;
 use super::options::OnProgress;
 use super::staged::Staged;
+use crate::error::error;
 use crate::limits::{MODEL_JSON_BYTES, SOURCE_BYTES};
-use crate::{Error, ErrorCode, Result};
+use crate::{Error, Result};
 use config::Config;
 
 pub(super) const CONFIG: &str = "config.json";
@@ -39,7 +40,7 @@ impl Files {
     fn find(&self, name: &str, on_progress: OnProgress) -> Result<Option<PathBuf>> {
         match self {
             Self::Folder(folder) => Ok(Some(folder.join(name)).filter(|path| path.is_file())),
-            Self::Hub(repository) => hub::fetch(repository, name, on_progress),
+            Self::Hub(repository) => Hub::from_env().fetch(repository, name, on_progress),
         }
     }
 
@@ -49,17 +50,18 @@ impl Files {
     }
 
     fn missing(&self, name: &str) -> Error {
-        let message = match self {
-            Self::Folder(folder) => format!(
+        match self {
+            Self::Folder(folder) => error!(
+                InvalidModel,
                 "{} has no {name}. Save the model and its tokenizer there with save_pretrained.",
                 folder.display()
             ),
-            Self::Hub(repository) => format!(
+            Self::Hub(repository) => error!(
+                InvalidModel,
                 "Hugging Face has no {name} in {repository}. Check the name; for a GGUF, give \
                  {repository}/FILE.gguf."
             ),
-        };
-        Error::new(ErrorCode::InvalidModel, message)
+        }
     }
 
     fn model_name(&self) -> String {
@@ -80,12 +82,12 @@ fn check_size(path: &Path, limit: u64) -> Result<()> {
     if fs::metadata(path).map_err(cannot("read", path))?.len() <= limit {
         return Ok(());
     }
-    let message = format!(
+    Err(error!(
+        ModelTooLarge,
         "{} is over the limit of {} MB. Choose a smaller model.",
         path.display(),
         limit / 1_000_000
-    );
-    Err(Error::new(ErrorCode::ModelTooLarge, message))
+    ))
 }
 
 fn read_text(path: &Path) -> Result<String> {

@@ -99,9 +99,7 @@ fn family(tokenizer: &Json) -> Result<&'static str> {
 
 /// The members of a `Sequence`, or the one step that stands in its place.
 fn steps<'a>(stage: &'a Json, members: &str) -> &'a [Json] {
-    stage[members]
-        .as_array()
-        .map_or(std::slice::from_ref(stage), Vec::as_slice)
+    stage[members].as_array().map_or(std::slice::from_ref(stage), Vec::as_slice)
 }
 
 fn step_name(step: &Json) -> &str {
@@ -120,11 +118,7 @@ fn step_name(step: &Json) -> &str {
 /// The text and type of each of the embedding's rows.
 fn tokens(tokenizer: &Json, settings: &Json, rows: usize) -> Result<Vec<(String, i32)>> {
     let mut known: HashMap<Option<u64>, (&str, i32)> = HashMap::new();
-    for (text, id) in tokenizer["model"]["vocab"]
-        .as_object()
-        .into_iter()
-        .flatten()
-    {
+    for (text, id) in tokenizer["model"]["vocab"].as_object().into_iter().flatten() {
         known.insert(id.as_u64(), (text, NORMAL));
     }
     let added = tokenizer["added_tokens"].as_array().into_iter().flatten();
@@ -167,9 +161,7 @@ fn merges(tokenizer: &Json) -> Result<Vec<Value>> {
 fn ids(one_or_many: &Json) -> Vec<u32> {
     let ids = one_or_many.as_array();
     let ids = ids.map_or(std::slice::from_ref(one_or_many), Vec::as_slice);
-    ids.iter()
-        .filter_map(|id| id.as_u64()?.try_into().ok())
-        .collect()
+    ids.iter().filter_map(|id| id.as_u64()?.try_into().ok()).collect()
 }
 
 fn adds_start_token(tokenizer: &Json, settings: &Json) -> bool {

@@ -11,12 +11,13 @@ use serde::Deserialize;
 
 use super::config::Config;
 use super::{Files, check_source_size, read_json};
+use crate::Result;
+use crate::error::error;
 use crate::limits::SOURCE_BYTES;
 use crate::manifest::is_plain_name;
 use crate::pack::failure::{cannot, damaged, unsupported};
 use crate::pack::options::{OnProgress, PackStage};
 use crate::pack::staged::{EMBEDDING, OUTPUT, Staged};
-use crate::{Error, ErrorCode, Result};
 
 const WEIGHTS: &str = "model.safetensors";
 const INDEX: &str = "model.safetensors.index.json";
@@ -40,10 +41,7 @@ pub(super) fn convert(
         check_source_size(&path)?;
         let bytes = fs::read(&path).map_err(cannot("read", &path))?;
         let shard = SliceSafetensors::new(&bytes).map_err(|error| {
-            damaged(format!(
-                "{} is not whole safetensors ({error})",
-                path.display()
-            ))
+            damaged(format!("{} is not whole safetensors ({error})", path.display()))
         })?;
         for (name, view) in shard.tensors() {
             let Some(Expected { gguf_name, shape }) = expected.remove(&name) else {
@@ -74,19 +72,17 @@ pub(super) fn convert(
 
 fn check_parameters(expected: &HashMap<String, Expected>) -> Result<()> {
     let sizes = expected.values().map(|tensor| tensor.shape.iter());
-    let parameters: f64 = sizes
-        .map(|shape| shape.map(|&side| side as f64).product::<f64>())
-        .sum();
+    let parameters: f64 = sizes.map(|shape| shape.map(|&side| side as f64).product::<f64>()).sum();
     let limit = (SOURCE_BYTES / 2) as f64;
     if parameters <= limit {
         return Ok(());
     }
-    let message = format!(
+    Err(error!(
+        ModelTooLarge,
         "The model has {:.1} billion parameters and the limit is {:.1}. Choose a smaller model.",
         parameters / 1e9,
         limit / 1e9
-    );
-    Err(Error::new(ErrorCode::ModelTooLarge, message))
+    ))
 }
 
 fn shards(files: &Files, on_progress: OnProgress) -> Result<Vec<PathBuf>> {
