@@ -1,0 +1,75 @@
+import { abortable } from './page/abortable.js';
+import { addressOf, checkBrowser, checkOption, checkOptions, checkText, rulesText } from './page/arguments.js';
+import { builds } from './page/assets.js';
+import { requestOnce } from './page/connection.js';
+import { modelOf } from './page/model.js';
+import { Supervisor } from './page/supervisor.js';
+import { removeModel } from './storage/models.js';
+import { removeSession } from './storage/sessions.js';
+import type { ChatOptions, Emochat, EmoOptions, Emotion, LoadOptions, Model, ModelSize, Reply, SourceOptions } from './types.js';
+
+export { EmochatError, type ErrorCode } from './errors.js';
+export { listModels } from './storage/models.js';
+export { listSessions } from './storage/sessions.js';
+export type * from './types.js';
+
+/** Loads a model into a worker of its own, from the device's cache if it is there. */
+export async function load(given?: LoadOptions): Promise<Emochat> {
+  checkBrowser();
+  const { model, hub, threads, simd, cache, until, rules, signal, onProgress, onWarning, ...options } = checkOptions(given);
+  checkOption('threads', threads, 'a whole number from 1 up', Number.isSafeInteger(threads) && Number(threads) > 0);
+  checkOption('simd', simd, "'simd128'", simd === 'simd128');
+  checkOption('cache', cache, 'true or false', typeof cache === 'boolean');
+  checkOption('until', until, "'emo' or 'whole'", until === 'emo' || until === 'whole');
+  const setup = {
+    address: addressOf(model, { language: options.language, hub }),
+    builds: builds(),
+    options: rules === undefined ? options : { ...options, rules: rulesText(rules) },
+    threads,
+    simd,
+    cache: cache ?? true,
+    revalidate: true,
+    sharedMemory: true,
+  };
+  return modelOf(await Supervisor.start(setup, { until, onProgress, onWarning }, signal), onWarning);
+}
+
+let defaultModel: Promise<Emochat> | undefined;
+
+function loadDefault(text: string, options?: { signal?: AbortSignal }): Promise<Emochat> {
+  checkText(text);
+  const { signal } = checkOptions(options);
+  signal?.throwIfAborted();
+  defaultModel ??= load({ until: 'emo' }).catch((thrown: unknown) => {
+    defaultModel = undefined;
+    throw thrown;
+  });
+  return abortable(defaultModel, signal);
+}
+
+/** The sentiment of a text, by the default model, which loads on first use. */
+export async function emo(text: string, options?: EmoOptions): Promise<Emotion> {
+  return (await loadDefault(text, options)).emo(text, options);
+}
+
+/** A reply from the default model, which loads on first use. */
+export async function chat(text: string, options?: ChatOptions): Promise<Reply> {
+  return (await loadDefault(text, options)).chat(text, options);
+}
+
+/** How large a model is, and whether it is on the device, without downloading it. */
+export async function modelSize(model?: Model, given?: SourceOptions): Promise<ModelSize> {
+  checkBrowser();
+  const options = checkOptions(given);
+  return requestOnce('modelSize', { builds: builds(), address: addressOf(model, options) }, options.signal);
+}
+
+/** Removes a model that `listModels` names. A copy that is already loaded keeps working. */
+export async function deleteModel(id: string): Promise<void> {
+  await removeModel(checkText(id, "The model's id"));
+}
+
+/** Removes a conversation that `listSessions` names. */
+export async function deleteSession(id: string): Promise<void> {
+  await removeSession(checkText(id, "The session's id"));
+}

@@ -1,0 +1,82 @@
+/** Checks of what stays on the page or must be sound to reach the engine. The engine checks the rest. */
+import { EmochatError, messageOf, type ErrorCode } from '../errors.js';
+import type { ModelAddress } from '../protocol.js';
+import type { Model, Rules, SourceOptions } from '../types.js';
+
+function kindOf(value: unknown): string {
+  if (value === null || value === undefined || typeof value === 'number') return String(value);
+  if (typeof value === 'string') return JSON.stringify(value.slice(0, 40));
+  return Array.isArray(value) ? 'an array' : typeof value === 'object' ? 'an object' : `a ${typeof value}`;
+}
+
+function wrong(code: ErrorCode, name: string, expected: string, value: unknown): EmochatError {
+  return new EmochatError(code, `${name} must be ${expected}, not ${kindOf(value)}.`);
+}
+
+export function checkText(value: unknown, name = 'The text'): string {
+  if (typeof value !== 'string') throw wrong('invalid_input', name, 'a string', value);
+  return value;
+}
+
+export function checkList<T>(value: readonly T[], name: string, checkItem: (item: T, name: string) => T): T[] {
+  if (!Array.isArray(value)) throw wrong('invalid_input', name, 'an array', value);
+  return Array.from(value, (item: T, index) => checkItem(item, `${name}[${index}]`));
+}
+
+/** An absent option passes. */
+export function checkOption(name: string, value: unknown, expected: string, valid: boolean): void {
+  if (value !== undefined && !valid) throw wrong('invalid_option', `The option ${name}`, expected, value);
+}
+
+/** A copy without the options that are `undefined`, with its signal and callbacks checked. */
+export function checkOptions<T extends object>(options: T | undefined): Partial<T> {
+  if (options === undefined) return {};
+  if (typeof options !== 'object' || options === null || Array.isArray(options)) {
+    throw wrong('invalid_option', 'The options', 'an object', options);
+  }
+  const given = Object.entries(options).filter(([, value]) => value !== undefined);
+  for (const [name, value] of given) {
+    if (name === 'signal') checkOption(name, value, 'an AbortSignal', isSignal(value));
+    if (/^on[A-Z]/.test(name)) checkOption(name, value, 'a function', typeof value === 'function');
+  }
+  return Object.fromEntries(given) as Partial<T>;
+}
+
+/** By shape, since a signal from another frame is no instance of this frame's class. */
+function isSignal(value: unknown): boolean {
+  return typeof (value as Partial<AbortSignal> | null)?.throwIfAborted === 'function';
+}
+
+export function rulesText(rules: Rules): string {
+  if (typeof rules === 'string') return rules;
+  if (typeof rules !== 'object' || rules === null) throw wrong('invalid_rules', 'The rules', 'an object or JSON text', rules);
+  try {
+    return JSON.stringify(rules);
+  } catch (thrown) {
+    throw new EmochatError('invalid_rules', `The rules cannot be written as JSON: ${messageOf(thrown)}`);
+  }
+}
+
+export function checkBrowser(): void {
+  if (typeof Worker === 'function' && typeof WebAssembly === 'object' && typeof location === 'object') return;
+  throw new EmochatError(
+    'unsupported_browser',
+    'emochat needs a browser with web workers and WebAssembly. Under server rendering, call it on the client only; on a server, use `emochat serve`.',
+  );
+}
+
+export function addressOf(model: Model | undefined, { language = 'en', hub = 'https://huggingface.co' }: SourceOptions): ModelAddress {
+  checkOption('language', language, "'en' or 'zh'", language === 'en' || language === 'zh');
+  const address = { language, hub: resolve('hub', hub, 'a URL') };
+  if (model === undefined || model instanceof Blob) return { ...address, model };
+  return { ...address, url: resolve('model', model, 'a preset name, a URL or a File'), model: String(model) };
+}
+
+function resolve(name: string, url: string | URL, expected: string): string {
+  checkOption(name, url, expected, url instanceof URL || (typeof url === 'string' && url.trim() !== ''));
+  try {
+    return new URL(url, typeof document === 'object' ? document.baseURI : location.href).href;
+  } catch {
+    throw wrong('invalid_option', `The option ${name}`, expected, url);
+  }
+}

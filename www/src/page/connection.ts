@@ -1,0 +1,120 @@
+import { EmochatError, messageOf, type Failure } from '../errors.js';
+import { crash, type FromWorker, type Method, type RequestOf, type ResultOf, type ToWorker, type Update } from '../protocol.js';
+import type { Warning } from '../types.js';
+import { startWorker, workerFailed } from './assets.js';
+
+export interface Listeners {
+  signal?: AbortSignal;
+  onUpdate?: (update: Update) => void;
+}
+
+interface Pending extends Pick<Listeners, 'onUpdate'> {
+  resolve(result: unknown): void;
+  reject(reason: unknown): void;
+}
+
+/** One worker and the requests that wait on it. However the worker ends, they all settle. */
+export class Connection {
+  readonly #worker = startWorker();
+  readonly #pending = new Map<number, Pending>();
+  readonly #life = new AbortController();
+  readonly #onWarning?: (warning: Warning) => void;
+  #nextId = 0;
+
+  constructor(onWarning?: (warning: Warning) => void) {
+    this.#onWarning = onWarning;
+    this.#worker.onmessage = ({ data }: MessageEvent<FromWorker>) => this.#receive(data);
+    this.#worker.onmessageerror = () => this.close(toError(crash('a message from it was lost')));
+    this.#worker.onerror = (event: Event) => {
+      event.preventDefault();
+      // A script that cannot be fetched gives a plain Event.
+      this.close(event instanceof ErrorEvent ? toError(crash(event.message)) : workerFailed('it did not load'));
+    };
+  }
+
+  /** Aborts when the worker has ended, with the reason. */
+  get ended(): AbortSignal {
+    return this.#life.signal;
+  }
+
+  request<M extends Method>(method: M, request: RequestOf<M>, { signal, onUpdate }: Listeners = {}): Promise<ResultOf<M>> {
+    const id = this.#nextId++;
+    const abort = (): void => this.#cancel(id, signal?.reason);
+    return new Promise<ResultOf<M>>((resolve, reject) => {
+      signal?.throwIfAborted();
+      this.ended.throwIfAborted();
+      this.#post({ type: 'request', id, method, request });
+      this.#pending.set(id, { resolve, reject, onUpdate });
+      signal?.addEventListener('abort', abort);
+    }).finally(() => signal?.removeEventListener('abort', abort));
+  }
+
+  close(reason?: unknown): void {
+    if (this.ended.aborted) return;
+    this.#worker.terminate();
+    this.#life.abort(reason);
+    for (const id of this.#pending.keys()) this.#take(id)?.reject(reason);
+  }
+
+  #post(message: ToWorker): void {
+    try {
+      this.#worker.postMessage(message);
+    } catch (thrown) {
+      throw new EmochatError('invalid_option', `An argument is not plain data: ${messageOf(thrown)} Pass strings, numbers, arrays and plain objects.`);
+    }
+  }
+
+  #take(id: number): Pending | undefined {
+    const pending = this.#pending.get(id);
+    this.#pending.delete(id);
+    return pending;
+  }
+
+  #cancel(id: number, reason: unknown): void {
+    this.#post({ type: 'cancel', id });
+    this.#take(id)?.reject(reason);
+  }
+
+  #receive(message: FromWorker): void {
+    if (this.ended.aborted) return;
+    switch (message.type) {
+      case 'update':
+        try {
+          return this.#pending.get(message.id)?.onUpdate?.(message.update);
+        } catch (thrown) {
+          return this.#cancel(message.id, thrown);
+        }
+      case 'result':
+        return this.#take(message.id)?.resolve(message.result);
+      case 'failure':
+        return this.#take(message.id)?.reject(toError(message.failure));
+      case 'warning':
+        return this.#onWarning?.(message.warning);
+      case 'alive':
+        return this.#watch(message.lock);
+      case 'fatal':
+        return this.close(toError(message.failure));
+    }
+  }
+
+  /** No event tells of a worker that was shut down, but its lock comes free. */
+  #watch(lock: string): void {
+    navigator.locks
+      .request(lock, { signal: this.ended }, () => this.close(toError(crash('it was shut down'))))
+      .catch(() => undefined);
+  }
+}
+
+function toError({ code, message }: Failure): EmochatError {
+  return new EmochatError(code, message);
+}
+
+/** One request to a worker of its own, for the jobs that need the wasm but no model. */
+export async function requestOnce<M extends Method>(method: M, request: RequestOf<M>, signal?: AbortSignal): Promise<ResultOf<M>> {
+  const connection = new Connection();
+  try {
+    return await connection.request(method, request, { signal });
+  } finally {
+    connection.close();
+  }
+}

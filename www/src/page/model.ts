@@ -1,0 +1,65 @@
+import { EmochatError } from '../errors.js';
+import type { Task } from '../protocol.js';
+import type { ChatOptions, Classifier, Emochat, Example, Reply, Warning } from '../types.js';
+import { checkList, checkText, rulesText } from './arguments.js';
+import { splitOptions, streamOf, type AnyOptions } from './calls.js';
+import { openSession } from './session.js';
+import type { Supervisor } from './supervisor.js';
+
+interface Learned {
+  classifier: string;
+  labels: string[];
+  accuracy: number;
+}
+
+/** The object that `load` gives. Its methods can be passed around alone, and never throw but by rejecting. */
+export function modelOf(supervisor: Supervisor, onWarning?: (warning: Warning) => void): Emochat {
+  function run<Output>(task: Task, given?: AnyOptions, fixed?: object): Promise<Output> {
+    const { options, listeners } = splitOptions(given);
+    return supervisor.request('run', { task, options: { ...options, ...fixed } }, listeners) as Promise<Output>;
+  }
+
+  function classifierOf({ classifier, labels, accuracy }: Learned): Classifier {
+    return {
+      labels,
+      accuracy,
+      classify: async (text, options) => run({ emo: checkText(text) }, options, { classifier }),
+      classifyBatch: async (texts, options) => run({ emoBatch: checkList(texts, 'texts', checkText) }, options, { classifier }),
+      export: () => classifier,
+    };
+  }
+
+  const chat = async (text: string, options?: ChatOptions): Promise<Reply> => run({ chat: checkText(text) }, options);
+
+  return {
+    get info() {
+      return supervisor.info;
+    },
+    get ready() {
+      return supervisor.ready;
+    },
+    emo: async (text, options) => run({ emo: checkText(text) }, options),
+    emoBatch: async (texts, options) => run({ emoBatch: checkList(texts, 'texts', checkText) }, options),
+    chat,
+    stream: (text, options) => streamOf((each) => chat(text, each), options),
+    route: async (text) => supervisor.request('route', checkText(text)),
+    ask: async (text, options) => run({ ask: checkText(text) }, options),
+    both: async (text, options) => run({ both: checkText(text) }, options),
+    session: (options) => openSession(supervisor, options, onWarning),
+    learn: async (examples, options) => classifierOf(await run({ learn: checkList(examples, 'examples', checkExample) }, options)),
+    async classifier(file) {
+      const classifier = checkText(file, "The classifier's file");
+      // The engine refuses a damaged file, or one of another model, at its first use.
+      await run({ emo: '.' }, undefined, { classifier });
+      return classifierOf({ ...(JSON.parse(classifier) as Learned), classifier });
+    },
+    setRules: async (rules) => supervisor.setRules(rulesText(rules)),
+    metrics: () => supervisor.request('metrics', null),
+    dispose: () => Promise.resolve(supervisor.dispose()),
+  };
+}
+
+function checkExample(example: Example, name: string): Example {
+  if (typeof example !== 'object' || example === null) throw new EmochatError('invalid_input', `${name} must be an object with a text and a label.`);
+  return { text: checkText(example.text, `${name}.text`), label: checkText(example.label, `${name}.label`) };
+}

@@ -1,0 +1,105 @@
+/** What the page and a worker say to each other. */
+import type { Failure } from './errors.js';
+import type { Emotion, Example, Info, LoadProgress, Metrics, ModelSize, Progress, Route, Simd, Warning } from './types.js';
+
+/** The URL of each wasm file. Only the page knows where a bundler has put them. */
+export type Builds = Record<Simd | `${Simd}-threads`, string>;
+
+export interface ModelAddress {
+  /** As the caller gave it. Absent for the language's default. */
+  model?: string | Blob;
+  /** `model` resolved against the page, for when it is no preset. */
+  url?: string;
+  language: string;
+  hub: string;
+}
+
+export interface Setup {
+  address: ModelAddress;
+  builds: Builds;
+  /** For the engine, which checks them. */
+  options: Record<string, unknown>;
+  threads?: number;
+  simd?: Simd;
+  cache: boolean;
+  /** Ask the host whether a cached model has changed. */
+  revalidate: boolean;
+  /** False after a load in shared memory has failed. */
+  sharedMemory: boolean;
+}
+
+export interface SharedInstance {
+  module: WebAssembly.Module;
+  memory: WebAssembly.Memory;
+  address: number;
+}
+
+export type Task =
+  | { emo: string }
+  | { emoBatch: readonly string[] }
+  | { chat: string }
+  | { ask: string }
+  | { both: string }
+  | { learn: readonly Example[] }
+  | { prefill: string };
+
+/** A session as the page last saw it, from which any worker can take it up. */
+export interface Checkpoint {
+  id: string;
+  turns: number;
+  /** The session's export. */
+  saved: string;
+}
+
+export interface Table {
+  header: string[];
+  rows: string[][];
+  textColumn?: number;
+  labelColumn?: number;
+}
+
+export interface Methods {
+  load(request: Setup): Info;
+  serveThread(request: SharedInstance): void;
+  run(request: { task: Task; options: object }): unknown;
+  route(request: string): Route;
+  setRules(request: string): void;
+  metrics(request: null): Metrics;
+  openSession(request: object): Checkpoint;
+  runInSession(request: { task: Task; options: object; checkpoint: Checkpoint }): { output: unknown; checkpoint: Checkpoint };
+  closeSession(request: string): void;
+  modelSize(request: { builds: Builds; address: ModelAddress }): ModelSize;
+  readTable(request: { builds: Builds; file: File }): Table;
+  writeCsv(request: { builds: Builds; header: string[]; rows: string[][] }): string;
+}
+
+export type Method = keyof Methods;
+export type RequestOf<M extends Method> = Parameters<Methods[M]>[0];
+export type ResultOf<M extends Method> = ReturnType<Methods[M]>;
+
+/** What a request reports before its result. */
+export type Update =
+  | { type: 'text'; text: string }
+  | { type: 'emotion'; emotion: Emotion }
+  | ({ type: 'progress' } & Progress)
+  | { type: 'loading'; progress: LoadProgress }
+  | { type: 'helpers'; count: number; instance: SharedInstance }
+  | { type: 'emo-ready'; info: Info };
+
+export type ToWorker = { type: 'request'; id: number; method: Method; request: unknown } | { type: 'cancel'; id: number };
+
+export type FromWorker =
+  | { type: 'update'; id: number; update: Update }
+  | { type: 'result'; id: number; result: unknown }
+  | { type: 'failure'; id: number; failure: Failure }
+  | { type: 'warning'; warning: Warning }
+  /** The worker holds this lock for as long as it lives. */
+  | { type: 'alive'; lock: string }
+  | { type: 'fatal'; failure: Failure };
+
+export function crash(cause: string): Failure {
+  return {
+    code: 'worker_crashed',
+    message: `The model's worker stopped (${cause}). Try again: the next call restarts it. If memory is short, use a smaller model.`,
+  };
+}

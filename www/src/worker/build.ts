@@ -1,0 +1,85 @@
+/** Chooses which of the four wasm builds this browser gets, and starts it. */
+import { EmochatError, messageOf } from '../errors.js';
+import type { Builds, Setup } from '../protocol.js';
+import { chooseThreads, instantiate } from './core.js';
+import { download } from './download.js';
+
+const INITIAL_PAGES = 64;
+/** 4, 2 and 1 GiB. Shared memory reserves its maximum at once, which phones may refuse. */
+const MAXIMUM_PAGES = [65536, 32768, 16384];
+
+const EMPTY_MODULE = [0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
+/** `i32.const 0`, `i8x16.splat` */
+const VECTOR = [0x41, 0, 0xfd, 0x0f];
+/** `i32x4.relaxed_dot_i8x16_i7x16_add_s` */
+const RELAXED_DOT = [...VECTOR, ...VECTOR, ...VECTOR, 0xfd, 0x93, 0x02];
+
+export interface Instance {
+  module: WebAssembly.Module;
+  memory: WebAssembly.Memory;
+  threads: number;
+  threadsReason: string;
+}
+
+/** Whether the browser accepts a function that makes a v128 with these instructions. */
+function runs(instructions: number[]): boolean {
+  const type = [1, 5, 1, 0x60, 0, 1, 0x7b];
+  const declaration = [3, 2, 1, 0];
+  const body = [0, ...instructions, 0x0b];
+  return WebAssembly.validate(new Uint8Array([...EMPTY_MODULE, ...type, ...declaration, 10, body.length + 2, 1, body.length, ...body]));
+}
+
+function reserve(shared: boolean): WebAssembly.Memory | undefined {
+  for (const maximum of MAXIMUM_PAGES) {
+    try {
+      return new WebAssembly.Memory({ initial: INITIAL_PAGES, maximum, shared });
+    } catch {
+      // Try a smaller one.
+    }
+  }
+  return undefined;
+}
+
+const NO_SHARED_MEMORY = 'The browser could not give enough shared memory.';
+
+function whyOneThread({ threads, sharedMemory }: Choice): string | undefined {
+  if (threads === 1) return 'One thread was asked for.';
+  if (!crossOriginIsolated) return 'The page is not cross-origin isolated. Threads need the Cross-Origin-Opener-Policy and Cross-Origin-Embedder-Policy headers.';
+  if (threads === undefined && navigator.hardwareConcurrency === 1) return 'The device has one core.';
+  return sharedMemory ? undefined : NO_SHARED_MEMORY;
+}
+
+type Choice = Pick<Setup, 'threads' | 'simd' | 'sharedMemory'>;
+
+export async function startBuild(builds: Builds, choice: Choice = { threads: 1, sharedMemory: false }): Promise<Instance> {
+  if (!runs(VECTOR)) throw new EmochatError('unsupported_browser', 'This browser has no WebAssembly SIMD. Use Chrome 91, Firefox 114, Safari 16.4 or later.');
+  const simd = choice.simd ?? (runs(RELAXED_DOT) ? 'relaxed' : 'simd128');
+  const obstacle = whyOneThread(choice);
+  const shared = obstacle ? undefined : reserve(true);
+  const memory = shared ?? reserve(false);
+  if (!memory) throw new EmochatError('model_too_large', 'The browser has no memory left for a model. Close other tabs and try again.');
+
+  const module = await compile(builds[shared ? (`${simd}-threads` as const) : simd]);
+  await instantiate({ module_or_path: module, memory });
+  if (!shared) return { module, memory, threads: 1, threadsReason: obstacle ?? NO_SHARED_MEMORY };
+  const cores = navigator.hardwareConcurrency;
+  const threads = chooseThreads(choice.threads, cores);
+  return { module, memory, threads, threadsReason: threads === choice.threads ? `${threads} threads were asked for.` : `Chosen for a device with ${cores} cores.` };
+}
+
+async function compile(url: string): Promise<WebAssembly.Module> {
+  try {
+    // Only this way may a browser reuse the machine code of an earlier visit.
+    return await WebAssembly.compileStreaming(fetch(url));
+  } catch {
+    await WebAssembly.compile(new Uint8Array(EMPTY_MODULE)).catch(() => {
+      throw new EmochatError('blocked_by_csp', "The page's Content Security Policy forbids WebAssembly. Add 'wasm-unsafe-eval' to its script-src.");
+    });
+  }
+  // Streaming also fails on a broken link, and on a host that does not know the type application/wasm.
+  const chunks: BlobPart[] = [];
+  for await (const chunk of download(url)) chunks.push(chunk as BlobPart);
+  return WebAssembly.compile(await new Blob(chunks).arrayBuffer()).catch((thrown: unknown) => {
+    throw new EmochatError('worker_failed', `${url} is not the package's WebAssembly (${messageOf(thrown)}). Upload all of the package's files, unchanged.`);
+  });
+}

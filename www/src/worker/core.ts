@@ -1,0 +1,46 @@
+/** The Rust core, with the types that its generated bindings leave open. */
+import * as bindings from '../../wasm/emochat.js';
+import type { Failure } from '../errors.js';
+import type { Table, Task, Update } from '../protocol.js';
+import type { Part } from '../storage/models.js';
+import type { Info, Metrics, Route, Warning } from '../types.js';
+
+export type EngineEvent = { id: number } & (
+  | Extract<Update, { type: 'text' | 'emotion' | 'progress' }>
+  | ({ type: 'warning' } & Warning)
+  | { type: 'done'; output: unknown }
+  | { type: 'failed'; error: Failure }
+);
+
+export interface Runtime {
+  threadAddress(): number;
+  push(bytes: Uint8Array): 'loading' | 'emo' | 'whole';
+  finish(): void;
+  submit(task: Task, options: object): number;
+  cancel(id: number): void;
+  step(): EngineEvent[];
+  waitMs(): number | undefined;
+  route(text: string): Route;
+  setRules(json: string): void;
+  metrics(): Metrics;
+  info(): Pick<Info, 'model' | 'threads' | 'simd' | 'weightBytes' | 'memoryBytes'>;
+  openSession(options: object): string;
+  exportSession(id: string): string;
+  closeSession(id: string): void;
+}
+
+interface Core {
+  default: (source: { module_or_path: WebAssembly.Module; memory: WebAssembly.Memory }) => Promise<unknown>;
+  Runtime: new (options: object) => Runtime;
+  checkModelSize: (bytes: number) => void;
+  chooseThreads: (requested: number | undefined, cores: number) => number;
+  findPreset: (name: string | undefined, language: string) => { repository: string; file: string } | undefined;
+  readManifest: (text: string) => { name: string; parts: Part[] };
+  readTable: (bytes: Uint8Array, fileName: string) => Table;
+  serveThread: (address: number) => void;
+  sha256: (bytes: Uint8Array) => string;
+  writeCsv: (header: string[], rows: string[][]) => string;
+}
+
+export const { default: instantiate, Runtime, checkModelSize, chooseThreads, findPreset, readManifest, readTable, serveThread, sha256, writeCsv } =
+  bindings as unknown as Core;

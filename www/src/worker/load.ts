@@ -1,0 +1,83 @@
+import { EmochatError, isFailure } from '../errors.js';
+import type { Setup } from '../protocol.js';
+import type { Info } from '../types.js';
+import { startBuild } from './build.js';
+import { checkModelSize, Runtime } from './core.js';
+import { refuseImpostor } from './download.js';
+import { Meter } from './meter.js';
+import { nextTask, warn } from './port.js';
+import { Runner, type Caller } from './runner.js';
+import { openSource, type Source } from './source.js';
+
+/** Small enough to stay in the CPU's cache on its way into wasm, and to let a call in between. */
+const PUSH_BYTES = 1 << 20;
+
+/** Loads the model. `onRunner` gets the engine before the page hears that it can be used. */
+export async function load(setup: Setup, { update }: Caller, onRunner: (runner: Runner) => void): Promise<Info> {
+  const meter = new Meter((progress) => update({ type: 'loading', progress }));
+  const starting = startBuild(setup.builds, setup).then(({ module, memory, threads, threadsReason }) => {
+    const runtime = new Runtime({ ...setup.options, threads });
+    if (threads > 1) update({ type: 'helpers', count: threads - 1, instance: { module, memory, address: runtime.threadAddress() } });
+    return { runner: new Runner(runtime), threadsReason };
+  });
+  const [{ runner, threadsReason }, source] = await Promise.all([starting, openSource(setup, meter, starting)]);
+  const { cache, record } = source;
+  const expectedCached = record !== undefined && record === cache.whole;
+  const refusedAtFirst = record === undefined || !setup.cache;
+  onRunner(runner);
+
+  const info = (cached: boolean): Info => ({
+    ...runner.runtime.info(),
+    threadsReason,
+    cached: cached && !meter.downloading,
+    ...(cache.refusal !== undefined && { cacheReason: cache.refusal }),
+  });
+
+  try {
+    checkModelSize(source.size);
+    meter.total = source.size;
+    await feed(runner, source, meter, () => update({ type: 'emo-ready', info: info(expectedCached) }));
+    if (record) await cache.commit(record);
+    if (cache.refusal && !refusedAtFirst) warn('not_cached', cache.refusal);
+    meter.finish();
+    return info(record !== undefined);
+  } catch (thrown) {
+    if (!isFailure(thrown)) throw thrown;
+    // Only a download that broke off is worth keeping.
+    if (!['download_failed', 'model_changed'].includes(thrown.code)) await cache.discard('partial.json');
+    runner.loadFailed({ code: thrown.code, message: thrown.message });
+    throw thrown;
+  } finally {
+    cache.close();
+  }
+}
+
+async function feed(runner: Runner, { label, bytes }: Source, meter: Meter, onEmoReady: () => void): Promise<void> {
+  function naming<T>(act: () => T): T {
+    try {
+      return act();
+    } catch (thrown) {
+      throw isFailure(thrown) ? new EmochatError(thrown.code, `${label}: ${thrown.message}`) : thrown;
+    }
+  }
+
+  let first = true;
+  let usable = false;
+  for await (const chunk of bytes) {
+    if (first) refuseImpostor(label, chunk);
+    first = false;
+    for (let start = 0; start < chunk.length; start += PUSH_BYTES) {
+      const piece = chunk.subarray(start, start + PUSH_BYTES);
+      const stage = naming(() => runner.runtime.push(piece));
+      meter.loaded(piece.length);
+      if (stage !== 'loading') {
+        if (!usable) onEmoReady();
+        usable = true;
+        runner.wake();
+      }
+      await nextTask();
+    }
+  }
+  naming(() => runner.runtime.finish());
+  runner.wake();
+}

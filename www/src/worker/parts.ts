@@ -1,0 +1,92 @@
+/** Reads parts of known size and hash: from the cache if they are sound there, else from their host. */
+import { EmochatError } from '../errors.js';
+import { hashOf, type ModelRecord, type Part } from '../storage/models.js';
+import type { ModelCache } from './cache.js';
+import { sha256 } from './core.js';
+import { download, refuseImpostor, type DownloadOptions } from './download.js';
+import type { Meter } from './meter.js';
+
+/** Parts in memory at once. From the cache, one is read and hashed while the other is loaded. */
+const CACHED_AT_ONCE = 2;
+const DOWNLOADS_AT_ONCE = 3;
+const MAX_MISMATCHES = 3;
+
+export type Bytes = Uint8Array<ArrayBuffer>;
+
+export interface Reading {
+  record: ModelRecord;
+  cache: ModelCache;
+  meter: Meter;
+  inspect?: DownloadOptions['inspect'];
+}
+
+export function digest(bytes: Bytes): Promise<string> {
+  return isSecureContext ? hashOf(bytes) : Promise.resolve(sha256(bytes));
+}
+
+/** Yields the parts in order. Each is overwritten once the next is asked for. */
+export async function* readParts(reading: Reading): AsyncGenerator<Bytes> {
+  const { parts } = reading.record;
+  const atOnce = reading.record === reading.cache.whole ? CACHED_AT_ONCE : DOWNLOADS_AT_ONCE;
+  const largest = parts.reduce((size, part) => Math.max(size, part.size), 0);
+  const buffers: ArrayBuffer[] = [];
+  const ahead: Promise<Bytes>[] = [];
+  const stop = new AbortController();
+  let offset = 0;
+  try {
+    for (const [index, part] of parts.entries()) {
+      const buffer = (buffers[index % atOnce] ??= new ArrayBuffer(largest));
+      const read = readPart(reading, part, offset, new Uint8Array(buffer, 0, part.size), stop.signal);
+      // Its failure is met in its turn.
+      read.catch(() => undefined);
+      ahead.push(read);
+      offset += part.size;
+      if (ahead.length === atOnce) yield await ahead.shift()!;
+    }
+    while (ahead.length > 0) yield await ahead.shift()!;
+  } finally {
+    stop.abort();
+    await Promise.allSettled(ahead);
+    buffers.forEach(release);
+  }
+}
+
+/** Frees a buffer now, where the browser can, and not at some later collection. */
+export function release(buffer: ArrayBuffer): void {
+  (buffer as { transfer?(length: number): unknown }).transfer?.(0);
+}
+
+async function readPart({ record, cache, meter, inspect }: Reading, part: Part, offset: number, bytes: Bytes, signal: AbortSignal): Promise<Bytes> {
+  const url = part.name === undefined ? record.id : new URL(encodeURIComponent(part.name), record.id).href;
+  const start = part.name === undefined ? offset : 0;
+  let filled = await cache.read(part, bytes);
+  meter.received(filled);
+
+  for (let mismatches = 0; mismatches < MAX_MISMATCHES; mismatches++) {
+    const stored = filled === part.size;
+    if (!stored) {
+      meter.downloading = true;
+      try {
+        for await (const chunk of download(url, { from: start + filled, signal, inspect })) {
+          const wanted = chunk.subarray(0, part.size - filled);
+          bytes.set(wanted, filled);
+          filled += wanted.length;
+          meter.received(wanted.length);
+          if (filled === part.size) break;
+        }
+      } catch (thrown) {
+        // The next load goes on from here; the hash will tell if it should not have.
+        if (filled > 0) await cache.store(record, part, bytes.subarray(0, filled));
+        throw thrown;
+      }
+    }
+    if (filled === part.size && (await digest(bytes)) === part.sha256) {
+      if (!stored) await cache.store(record, part, bytes);
+      return bytes;
+    }
+    if (!stored) refuseImpostor(url, bytes.subarray(0, filled));
+    meter.received(-filled);
+    filled = 0;
+  }
+  throw new EmochatError('download_failed', `${url} does not match its size and SHA-256 hash. Upload the model again, unchanged, and clear any CDN's copy.`);
+}

@@ -1,0 +1,107 @@
+/** From what the caller named to the bytes of a GGUF. */
+import { EmochatError, isFailure } from '../errors.js';
+import type { ModelAddress, Setup } from '../protocol.js';
+import type { ModelRecord } from '../storage/models.js';
+import type { ModelSize } from '../types.js';
+import { ModelCache } from './cache.js';
+import { findPreset } from './core.js';
+import { describeFolder, readFolder } from './folder.js';
+import { describeGguf, emptyRecord, readGguf } from './gguf.js';
+import type { Meter } from './meter.js';
+import { release } from './parts.js';
+import { warn } from './port.js';
+
+const FILE_SLICE_BYTES = 8 << 20;
+
+interface Remote {
+  kind: 'folder' | 'gguf';
+  id: string;
+}
+
+export interface Source {
+  /** For messages. */
+  label: string;
+  /** 0 while unknown. */
+  size: number;
+  cache: ModelCache;
+  /** Absent for a file on the device. */
+  record?: ModelRecord;
+  bytes: AsyncGenerator<Uint8Array>;
+}
+
+/** A preset's name has no slash, so most URLs need not wait for the wasm that knows the presets. */
+async function locate({ model, url, language, hub }: ModelAddress, core: Promise<unknown>): Promise<Remote | Blob> {
+  if (model instanceof Blob) return model;
+  if (!model?.includes('/')) {
+    await core;
+    const preset = findPreset(model, language);
+    if (preset) return { kind: 'gguf', id: `${hub.replace(/\/$/, '')}/${preset.repository}/resolve/main/${preset.file}` };
+  }
+  const address = new URL(url!);
+  address.hash = '';
+  if (address.protocol === 'blob:' || /\.gguf$/i.test(address.pathname)) return { kind: 'gguf', id: address.href };
+  address.pathname = address.pathname.replace(/\/(manifest\.json)?$|$/, '/');
+  address.search = '';
+  return { kind: 'folder', id: address.href };
+}
+
+/** What the host has now or, if it cannot say, what the cache has. */
+async function describe({ kind, id }: Remote, cache: ModelCache, core: Promise<unknown>): Promise<ModelRecord> {
+  try {
+    return await (kind === 'folder' ? describeFolder(id, cache.whole, core) : describeGguf(id, cache));
+  } catch (thrown) {
+    if (!cache.whole || !isFailure(thrown)) throw thrown;
+    warn('update_check_failed', `Using the cached model without knowing whether it is the latest. ${thrown.message}`);
+    return cache.whole;
+  }
+}
+
+function chooseRecord(remote: Remote, cache: ModelCache, revalidate: boolean, core: Promise<unknown>): Promise<ModelRecord> | ModelRecord {
+  if (cache.whole && !revalidate) return cache.whole;
+  if (cache.whole || remote.kind === 'folder') return describe(remote, cache, core);
+  // The download itself shows whether an unfinished file is still the same.
+  return cache.partial?.validator ? cache.partial : emptyRecord(remote.id);
+}
+
+export async function openSource({ address, cache: caching, revalidate }: Setup, meter: Meter, core: Promise<unknown>): Promise<Source> {
+  const remote = await locate(address, core);
+  if (remote instanceof Blob) {
+    const label = remote instanceof File ? remote.name : 'The file';
+    return { label, size: remote.size, cache: ModelCache.refusing('A local file is not copied.'), bytes: readBlob(remote, label) };
+  }
+  const cache =
+    caching && !remote.id.startsWith('blob:') ? await ModelCache.open(remote.id, () => meter.waiting()) : ModelCache.refusing('Caching is off for this load.');
+  try {
+    const record = await chooseRecord(remote, cache, revalidate, core);
+    const read = remote.kind === 'folder' ? readFolder : readGguf;
+    return { label: remote.id, size: record.size, cache, record, bytes: read({ record, cache, meter }) };
+  } catch (thrown) {
+    cache.close();
+    throw hinted(thrown, address);
+  }
+}
+
+export async function measure(address: ModelAddress, core: Promise<unknown>): Promise<ModelSize> {
+  const remote = await locate(address, core);
+  if (remote instanceof Blob) return { bytes: remote.size, cached: true };
+  const cache = await ModelCache.open(remote.id);
+  const record = await describe(remote, cache, core).catch((thrown: unknown) => Promise.reject(hinted(thrown, address)));
+  return { bytes: record.size || undefined, cached: record === cache.whole };
+}
+
+/** A mistyped preset looks like a folder that is not there. */
+function hinted(thrown: unknown, { model }: ModelAddress): unknown {
+  if (!isFailure(thrown) || typeof model !== 'string' || /\/|\.gguf$/i.test(model)) return thrown;
+  return new EmochatError(thrown.code, `${thrown.message} If "${model}" is meant as a preset, check its spelling.`);
+}
+
+async function* readBlob(blob: Blob, label: string): AsyncGenerator<Uint8Array> {
+  for (let start = 0; start < blob.size; start += FILE_SLICE_BYTES) {
+    const slice = await blob
+      .slice(start, start + FILE_SLICE_BYTES)
+      .arrayBuffer()
+      .catch(() => Promise.reject(new EmochatError('io', `${label} cannot be read: it may have been moved or changed. Choose it again.`)));
+    yield new Uint8Array(slice);
+    release(slice);
+  }
+}
