@@ -1,0 +1,55 @@
+import { ChatBox } from './chat-box.js';
+import { element } from './dom.js';
+import type { EngineLoader } from './engine-loader.js';
+import { LoadStatus } from './load-status.js';
+import { MODEL_ATTRIBUTES, ModelElement } from './model-element.js';
+import { css } from './styles/css.js';
+import type { Words } from './words.js';
+
+const HOST_STYLES = css`
+  :host {
+    display: flex;
+    flex-direction: column;
+    box-sizing: border-box;
+    height: 28rem;
+    overflow: hidden;
+    color: var(--emo-text, CanvasText);
+    background: var(--emo-background, Canvas);
+    border: 1px solid var(--_line);
+    border-radius: var(--_radius);
+  }
+  .emo-status {
+    margin: 0.75em 0.75em 0;
+  }
+  slot {
+    display: block;
+    margin: auto;
+    text-align: center;
+    color: var(--_muted);
+  }
+`;
+
+/** `<emo-chat model="…">`: a chat box with a mood badge on each message. */
+export class EmoChatElement extends ModelElement {
+  static readonly observedAttributes = [...MODEL_ATTRIBUTES, 'system'];
+
+  readonly #box = new ChatBox(element('slot'), {
+    system: () => this.getAttribute('system') ?? undefined,
+    onEmotion: (emotion) => this.announce('emotion', emotion),
+    onReply: (reply) => this.announce('reply', reply),
+  });
+  readonly #status = new LoadStatus(() => this.#box.composer.field.focus());
+
+  constructor() {
+    super(HOST_STYLES);
+    this.shadowRoot?.append(this.#status.root, this.#box.root);
+  }
+
+  protected attach(loader: EngineLoader, words: Words, until: AbortSignal): void {
+    this.#status.follow(loader, words, until);
+    this.#box.use(loader, words, until);
+    // New settings start a new session, and the log must not show turns that it has never seen.
+    this.#box.clear();
+    loader.prepare();
+  }
+}

@@ -1,0 +1,67 @@
+import type { EngineLoader } from './engine-loader.js';
+import { shareEngine } from './shared-engines.js';
+import { styleSheet } from './styles/sheet.js';
+import { languageOf, WORDS, type Words } from './words.js';
+
+// A server has no HTMLElement, and must still be able to import this module.
+const Base = typeof HTMLElement === 'undefined' ? (Object as unknown as typeof HTMLElement) : HTMLElement;
+
+export const MODEL_ATTRIBUTES = ['model', 'language', 'hub', 'autoload'];
+
+/** What both elements do: hold a share of the engine that their attributes name, while on a page. */
+export abstract class ModelElement extends Base {
+  #tenure: AbortController | undefined;
+  #settings: string | undefined;
+
+  protected constructor(hostStyles: string) {
+    super();
+    // Constructed sheets, unlike <style>, need no 'unsafe-inline' in the page's policy.
+    this.attachShadow({ mode: 'open' }).adoptedStyleSheets = [styleSheet(hostStyles)];
+  }
+
+  /** Starts work with the engine, and ends it when `until` aborts. */
+  protected abstract attach(loader: EngineLoader, words: Words, until: AbortSignal): void;
+
+  connectedCallback(): void {
+    this.#settleSoon();
+  }
+
+  disconnectedCallback(): void {
+    this.#settleSoon();
+  }
+
+  attributeChangedCallback(): void {
+    this.#settleSoon();
+  }
+
+  protected announce(type: string, detail: unknown): void {
+    this.dispatchEvent(new CustomEvent(type, { detail, bubbles: true, composed: true }));
+  }
+
+  /** Waits for the script that is moving the element, or setting its attributes, to finish. */
+  #settleSoon(): void {
+    queueMicrotask(() => this.#settle());
+  }
+
+  #settle(): void {
+    const language = languageOf(this.getAttribute('language') ?? this.closest('[lang]')?.getAttribute('lang'));
+    const { observedAttributes } = this.constructor as unknown as { observedAttributes: string[] };
+    const values = observedAttributes.map((name) => this.getAttribute(name));
+    const settings = this.isConnected ? JSON.stringify([language, values]) : undefined;
+    if (settings === this.#settings) return;
+    this.#settings = settings;
+    this.#tenure?.abort();
+    if (!this.isConnected) return;
+
+    this.#tenure = new AbortController();
+    const { signal } = this.#tenure;
+    const options = {
+      model: this.getAttribute('model') ?? undefined,
+      hub: this.getAttribute('hub') ?? undefined,
+      language,
+    };
+    const loader = shareEngine(options, signal);
+    if (this.hasAttribute('autoload')) loader.prepare(true);
+    this.attach(loader, WORDS[language], signal);
+  }
+}

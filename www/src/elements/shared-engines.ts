@@ -1,0 +1,29 @@
+import type { LoadOptions } from '../index.js';
+import { element } from './dom.js';
+import { EngineLoader } from './engine-loader.js';
+
+const shared = new Map<string, { loader: EngineLoader; users: number }>();
+
+/** Spellings of one address (`models/a`, `./models/a/`) must not load the weights twice. */
+function keyOf({ model, language, hub }: LoadOptions): string {
+  // A link resolves an address without throwing on a bad one, which is for `load` to explain.
+  const address = typeof model === 'string' ? element('a', { href: model }).href : '';
+  return JSON.stringify([address.replace(/\/(manifest\.json)?$/, ''), language, hub]);
+}
+
+/** The page's one loader for these options. It is closed when the last user's signal aborts. */
+export function shareEngine(options: LoadOptions, until: AbortSignal): EngineLoader {
+  const key = keyOf(options);
+  const entry = shared.get(key) ?? { loader: new EngineLoader(options), users: 0 };
+  shared.set(key, entry);
+  entry.users += 1;
+  const release = (): void => {
+    entry.users -= 1;
+    if (entry.users > 0) return;
+    shared.delete(key);
+    entry.loader.close();
+  };
+  // A task later, so that an element which a framework replaces hands its engine on.
+  until.addEventListener('abort', () => setTimeout(release), { once: true });
+  return entry.loader;
+}

@@ -1,0 +1,2 @@
+/** Marks a string as CSS, for editors. */
+export const css = String.raw;

@@ -1,0 +1,59 @@
+import type { Emotion } from '../index.js';
+import { element, part } from './dom.js';
+import { moodPill } from './mood.js';
+import type { Words } from './words.js';
+
+/** One message in the log, with its label and the reply as they arrive. */
+export class Turn {
+  /** The line under the message, which holds its label. */
+  readonly tags = element('div', { class: 'emo-tags' });
+  readonly root: HTMLElement;
+  readonly #words: Words;
+  readonly #reply = part('p', 'reply', { dir: 'auto' });
+  readonly #note = part('p', 'note');
+
+  constructor(text: string, words: Words) {
+    this.#words = words;
+    this.root = element(
+      'div',
+      { class: 'emo-turn', 'aria-busy': 'true' },
+      element('span', { class: 'emo-unseen' }, words.you),
+      part('p', 'message', { dir: 'auto' }, text),
+      this.tags,
+      element('span', { class: 'emo-unseen' }, words.assistant),
+      this.#reply,
+      this.#note,
+    );
+  }
+
+  /** What a screen reader is told once the turn is over. */
+  get summary(): string {
+    const pieces = [this.tags.firstChild, this.#reply, this.#note].map((node) => node?.textContent);
+    return pieces.filter(Boolean).join('. ');
+  }
+
+  setNote(text: string): void {
+    this.#note.textContent = text;
+  }
+
+  setEmotion(emotion: Emotion): void {
+    this.tags.prepend(moodPill(emotion, this.#words));
+  }
+
+  addText(piece: string): void {
+    this.setNote('');
+    this.#reply.append(piece);
+  }
+
+  finish(note: string, reply = this.#reply.textContent): void {
+    this.#reply.textContent = reply;
+    this.setNote(note);
+    this.root.removeAttribute('aria-busy');
+  }
+
+  fail(message: string): void {
+    this.finish(message);
+    this.#note.classList.add('emo-error');
+    this.#note.part.add('error');
+  }
+}
