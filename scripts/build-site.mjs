@@ -1,0 +1,127 @@
+// Writes the demo app and a packed model as a static site: node scripts/build-site.mjs --model DIR --out DIR
+import { createHash } from 'node:crypto';
+import { constants, copyFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
+import { renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { parseArgs } from 'node:util';
+import { buildSync } from 'esbuild';
+
+const DEMO = fileURLToPath(new URL('../www/demo', import.meta.url));
+const PACKAGE = fileURLToPath(new URL('../pkg', import.meta.url));
+
+/** Cloudflare Pages, for one, refuses anything larger. */
+const MAX_FILE_BYTES = 25 * 2 ** 20;
+/** All that a site holds. A folder with anything else in it is somebody's work, and is not replaced. */
+const SITE_ENTRY = /^(index\.html|app\.webmanifest|service-worker\.js|model|assets-[0-9a-f]{12}|\.DS_Store)$/;
+
+/** @type {(entry: string, options?: import('esbuild').BuildOptions) => Uint8Array} */
+const bundle = (entry, options) => {
+  const common = { bundle: true, minify: true, format: 'esm', target: 'es2022', charset: 'utf8', write: false };
+  return buildSync({ entryPoints: [join(DEMO, entry)], ...common, ...options }).outputFiles[0].contents;
+};
+
+/** @returns {Map<string, Uint8Array>} The files of the assets folder, by their path in it. */
+function collectAssets() {
+  if (!existsSync(join(PACKAGE, 'worker.js'))) throw new Error('pkg/ is not built. Run ./build.sh first.');
+  const assets = new Map([
+    ['main.js', bundle('main.ts')],
+    ['main.css', bundle('main.css')],
+  ]);
+  for (const name of readdirSync(PACKAGE).sort()) {
+    if (name === 'worker.js' || name.endsWith('.wasm')) assets.set(name, readFileSync(join(PACKAGE, name)));
+  }
+  for (const name of readdirSync(join(DEMO, 'static'), { recursive: true }).sort()) {
+    const path = join(DEMO, 'static', name);
+    if (statSync(path).isFile()) assets.set(name.replaceAll(sep, '/'), readFileSync(path));
+  }
+  return assets;
+}
+
+/**
+ * Assets go in a folder named after a hash of the whole app, so no cache can mix two versions.
+ * @returns {Map<string, Uint8Array | string>} Every file but the model's, by its path in the site.
+ */
+function buildShell() {
+  const assets = collectAssets();
+  const [page, manifest, worker] = ['index.html', 'app.webmanifest', 'service-worker.ts'].map((name) =>
+    readFileSync(join(DEMO, name), 'utf8'),
+  );
+  const version = createHash('sha256').update(page + manifest + worker);
+  for (const [name, content] of assets) version.update(name).update(content);
+  const folder = `assets-${version.digest('hex').slice(0, 12)}`;
+
+  const shell = new Map([...assets].map(([name, content]) => [`${folder}/${name}`, content]));
+  shell.set('app.webmanifest', manifest.replaceAll('ASSETS', folder));
+  const files = [...shell].map(([path, content]) => {
+    return { path, integrity: `sha256-${createHash('sha256').update(content).digest('base64')}` };
+  });
+  shell.set('index.html', page.replaceAll('ASSETS', folder));
+  const define = { SHELL: JSON.stringify({ assets: folder, files }) };
+  shell.set('service-worker.js', bundle('service-worker.ts', { format: 'iife', define }));
+  return shell;
+}
+
+/**
+ * @param {string} model
+ * @returns {string[]} The names of the manifest and its parts, and of nothing else that lies beside them.
+ */
+function listModel(model) {
+  const advice = 'Make one with: emochat pack smollm2-360m --out DIR';
+  let names;
+  try {
+    const { parts } = JSON.parse(readFileSync(join(model, 'manifest.json'), 'utf8'));
+    names = parts.map(({ name, size }) => {
+      if (name !== basename(name)) throw new Error(`the part ${name} lies outside it`);
+      if (statSync(join(model, name)).size !== size) throw new Error(`${name} is not the size in manifest.json`);
+      if (size > MAX_FILE_BYTES) throw new Error(`${name} is over 25 MiB`);
+      return name;
+    });
+  } catch (error) {
+    throw new Error(`${model} is not a whole packed model (${error.message}). ${advice}`, { cause: error });
+  }
+  return [...names, 'manifest.json'];
+}
+
+/** @param {string} out */
+function checkReplaceable(out) {
+  const entries = existsSync(out) ? readdirSync(out) : [];
+  const stranger = entries.includes('service-worker.js') ? entries.find((name) => !SITE_ENTRY.test(name)) : entries[0];
+  if (stranger) throw new Error(`${out} holds ${stranger}, which would be lost. Give --out a new or empty folder.`);
+}
+
+function main() {
+  const { values } = parseArgs({ options: { model: { type: 'string' }, out: { type: 'string' } } });
+  if (!values.model || !values.out) throw new Error('Usage: node scripts/build-site.mjs --model DIR --out DIR');
+  const out = resolve(values.out);
+  checkReplaceable(out);
+  const modelFiles = listModel(values.model);
+  const shell = buildShell();
+
+  // Built aside and moved in whole, so that a failure leaves the last site as it was.
+  mkdirSync(dirname(out), { recursive: true });
+  const scratch = mkdtempSync(`${out}.partial-`);
+  const site = join(scratch, 'site');
+  try {
+    mkdirSync(join(site, 'model'), { recursive: true });
+    for (const name of modelFiles) {
+      copyFileSync(join(values.model, name), join(site, 'model', name), constants.COPYFILE_FICLONE);
+    }
+    for (const [path, content] of shell) {
+      mkdirSync(dirname(join(site, path)), { recursive: true });
+      writeFileSync(join(site, path), content);
+    }
+    if (existsSync(out)) renameSync(out, join(scratch, 'replaced'));
+    renameSync(site, out);
+  } finally {
+    rmSync(scratch, { recursive: true });
+  }
+  console.log(`Wrote ${values.out}. Upload it to any static host, under any path.`);
+}
+
+try {
+  main();
+} catch (error) {
+  console.error(error.message);
+  process.exitCode = 1;
+}

@@ -1,0 +1,52 @@
+import { ChatBox, type ChatHooks } from '../src/elements/chat-box.js';
+import { element } from '../src/elements/dom.js';
+import type { Turn } from '../src/elements/turn.js';
+import { WORDS } from '../src/elements/words.js';
+import type { Emochat } from '../src/index.js';
+import { find, translate, type Setting } from './page.js';
+import { DEMO_WORDS } from './words.js';
+
+/** The chat box of `<emo-chat>`, with suggestions and with the router's verdict on each message. */
+export class ChatView {
+  readonly #greeting = find('greeting', HTMLElement);
+  readonly #suggestions = find('suggestions', HTMLElement);
+  readonly #box: ChatBox;
+  #words = DEMO_WORDS.en;
+
+  constructor(hooks: ChatHooks) {
+    this.#box = new ChatBox(this.#greeting, { ...hooks, screen: (...given) => this.#showRoute(...given) });
+    find('chat-view', HTMLElement).append(this.#box.root);
+  }
+
+  use({ language, words, loader, until }: Setting): void {
+    this.#words = words;
+    this.#box.use(loader, WORDS[language], until);
+    this.#box.remark(words.restarted);
+    translate(this.#greeting, words);
+    this.#suggestions.replaceChildren(...words.suggestions.map((text) => this.#suggest(text)));
+  }
+
+  focus(): void {
+    this.#box.composer.field.focus();
+  }
+
+  #suggest(text: string): HTMLElement {
+    const button = element('button', { type: 'button' }, text);
+    button.addEventListener('click', () => {
+      this.#box.send(text);
+      // On a touch screen this would raise the keyboard over the reply.
+      if (matchMedia('(hover)').matches) this.focus();
+    });
+    return button;
+  }
+
+  async #showRoute(engine: Emochat, text: string, turn: Turn): Promise<string | undefined> {
+    const { route, routes, reasons } = this.#words;
+    const { task, reason } = await engine.route(text);
+    const why = reasons[reason] ?? reason;
+    turn.tags.append(element('span', { class: 'route' }, route, element('b', {}, routes[task]), ` · ${why}`));
+    if (task !== 'reject') return undefined;
+    const answer = await engine.ask(text);
+    return answer.task === 'reject' ? answer.reply : undefined;
+  }
+}

@@ -1,0 +1,59 @@
+import { EngineLoader } from '../src/elements/engine-loader.js';
+import { LoadStatus } from '../src/elements/load-status.js';
+import { styleSheet } from '../src/elements/styles/sheet.js';
+import { WORDS } from '../src/elements/words.js';
+import type { Language } from '../src/index.js';
+import { ChatView } from './chat.js';
+import { DeviceView } from './device.js';
+import { keepShell, offerInstall } from './offline.js';
+import { find, MODEL_URL, translate } from './page.js';
+import { offerLanguages, offerThemes } from './preferences.js';
+import { ReviewsView } from './reviews/view.js';
+import { DEMO_WORDS } from './words.js';
+
+/** A download from this very machine costs nothing, so there is nothing to ask. */
+const SERVED_LOCALLY = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(location.hostname);
+
+document.adoptedStyleSheets = [styleSheet()];
+
+const shell = keepShell();
+const device = new DeviceView(shell.kept);
+const chat = new ChatView({
+  onEmotion: (emotion) => device.noteEmotion(emotion),
+  onReply: (reply) => device.noteReply(reply),
+});
+const reviews = new ReviewsView(() => device.measure());
+const status = new LoadStatus(() => chat.focus());
+let current: { loader: EngineLoader; lifetime: AbortController } | undefined;
+
+/** Prompts and label names belong to the engine, so another language needs another engine. */
+function startIn(language: Language): void {
+  const wasLoading = current?.loader.state.name === 'loading';
+  current?.lifetime.abort();
+  current?.loader.close();
+  current = { loader: new EngineLoader({ model: MODEL_URL, language }), lifetime: new AbortController() };
+
+  const { loader } = current;
+  const until = current.lifetime.signal;
+  const words = DEMO_WORDS[language];
+  translate(document, words);
+  status.follow(loader, WORDS[language], until);
+  for (const view of [chat, reviews, device]) view.use({ language, words, loader, until });
+  void shell.settled.then(() => {
+    if (!until.aborted) loader.prepare(SERVED_LOCALLY || wasLoading);
+  });
+}
+
+function showView(): void {
+  const links = [...document.querySelectorAll<HTMLAnchorElement>('nav a')];
+  const chosen = links.find((link) => link.hash === location.hash) ?? links[0];
+  for (const link of links) link.setAttribute('aria-current', link === chosen ? 'page' : 'false');
+  document.body.dataset.view = chosen?.hash.slice(1);
+}
+
+find('notices', HTMLElement).append(status.root);
+addEventListener('hashchange', showView);
+showView();
+offerThemes();
+offerLanguages(startIn);
+offerInstall();

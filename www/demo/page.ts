@@ -1,0 +1,40 @@
+import type { EngineLoader } from '../src/elements/engine-loader.js';
+import type { Language } from '../src/index.js';
+import type { DemoWords } from './words.js';
+
+/** What every view works with. Choosing another language makes a new one and aborts `until`. */
+export interface Setting {
+  language: Language;
+  words: DemoWords;
+  loader: EngineLoader;
+  until: AbortSignal;
+}
+
+export const MODEL_URL = new URL('model/', location.href).href;
+
+/** An element of index.html, checked to be of the kind that the code expects. */
+export function find<Kind extends HTMLElement>(id: string, kind: new () => Kind): Kind {
+  const found = document.getElementById(id);
+  if (!(found instanceof kind)) throw new Error(`index.html has no ${kind.name} with the id "${id}".`);
+  return found;
+}
+
+/** Fills in the page's fixed wording: `data-text` names the content, `data-name` the accessible name. */
+export function translate(root: ParentNode, words: DemoWords): void {
+  const wordFor = (key = ''): string => words[key as keyof DemoWords] as string;
+  for (const node of root.querySelectorAll<HTMLElement>('[data-text]')) {
+    node.textContent = wordFor(node.dataset.text);
+  }
+  for (const node of root.querySelectorAll<HTMLElement>('[data-name]')) {
+    node.setAttribute('aria-label', wordFor(node.dataset.name));
+  }
+}
+
+export function saveFile(name: string, type: string, text: string): void {
+  const link = document.createElement('a');
+  link.href = URL.createObjectURL(new Blob([text], { type }));
+  link.download = name;
+  link.click();
+  // No event says when the browser has read it.
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
