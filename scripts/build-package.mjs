@@ -27,6 +27,7 @@ execFileSync(process.execPath, [tsc, '--project', 'www/src/tsconfig.package.json
 function shareIndex() {
   return {
     name: 'share-index',
-    setup: (bundler) => bundler.onResolve({ filter: /^\.\.\/index\.js$/ }, () => ({ path: './index.js', external: true })),
+    setup: (bundler) =>
+      bundler.onResolve({ filter: /^\.\.\/index\.js$/ }, () => ({ path: './index.js', external: true })),
   };
 }

@@ -6,7 +6,17 @@ import { modelOf } from './page/model.js';
 import { Supervisor } from './page/supervisor.js';
 import { removeModel } from './storage/models.js';
 import { removeSession } from './storage/sessions.js';
-import type { ChatOptions, Emochat, EmoOptions, Emotion, LoadOptions, Model, ModelSize, Reply, SourceOptions } from './types.js';
+import type {
+  ChatOptions,
+  Emochat,
+  EmoOptions,
+  Emotion,
+  LoadOptions,
+  Model,
+  ModelSize,
+  Reply,
+  SourceOptions,
+} from './types.js';
 
 export { EmochatError, type ErrorCode } from './errors.js';
 export { listModels } from './storage/models.js';
@@ -16,7 +26,8 @@ export type * from './types.js';
 /** Loads a model into a worker of its own, from the device's cache if it is there. */
 export async function load(given?: LoadOptions): Promise<Emochat> {
   checkBrowser();
-  const { model, hub, threads, simd, cache, until, rules, signal, onProgress, onWarning, ...options } = checkOptions(given);
+  const { model, hub, threads, simd, cache, until, rules, signal, onProgress, onWarning, ...options } =
+    checkOptions(given);
   checkOption('threads', threads, 'a whole number from 1 up', Number.isSafeInteger(threads) && Number(threads) > 0);
   checkOption('simd', simd, "'simd128'", simd === 'simd128');
   checkOption('cache', cache, 'true or false', typeof cache === 'boolean');

@@ -1,6 +1,17 @@
 /** What the page and a worker say to each other. */
 import type { Failure } from './errors.js';
-import type { Emotion, Example, Info, LoadProgress, Metrics, ModelSize, Progress, Route, Simd, Warning } from './types.js';
+import type {
+  Emotion,
+  Example,
+  Info,
+  LoadProgress,
+  Metrics,
+  ModelSize,
+  Progress,
+  Route,
+  Simd,
+  Warning,
+} from './types.js';
 
 /** The URL of each wasm file. Only the page knows where a bundler has put them. */
 export type Builds = Record<Simd | `${Simd}-threads`, string>;
@@ -56,6 +67,8 @@ export interface Table {
   rows: string[][];
   textColumn?: number;
   labelColumn?: number;
+  /** By row: why it could not be read as the others were. */
+  problems: (string | undefined)[];
 }
 
 export interface Methods {
@@ -66,7 +79,10 @@ export interface Methods {
   setRules(request: string): void;
   metrics(request: null): Metrics;
   openSession(request: object): Checkpoint;
-  runInSession(request: { task: Task; options: object; checkpoint: Checkpoint }): { output: unknown; checkpoint: Checkpoint };
+  runInSession(request: { task: Task; options: object; checkpoint: Checkpoint }): {
+    output: unknown;
+    checkpoint: Checkpoint;
+  };
   closeSession(request: string): void;
   modelSize(request: { builds: Builds; address: ModelAddress }): ModelSize;
   readTable(request: { builds: Builds; file: File }): Table;
@@ -86,7 +102,8 @@ export type Update =
   | { type: 'helpers'; count: number; instance: SharedInstance }
   | { type: 'emo-ready'; info: Info };
 
-export type ToWorker = { type: 'request'; id: number; method: Method; request: unknown } | { type: 'cancel'; id: number };
+export type ToWorker =
+  { type: 'request'; id: number; method: Method; request: unknown } | { type: 'cancel'; id: number };
 
 export type FromWorker =
   | { type: 'update'; id: number; update: Update }

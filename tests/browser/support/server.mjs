@@ -58,7 +58,7 @@ export async function serve({ mounts = {}, files = {}, isolated = false, cors = 
     host.requests.push(entry);
 
     const fault = {};
-    for (const each of faults) if (each.pattern.test(path) && each.times-- > 0) Object.assign(fault, each);
+    for (const each of [...faults]) if (each.pattern.test(path) && each.times-- > 0) Object.assign(fault, each);
     await fault.before?.();
 
     const common = {
@@ -80,7 +80,9 @@ export async function serve({ mounts = {}, files = {}, isolated = false, cors = 
 
 async function find({ files, mounts }, path) {
   if (path in files) return files[path];
-  const [prefix] = Object.keys(mounts).filter((each) => path.startsWith(each)).sort((a, b) => b.length - a.length);
+  const [prefix] = Object.keys(mounts)
+    .filter((each) => path.startsWith(each))
+    .sort((a, b) => b.length - a.length);
   if (prefix === undefined || path.includes('..')) return undefined;
   const file = join(mounts[prefix], path.slice(prefix.length), path.endsWith('/') ? 'index.html' : '');
   return readFile(file).catch(() => undefined);

@@ -49,7 +49,8 @@ function isSignal(value: unknown): boolean {
 
 export function rulesText(rules: Rules): string {
   if (typeof rules === 'string') return rules;
-  if (typeof rules !== 'object' || rules === null) throw wrong('invalid_rules', 'The rules', 'an object or JSON text', rules);
+  if (typeof rules !== 'object' || rules === null)
+    throw wrong('invalid_rules', 'The rules', 'an object or JSON text', rules);
   try {
     return JSON.stringify(rules);
   } catch (thrown) {
@@ -65,7 +66,10 @@ export function checkBrowser(): void {
   );
 }
 
-export function addressOf(model: Model | undefined, { language = 'en', hub = 'https://huggingface.co' }: SourceOptions): ModelAddress {
+export function addressOf(
+  model: Model | undefined,
+  { language = 'en', hub = 'https://huggingface.co' }: SourceOptions,
+): ModelAddress {
   checkOption('language', language, "'en' or 'zh'", language === 'en' || language === 'zh');
   const address = { language, hub: resolve('hub', hub, 'a URL') };
   if (model === undefined || model instanceof Blob) return { ...address, model };

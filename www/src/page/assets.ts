@@ -35,5 +35,8 @@ export function workerFailed(cause: string): EmochatError {
     url.origin === location.origin
       ? "that a Content Security Policy allows worker-src 'self', and that an isolated page's Cross-Origin-Embedder-Policy header is sent with it too"
       : `that its host allows CORS, and that a Content Security Policy allows worker-src blob: ${url.origin}`;
-  return new EmochatError('worker_failed', `Could not start the worker ${url.href} (${cause}). Check that the file is served as JavaScript, ${needs}.`);
+  return new EmochatError(
+    'worker_failed',
+    `Could not start the worker ${url.href} (${cause}). Check that the file is served as JavaScript, ${needs}.`,
+  );
 }

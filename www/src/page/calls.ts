@@ -16,7 +16,10 @@ export function splitOptions(given: AnyOptions | undefined): { options: object; 
 }
 
 /** A reply in pieces. It starts at the first `next()`, and stops when the reader leaves. */
-export async function* streamOf(chat: (options: TurnOptions) => Promise<Reply>, given?: TurnOptions): AsyncGenerator<string, Reply> {
+export async function* streamOf(
+  chat: (options: TurnOptions) => Promise<Reply>,
+  given?: TurnOptions,
+): AsyncGenerator<string, Reply> {
   const { signal, onText, ...options } = checkOptions(given);
   signal?.throwIfAborted();
   const reader = new AbortController();

@@ -1,5 +1,13 @@
 import { EmochatError, messageOf, type Failure } from '../errors.js';
-import { crash, type FromWorker, type Method, type RequestOf, type ResultOf, type ToWorker, type Update } from '../protocol.js';
+import {
+  crash,
+  type FromWorker,
+  type Method,
+  type RequestOf,
+  type ResultOf,
+  type ToWorker,
+  type Update,
+} from '../protocol.js';
 import type { Warning } from '../types.js';
 import { startWorker, workerFailed } from './assets.js';
 
@@ -37,7 +45,11 @@ export class Connection {
     return this.#life.signal;
   }
 
-  request<M extends Method>(method: M, request: RequestOf<M>, { signal, onUpdate }: Listeners = {}): Promise<ResultOf<M>> {
+  request<M extends Method>(
+    method: M,
+    request: RequestOf<M>,
+    { signal, onUpdate }: Listeners = {},
+  ): Promise<ResultOf<M>> {
     const id = this.#nextId++;
     const abort = (): void => this.#cancel(id, signal?.reason);
     return new Promise<ResultOf<M>>((resolve, reject) => {
@@ -60,7 +72,10 @@ export class Connection {
     try {
       this.#worker.postMessage(message);
     } catch (thrown) {
-      throw new EmochatError('invalid_option', `An argument is not plain data: ${messageOf(thrown)} Pass strings, numbers, arrays and plain objects.`);
+      throw new EmochatError(
+        'invalid_option',
+        `An argument is not plain data: ${messageOf(thrown)} Pass strings, numbers, arrays and plain objects.`,
+      );
     }
   }
 
@@ -110,7 +125,11 @@ function toError({ code, message }: Failure): EmochatError {
 }
 
 /** One request to a worker of its own, for the jobs that need the wasm but no model. */
-export async function requestOnce<M extends Method>(method: M, request: RequestOf<M>, signal?: AbortSignal): Promise<ResultOf<M>> {
+export async function requestOnce<M extends Method>(
+  method: M,
+  request: RequestOf<M>,
+  signal?: AbortSignal,
+): Promise<ResultOf<M>> {
   const connection = new Connection();
   try {
     return await connection.request(method, request, { signal });

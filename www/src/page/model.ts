@@ -24,7 +24,8 @@ export function modelOf(supervisor: Supervisor, onWarning?: (warning: Warning) =
       labels,
       accuracy,
       classify: async (text, options) => run({ emo: checkText(text) }, options, { classifier }),
-      classifyBatch: async (texts, options) => run({ emoBatch: checkList(texts, 'texts', checkText) }, options, { classifier }),
+      classifyBatch: async (texts, options) =>
+        run({ emoBatch: checkList(texts, 'texts', checkText) }, options, { classifier }),
       export: () => classifier,
     };
   }
@@ -46,7 +47,8 @@ export function modelOf(supervisor: Supervisor, onWarning?: (warning: Warning) =
     ask: async (text, options) => run({ ask: checkText(text) }, options),
     both: async (text, options) => run({ both: checkText(text) }, options),
     session: (options) => openSession(supervisor, options, onWarning),
-    learn: async (examples, options) => classifierOf(await run({ learn: checkList(examples, 'examples', checkExample) }, options)),
+    learn: async (examples, options) =>
+      classifierOf(await run({ learn: checkList(examples, 'examples', checkExample) }, options)),
     async classifier(file) {
       const classifier = checkText(file, "The classifier's file");
       // The engine refuses a damaged file, or one of another model, at its first use.
@@ -60,6 +62,7 @@ export function modelOf(supervisor: Supervisor, onWarning?: (warning: Warning) =
 }
 
 function checkExample(example: Example, name: string): Example {
-  if (typeof example !== 'object' || example === null) throw new EmochatError('invalid_input', `${name} must be an object with a text and a label.`);
+  if (typeof example !== 'object' || example === null)
+    throw new EmochatError('invalid_input', `${name} must be an object with a text and a label.`);
   return { text: checkText(example.text, `${name}.text`), label: checkText(example.label, `${name}.label`) };
 }

@@ -10,7 +10,11 @@ import type { Supervisor } from './supervisor.js';
  * The page keeps the conversation as of its last finished turn, and sends it with each call. So the
  * conversation outlives the worker, and a turn that was aborted just as it finished leaves no trace.
  */
-export async function openSession(supervisor: Supervisor, given?: SessionOptions, onWarning?: (warning: Warning) => void): Promise<Session> {
+export async function openSession(
+  supervisor: Supervisor,
+  given?: SessionOptions,
+  onWarning?: (warning: Warning) => void,
+): Promise<Session> {
   const { store, ...settings } = checkOptions(given);
   checkOption('store', store, 'a name', typeof store === 'string' && store !== '');
   const stored = store !== undefined && settings.from === undefined ? await readSession(store) : undefined;
@@ -21,7 +25,9 @@ export async function openSession(supervisor: Supervisor, given?: SessionOptions
   async function save(): Promise<void> {
     if (store === undefined) return;
     // A reply is worth more than its copy: the next turn stores the whole conversation again.
-    await writeSession(store, checkpoint.saved).catch((thrown: unknown) => onWarning?.({ code: 'storage_failed', message: messageOf(thrown) }));
+    await writeSession(store, checkpoint.saved).catch((thrown: unknown) =>
+      onWarning?.({ code: 'storage_failed', message: messageOf(thrown) }),
+    );
   }
 
   async function chat(text: string, turnOptions?: TurnOptions): Promise<Reply> {
@@ -51,7 +57,12 @@ export async function openSession(supervisor: Supervisor, given?: SessionOptions
     },
     export: () => earlierTurns.then(() => checkpoint.saved),
     async close() {
-      life.abort(new EmochatError('unknown_session', 'This session is closed. To go on with it, pass its export() as `from` to session().'));
+      life.abort(
+        new EmochatError(
+          'unknown_session',
+          'This session is closed. To go on with it, pass its export() as `from` to session().',
+        ),
+      );
       await earlierTurns;
       await supervisor.requestIfRunning('closeSession', checkpoint.id);
     },

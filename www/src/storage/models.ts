@@ -1,6 +1,7 @@
 /**
  * The layout of cached models in the origin private file system: `emochat-models/<hash of URL>/` holds
- * parts named by their SHA-256, `whole.json` for the model in use and `partial.json` for a download under way.
+ * parts named by their SHA-256, each followed by its checksums, `whole.json` for the model in use and
+ * `partial.json` for a download under way.
  */
 import { EmochatError, messageOf } from '../errors.js';
 import type { CachedModel } from '../types.js';
@@ -51,10 +52,14 @@ export async function modelsFolder(): Promise<FileSystemDirectoryHandle> {
 }
 
 /** A record that is missing, damaged or of another version counts as none. */
-export async function readRecord(folder: FileSystemDirectoryHandle, file: RecordFile): Promise<ModelRecord | undefined> {
+export async function readRecord(
+  folder: FileSystemDirectoryHandle,
+  file: RecordFile,
+): Promise<ModelRecord | undefined> {
   try {
     const record = JSON.parse(await (await (await folder.getFileHandle(file)).getFile()).text()) as ModelRecord;
-    const sound = ({ size, sha256 }: Part): boolean => size > 0 && size <= MAX_PART_BYTES && /^[0-9a-f]{64}$/.test(sha256);
+    const sound = ({ size, sha256 }: Part): boolean =>
+      size > 0 && size <= MAX_PART_BYTES && /^[0-9a-f]{64}$/.test(sha256);
     return record.version === RECORD_VERSION && record.parts.every(sound) ? record : undefined;
   } catch {
     return undefined;
@@ -68,18 +73,23 @@ export async function listModels(): Promise<CachedModel[]> {
   for await (const folder of root?.values() ?? []) {
     if (!(folder instanceof FileSystemDirectoryHandle)) continue;
     const whole = await readRecord(folder, 'whole.json');
-    const record = whole ?? (await readRecord(folder, 'partial.json'));
-    if (record) models.push({ id: record.id, name: record.name, bytes: await bytesIn(folder), complete: whole !== undefined });
+    const partial = await readRecord(folder, 'partial.json');
+    const record = whole ?? partial;
+    if (!record) continue;
+    const bytes = await bytesIn(folder, [...(whole?.parts ?? []), ...(partial?.parts ?? [])]);
+    models.push({ id: record.id, name: record.name, bytes, complete: whole !== undefined });
   }
   return models.sort((a, b) => a.id.localeCompare(b.id));
 }
 
-async function bytesIn(folder: FileSystemDirectoryHandle): Promise<number> {
+async function bytesIn(folder: FileSystemDirectoryHandle, parts: Part[]): Promise<number> {
   let bytes = 0;
-  for await (const entry of folder.values()) {
-    if (!(entry instanceof FileSystemFileHandle) || entry.name.endsWith('.json')) continue;
-    // Another tab may be replacing it.
-    bytes += (await entry.getFile().catch(() => undefined))?.size ?? 0;
+  for (const [sha256, size] of new Map(parts.map((part) => [part.sha256, part.size]))) {
+    const file = await folder
+      .getFileHandle(sha256)
+      .then((handle) => handle.getFile())
+      .catch(() => undefined);
+    bytes += Math.min(file?.size ?? 0, size);
   }
   return bytes;
 }
@@ -88,9 +98,14 @@ export async function removeModel(id: string): Promise<void> {
   const root = await modelsFolder().catch(() => undefined);
   if (!root) return;
   try {
-    await navigator.locks.request(lockName(id), async () => root.removeEntry(await folderName(id), { recursive: true }));
+    await navigator.locks.request(lockName(id), async () =>
+      root.removeEntry(await folderName(id), { recursive: true }),
+    );
   } catch (thrown) {
     if (thrown instanceof DOMException && thrown.name === 'NotFoundError') return;
-    throw new EmochatError('storage_failed', `Could not delete ${id} (${messageOf(thrown)}). Close the site's other tabs and try again.`);
+    throw new EmochatError(
+      'storage_failed',
+      `Could not delete ${id} (${messageOf(thrown)}). Close the site's other tabs and try again.`,
+    );
   }
 }

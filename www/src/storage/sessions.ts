@@ -29,7 +29,10 @@ async function transact<T>(mode: IDBTransactionMode, act: (store: IDBObjectStore
       transaction.onabort = () => reject(transaction.error);
     }).finally(() => database.close());
   } catch (thrown) {
-    throw new EmochatError('storage_failed', `Conversations cannot be stored here (${messageOf(thrown)}). Free some space, allow site data, or keep export() elsewhere.`);
+    throw new EmochatError(
+      'storage_failed',
+      `Conversations cannot be stored here (${messageOf(thrown)}). Free some space, allow site data, or keep export() elsewhere.`,
+    );
   }
 }
 

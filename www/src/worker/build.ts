@@ -26,7 +26,9 @@ function runs(instructions: number[]): boolean {
   const type = [1, 5, 1, 0x60, 0, 1, 0x7b];
   const declaration = [3, 2, 1, 0];
   const body = [0, ...instructions, 0x0b];
-  return WebAssembly.validate(new Uint8Array([...EMPTY_MODULE, ...type, ...declaration, 10, body.length + 2, 1, body.length, ...body]));
+  return WebAssembly.validate(
+    new Uint8Array([...EMPTY_MODULE, ...type, ...declaration, 10, body.length + 2, 1, body.length, ...body]),
+  );
 }
 
 function reserve(shared: boolean): WebAssembly.Memory | undefined {
@@ -44,27 +46,45 @@ const NO_SHARED_MEMORY = 'The browser could not give enough shared memory.';
 
 function whyOneThread({ threads, sharedMemory }: Choice): string | undefined {
   if (threads === 1) return 'One thread was asked for.';
-  if (!crossOriginIsolated) return 'The page is not cross-origin isolated. Threads need the Cross-Origin-Opener-Policy and Cross-Origin-Embedder-Policy headers.';
+  if (!crossOriginIsolated)
+    return 'The page is not cross-origin isolated. Threads need the Cross-Origin-Opener-Policy and Cross-Origin-Embedder-Policy headers.';
   if (threads === undefined && navigator.hardwareConcurrency === 1) return 'The device has one core.';
   return sharedMemory ? undefined : NO_SHARED_MEMORY;
 }
 
 type Choice = Pick<Setup, 'threads' | 'simd' | 'sharedMemory'>;
 
-export async function startBuild(builds: Builds, choice: Choice = { threads: 1, sharedMemory: false }): Promise<Instance> {
-  if (!runs(VECTOR)) throw new EmochatError('unsupported_browser', 'This browser has no WebAssembly SIMD. Use Chrome 91, Firefox 114, Safari 16.4 or later.');
+export async function startBuild(
+  builds: Builds,
+  choice: Choice = { threads: 1, sharedMemory: false },
+): Promise<Instance> {
+  if (!runs(VECTOR))
+    throw new EmochatError(
+      'unsupported_browser',
+      'This browser has no WebAssembly SIMD. Use Chrome 91, Firefox 114, Safari 16.4 or later.',
+    );
   const simd = choice.simd ?? (runs(RELAXED_DOT) ? 'relaxed' : 'simd128');
   const obstacle = whyOneThread(choice);
   const shared = obstacle ? undefined : reserve(true);
   const memory = shared ?? reserve(false);
-  if (!memory) throw new EmochatError('model_too_large', 'The browser has no memory left for a model. Close other tabs and try again.');
+  if (!memory)
+    throw new EmochatError(
+      'model_too_large',
+      'The browser has no memory left for a model. Close other tabs and try again.',
+    );
 
   const module = await compile(builds[shared ? (`${simd}-threads` as const) : simd]);
   await instantiate({ module_or_path: module, memory });
   if (!shared) return { module, memory, threads: 1, threadsReason: obstacle ?? NO_SHARED_MEMORY };
   const cores = navigator.hardwareConcurrency;
   const threads = chooseThreads(choice.threads, cores);
-  return { module, memory, threads, threadsReason: threads === choice.threads ? `${threads} threads were asked for.` : `Chosen for a device with ${cores} cores.` };
+  return {
+    module,
+    memory,
+    threads,
+    threadsReason:
+      threads === choice.threads ? `${threads} threads were asked for.` : `Chosen for a device with ${cores} cores.`,
+  };
 }
 
 async function compile(url: string): Promise<WebAssembly.Module> {
@@ -73,13 +93,19 @@ async function compile(url: string): Promise<WebAssembly.Module> {
     return await WebAssembly.compileStreaming(fetch(url));
   } catch {
     await WebAssembly.compile(new Uint8Array(EMPTY_MODULE)).catch(() => {
-      throw new EmochatError('blocked_by_csp', "The page's Content Security Policy forbids WebAssembly. Add 'wasm-unsafe-eval' to its script-src.");
+      throw new EmochatError(
+        'blocked_by_csp',
+        "The page's Content Security Policy forbids WebAssembly. Add 'wasm-unsafe-eval' to its script-src.",
+      );
     });
   }
   // Streaming also fails on a broken link, and on a host that does not know the type application/wasm.
   const chunks: BlobPart[] = [];
   for await (const chunk of download(url)) chunks.push(chunk as BlobPart);
   return WebAssembly.compile(await new Blob(chunks).arrayBuffer()).catch((thrown: unknown) => {
-    throw new EmochatError('worker_failed', `${url} is not the package's WebAssembly (${messageOf(thrown)}). Upload all of the package's files, unchanged.`);
+    throw new EmochatError(
+      'worker_failed',
+      `${url} is not the package's WebAssembly (${messageOf(thrown)}). Upload all of the package's files, unchanged.`,
+    );
   });
 }

@@ -42,5 +42,15 @@ interface Core {
   writeCsv: (header: string[], rows: string[][]) => string;
 }
 
-export const { default: instantiate, Runtime, checkModelSize, chooseThreads, findPreset, readManifest, readTable, serveThread, sha256, writeCsv } =
-  bindings as unknown as Core;
+export const {
+  default: instantiate,
+  Runtime,
+  checkModelSize,
+  chooseThreads,
+  findPreset,
+  readManifest,
+  readTable,
+  serveThread,
+  sha256,
+  writeCsv,
+} = bindings as unknown as Core;

@@ -42,7 +42,11 @@ export async function* download(url: string, options: DownloadOptions = {}): Asy
 /** A failure that another try may get past. */
 class Passing extends Error {}
 
-async function* attempt(url: string, from: number, { alwaysRange, signal, inspect }: DownloadOptions): AsyncGenerator<Uint8Array> {
+async function* attempt(
+  url: string,
+  from: number,
+  { alwaysRange, signal, inspect }: DownloadOptions,
+): AsyncGenerator<Uint8Array> {
   signal?.throwIfAborted();
   const link = new AbortController();
   const hangUp = (): void => link.abort();
@@ -92,21 +96,34 @@ function startOf(response: Response, asked: number): number {
 
 function checkStatus(url: string, { ok, status }: Response): void {
   if (ok) return;
-  if (status >= 500 || status === 408 || status === 429) throw new Passing(`the host answered ${status}. Try again later.`);
-  throw new EmochatError('download_failed', `Could not download ${url}: the host answered ${status}. Check the address, and that the file is uploaded and public.`);
+  if (status >= 500 || status === 408 || status === 429)
+    throw new Passing(`the host answered ${status}. Try again later.`);
+  throw new EmochatError(
+    'download_failed',
+    `Could not download ${url}: the host answered ${status}. Check the address, and that the file is uploaded and public.`,
+  );
 }
 
 /** Throws if these first bytes are one of the things that hosts send in place of a model. */
 export function refuseImpostor(source: string, bytes: Uint8Array): void {
   const start = new TextDecoder().decode(bytes.subarray(0, 256)).trimStart();
   if (/^<(!doctype|html|head|body|meta|title|script|h1|!--|\?xml)/i.test(start)) {
-    throw new EmochatError('invalid_model', `${source} is an HTML page, not a model's file. Check the address: many hosts answer a missing file with their front page.`);
+    throw new EmochatError(
+      'invalid_model',
+      `${source} is an HTML page, not a model's file. Check the address: many hosts answer a missing file with their front page.`,
+    );
   }
   if (start.startsWith('version https://git-lfs')) {
-    throw new EmochatError('invalid_model', `${source} is a Git LFS pointer, not the file it points to. Run \`git lfs pull\` before uploading, or keep the model out of LFS.`);
+    throw new EmochatError(
+      'invalid_model',
+      `${source} is a Git LFS pointer, not the file it points to. Run \`git lfs pull\` before uploading, or keep the model out of LFS.`,
+    );
   }
 }
 
 export function modelChanged(url: string): EmochatError {
-  return new EmochatError('model_changed', `${url} changed while it was being downloaded, or its host sends no ETag or Last-Modified to resume by. Load it again.`);
+  return new EmochatError(
+    'model_changed',
+    `${url} changed while it was being downloaded, or its host sends no ETag or Last-Modified to resume by. Load it again.`,
+  );
 }

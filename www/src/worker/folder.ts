@@ -8,13 +8,23 @@ import { readParts, type Bytes, type Reading } from './parts.js';
 const MAX_MANIFEST_BYTES = 1 << 20;
 
 /** `cached` is returned as it is if the host has the same model. With it, the host gets one short try. */
-export async function describeFolder(id: string, cached: ModelRecord | undefined, core: Promise<unknown>): Promise<ModelRecord> {
+export async function describeFolder(
+  id: string,
+  cached: ModelRecord | undefined,
+  core: Promise<unknown>,
+): Promise<ModelRecord> {
   const url = new URL('manifest.json', id).href;
   const text = await fetchManifest(url, cached !== undefined);
   await core;
   try {
     const { name, parts } = readManifest(text);
-    const record: ModelRecord = { version: RECORD_VERSION, id, name, size: parts.reduce((size, part) => size + part.size, 0), parts };
+    const record: ModelRecord = {
+      version: RECORD_VERSION,
+      id,
+      name,
+      size: parts.reduce((size, part) => size + part.size, 0),
+      parts,
+    };
     return cached && sameParts(cached, record) ? cached : record;
   } catch (thrown) {
     throw isFailure(thrown) ? new EmochatError(thrown.code, `${url}: ${thrown.message}`) : thrown;
@@ -24,10 +34,17 @@ export async function describeFolder(id: string, cached: ModelRecord | undefined
 async function fetchManifest(url: string, hurried: boolean): Promise<string> {
   const chunks: Bytes[] = [];
   let size = 0;
-  for await (const chunk of download(url, { signal: hurried ? AbortSignal.timeout(REVALIDATE_MS) : undefined, once: hurried })) {
+  for await (const chunk of download(url, {
+    signal: hurried ? AbortSignal.timeout(REVALIDATE_MS) : undefined,
+    once: hurried,
+  })) {
     if (size === 0) refuseImpostor(url, chunk);
     size += chunk.length;
-    if (size > MAX_MANIFEST_BYTES) throw new EmochatError('invalid_model', `${url} is too large to be a manifest. Give the address of a folder that \`emochat pack\` wrote.`);
+    if (size > MAX_MANIFEST_BYTES)
+      throw new EmochatError(
+        'invalid_model',
+        `${url} is too large to be a manifest. Give the address of a folder that \`emochat pack\` wrote.`,
+      );
     chunks.push(chunk as Bytes);
   }
   return new Blob(chunks).text();

@@ -16,7 +16,10 @@ function versionOf({ headers }: Response, start: number): Version {
   const remaining = Number(headers.get('content-length'));
   // Hosts mark a compressed copy's tag in these two ways.
   const tag = headers.get('etag')?.replace(/^W\/|-gzip(?="$)/g, '');
-  return { size: length || (remaining && start + remaining), validator: tag ?? headers.get('last-modified') ?? undefined };
+  return {
+    size: length || (remaining && start + remaining),
+    validator: tag ?? headers.get('last-modified') ?? undefined,
+  };
 }
 
 function sameVersion(one: Version, other: Version): boolean {
@@ -30,11 +33,18 @@ export function emptyRecord(id: string): ModelRecord {
 /** Asks the host which version it has, and returns the cache's record of that version if there is one. */
 export async function describeGguf(id: string, { whole, partial }: ModelCache): Promise<ModelRecord> {
   const signal = AbortSignal.timeout(whole ? REVALIDATE_MS : PROBE_MS);
-  const response = await fetch(id, { method: 'HEAD', headers: { range: 'bytes=0-' }, cache: 'no-store', signal }).catch((thrown: unknown) => {
-    throw new EmochatError('download_failed', `Could not reach ${id}: ${messageOf(thrown)}. Check the connection, and that a host on another origin allows CORS.`);
-  });
-  if (!response.ok) throw new EmochatError('download_failed', `The host answered ${response.status} for ${id}. Check the address.`);
-  if (response.headers.get('content-type')?.startsWith('text/html')) throw new EmochatError('invalid_model', `${id} is an HTML page, not a model's file. Check the address.`);
+  const response = await fetch(id, { method: 'HEAD', headers: { range: 'bytes=0-' }, cache: 'no-store', signal }).catch(
+    (thrown: unknown) => {
+      throw new EmochatError(
+        'download_failed',
+        `Could not reach ${id}: ${messageOf(thrown)}. Check the connection, and that a host on another origin allows CORS.`,
+      );
+    },
+  );
+  if (!response.ok)
+    throw new EmochatError('download_failed', `The host answered ${response.status} for ${id}. Check the address.`);
+  if (response.headers.get('content-type')?.startsWith('text/html'))
+    throw new EmochatError('invalid_model', `${id} is an HTML page, not a model's file. Check the address.`);
   const version = versionOf(response, 0);
   if (whole && sameVersion(whole, version)) return whole;
   if (partial?.validator && sameVersion(partial, version)) return partial;
@@ -55,7 +65,8 @@ export async function* readGguf(reading: Reading): AsyncGenerator<Uint8Array> {
     yield* readRest(reading);
   } catch (thrown) {
     // The cache lacks a piece of a file that the host no longer has, so the others are of no use.
-    if (isFailure(thrown) && thrown.code === 'model_changed') await cache.discard(whole ? 'whole.json' : 'partial.json');
+    if (isFailure(thrown) && thrown.code === 'model_changed')
+      await cache.discard(whole ? 'whole.json' : 'partial.json');
     throw thrown;
   }
 }
@@ -90,7 +101,7 @@ async function* readRest({ record, cache, meter }: Reading): AsyncGenerator<Uint
       meter.received(chunk.length);
       // Loading comes first, so that what the engine refuses is never stored.
       yield chunk;
-      for (let copied = 0; copied < chunk.length; ) {
+      for (let copied = 0; copied < chunk.length;) {
         const piece = chunk.subarray(copied, copied + PART_BYTES - filled);
         buffer.set(piece, filled);
         filled += piece.length;

@@ -9,7 +9,7 @@ import { nextTask, warn } from './port.js';
 import { Runner, type Caller } from './runner.js';
 import { openSource, type Source } from './source.js';
 
-/** Small enough to stay in the CPU's cache on its way into wasm, and to let a call in between. */
+/** Calls get in between two pushes. */
 const PUSH_BYTES = 1 << 20;
 
 /** Loads the model. `onRunner` gets the engine before the page hears that it can be used. */
@@ -17,7 +17,8 @@ export async function load(setup: Setup, { update }: Caller, onRunner: (runner: 
   const meter = new Meter((progress) => update({ type: 'loading', progress }));
   const starting = startBuild(setup.builds, setup).then(({ module, memory, threads, threadsReason }) => {
     const runtime = new Runtime({ ...setup.options, threads });
-    if (threads > 1) update({ type: 'helpers', count: threads - 1, instance: { module, memory, address: runtime.threadAddress() } });
+    if (threads > 1)
+      update({ type: 'helpers', count: threads - 1, instance: { module, memory, address: runtime.threadAddress() } });
     return { runner: new Runner(runtime), threadsReason };
   });
   const [{ runner, threadsReason }, source] = await Promise.all([starting, openSource(setup, meter, starting)]);

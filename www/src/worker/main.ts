@@ -37,7 +37,9 @@ const handlers: { [M in Method]: Handler<M> } = {
   },
   async readTable({ builds, file }) {
     await startBuild(builds);
-    const bytes = await file.arrayBuffer().catch(() => Promise.reject(new EmochatError('io', `${file.name} cannot be read. Choose it again.`)));
+    const bytes = await file
+      .arrayBuffer()
+      .catch(() => Promise.reject(new EmochatError('io', `${file.name} cannot be read. Choose it again.`)));
     return readTable(new Uint8Array(bytes), file.name);
   },
   async writeCsv({ builds, header, rows }) {
@@ -53,7 +55,10 @@ async function answer(id: number, method: Method, request: unknown): Promise<voi
   running.set(id, call);
   const handler = handlers[method] as (request: unknown, caller: Caller) => unknown;
   try {
-    const result = await handler(request, { signal: call.signal, update: (update) => post({ type: 'update', id, update }) });
+    const result = await handler(request, {
+      signal: call.signal,
+      update: (update) => post({ type: 'update', id, update }),
+    });
     post({ type: 'result', id, result });
   } catch (thrown) {
     if (isFailure(thrown)) post({ type: 'failure', id, failure: { code: thrown.code, message: thrown.message } });

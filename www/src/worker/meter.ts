@@ -39,7 +39,11 @@ export class Meter {
   #update(phase: LoadProgress['phase'], loaded: number): void {
     const time = performance.now();
     const last = this.#last;
-    if (last?.phase === phase && (loaded <= last.loaded || (time - last.time < REPORT_EVERY_MS && loaded !== this.total))) return;
+    if (
+      last?.phase === phase &&
+      (loaded <= last.loaded || (time - last.time < REPORT_EVERY_MS && loaded !== this.total))
+    )
+      return;
     // A compressed response's length is not the file's.
     const total = loaded > this.total ? 0 : this.total;
     this.#last = { phase, loaded, total, time };

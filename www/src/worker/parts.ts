@@ -1,13 +1,13 @@
 /** Reads parts of known size and hash: from the cache if they are sound there, else from their host. */
 import { EmochatError } from '../errors.js';
 import { hashOf, type ModelRecord, type Part } from '../storage/models.js';
-import type { ModelCache } from './cache.js';
+import { readAt, type ModelCache } from './cache.js';
+import { BLOCK_BYTES, emptyChecksums, isSound } from './checksum.js';
 import { sha256 } from './core.js';
 import { download, refuseImpostor, type DownloadOptions } from './download.js';
 import type { Meter } from './meter.js';
 
-/** Parts in memory at once. From the cache, one is read and hashed while the other is loaded. */
-const CACHED_AT_ONCE = 2;
+/** Also the most parts in memory. */
 const DOWNLOADS_AT_ONCE = 3;
 const MAX_MISMATCHES = 3;
 
@@ -24,10 +24,56 @@ export function digest(bytes: Bytes): Promise<string> {
   return isSecureContext ? hashOf(bytes) : Promise.resolve(sha256(bytes));
 }
 
-/** Yields the parts in order. Each is overwritten once the next is asked for. */
-export async function* readParts(reading: Reading): AsyncGenerator<Bytes> {
+/** Yields the parts' bytes in order. Each piece is overwritten once the next is asked for. */
+export function readParts(reading: Reading): AsyncGenerator<Bytes> {
+  return reading.record === reading.cache.whole ? readCached(reading) : readDownloading(reading);
+}
+
+/** Holds one block at a time, unless a part is damaged and has to be fetched again. */
+async function* readCached(reading: Reading): AsyncGenerator<Bytes> {
+  const { record, cache, meter } = reading;
+  const buffer = new Uint8Array(BLOCK_BYTES);
+  let opening: ReturnType<ModelCache['openPart']> | undefined;
+  let offset = 0;
+  try {
+    for (const [index, part] of record.parts.entries()) {
+      const file = await (opening ?? cache.openPart(part));
+      const next = record.parts[index + 1];
+      // Equal parts share a file, which cannot be open twice.
+      opening = next && next.sha256 !== part.sha256 ? cache.openPart(next) : undefined;
+      const sound = yield* soundBlocks(file, part, buffer);
+      if (sound === part.size) meter.received(sound);
+      else yield (await readPart(reading, part, offset, new Uint8Array(part.size))).subarray(sound);
+      offset += part.size;
+    }
+  } finally {
+    (await opening)?.close();
+  }
+}
+
+/** Yields the file's blocks up to the first damaged one, closes it, and returns how many bytes that was. */
+function* soundBlocks(
+  file: FileSystemSyncAccessHandle | undefined,
+  part: Part,
+  buffer: Bytes,
+): Generator<Bytes, number> {
+  try {
+    const checksums = emptyChecksums(part);
+    readAt(file, checksums, part.size);
+    for (let start = 0; start < part.size; start += BLOCK_BYTES) {
+      const block = buffer.subarray(0, part.size - start);
+      if (readAt(file, block, start) < block.length || !isSound(part, start / BLOCK_BYTES, block, checksums))
+        return start;
+      yield block;
+    }
+    return part.size;
+  } finally {
+    file?.close();
+  }
+}
+
+async function* readDownloading(reading: Reading): AsyncGenerator<Bytes> {
   const { parts } = reading.record;
-  const atOnce = reading.record === reading.cache.whole ? CACHED_AT_ONCE : DOWNLOADS_AT_ONCE;
   const largest = parts.reduce((size, part) => Math.max(size, part.size), 0);
   const buffers: ArrayBuffer[] = [];
   const ahead: Promise<Bytes>[] = [];
@@ -35,13 +81,13 @@ export async function* readParts(reading: Reading): AsyncGenerator<Bytes> {
   let offset = 0;
   try {
     for (const [index, part] of parts.entries()) {
-      const buffer = (buffers[index % atOnce] ??= new ArrayBuffer(largest));
+      const buffer = (buffers[index % DOWNLOADS_AT_ONCE] ??= new ArrayBuffer(largest));
       const read = readPart(reading, part, offset, new Uint8Array(buffer, 0, part.size), stop.signal);
       // Its failure is met in its turn.
       read.catch(() => undefined);
       ahead.push(read);
       offset += part.size;
-      if (ahead.length === atOnce) yield await ahead.shift()!;
+      if (ahead.length === DOWNLOADS_AT_ONCE) yield await ahead.shift()!;
     }
     while (ahead.length > 0) yield await ahead.shift()!;
   } finally {
@@ -56,7 +102,13 @@ export function release(buffer: ArrayBuffer): void {
   (buffer as { transfer?(length: number): unknown }).transfer?.(0);
 }
 
-async function readPart({ record, cache, meter, inspect }: Reading, part: Part, offset: number, bytes: Bytes, signal: AbortSignal): Promise<Bytes> {
+async function readPart(
+  { record, cache, meter, inspect }: Reading,
+  part: Part,
+  offset: number,
+  bytes: Bytes,
+  signal?: AbortSignal,
+): Promise<Bytes> {
   const url = part.name === undefined ? record.id : new URL(encodeURIComponent(part.name), record.id).href;
   const start = part.name === undefined ? offset : 0;
   let filled = await cache.read(part, bytes);
@@ -81,12 +133,15 @@ async function readPart({ record, cache, meter, inspect }: Reading, part: Part, 
       }
     }
     if (filled === part.size && (await digest(bytes)) === part.sha256) {
-      if (!stored) await cache.store(record, part, bytes);
+      await cache.store(record, part, bytes);
       return bytes;
     }
     if (!stored) refuseImpostor(url, bytes.subarray(0, filled));
     meter.received(-filled);
     filled = 0;
   }
-  throw new EmochatError('download_failed', `${url} does not match its size and SHA-256 hash. Upload the model again, unchanged, and clear any CDN's copy.`);
+  throw new EmochatError(
+    'download_failed',
+    `${url} does not match its size and SHA-256 hash. Upload the model again, unchanged, and clear any CDN's copy.`,
+  );
 }

@@ -10,11 +10,17 @@ export class Sessions {
 
   open(options: object): Checkpoint {
     // Random, so that it cannot meet the id of a session from before a crash.
-    const id = this.runner.runtime.openSession({ ...options, id: crypto.getRandomValues(new Uint32Array(3)).join('-') });
+    const id = this.runner.runtime.openSession({
+      ...options,
+      id: crypto.getRandomValues(new Uint32Array(3)).join('-'),
+    });
     return this.#checkpoint(id, 0);
   }
 
-  async run({ task, options, checkpoint }: RequestOf<'runInSession'>, caller: Caller): Promise<ResultOf<'runInSession'>> {
+  async run(
+    { task, options, checkpoint }: RequestOf<'runInSession'>,
+    caller: Caller,
+  ): Promise<ResultOf<'runInSession'>> {
     const { id, turns, saved } = checkpoint;
     if (this.#turns.get(id) !== turns) {
       this.close(id);

@@ -35,7 +35,8 @@ async function locate({ model, url, language, hub }: ModelAddress, core: Promise
   if (!model?.includes('/')) {
     await core;
     const preset = findPreset(model, language);
-    if (preset) return { kind: 'gguf', id: `${hub.replace(/\/$/, '')}/${preset.repository}/resolve/main/${preset.file}` };
+    if (preset)
+      return { kind: 'gguf', id: `${hub.replace(/\/$/, '')}/${preset.repository}/resolve/main/${preset.file}` };
   }
   const address = new URL(url!);
   address.hash = '';
@@ -56,21 +57,37 @@ async function describe({ kind, id }: Remote, cache: ModelCache, core: Promise<u
   }
 }
 
-function chooseRecord(remote: Remote, cache: ModelCache, revalidate: boolean, core: Promise<unknown>): Promise<ModelRecord> | ModelRecord {
+function chooseRecord(
+  remote: Remote,
+  cache: ModelCache,
+  revalidate: boolean,
+  core: Promise<unknown>,
+): Promise<ModelRecord> | ModelRecord {
   if (cache.whole && !revalidate) return cache.whole;
   if (cache.whole || remote.kind === 'folder') return describe(remote, cache, core);
   // The download itself shows whether an unfinished file is still the same.
   return cache.partial?.validator ? cache.partial : emptyRecord(remote.id);
 }
 
-export async function openSource({ address, cache: caching, revalidate }: Setup, meter: Meter, core: Promise<unknown>): Promise<Source> {
+export async function openSource(
+  { address, cache: caching, revalidate }: Setup,
+  meter: Meter,
+  core: Promise<unknown>,
+): Promise<Source> {
   const remote = await locate(address, core);
   if (remote instanceof Blob) {
     const label = remote instanceof File ? remote.name : 'The file';
-    return { label, size: remote.size, cache: ModelCache.refusing('A local file is not copied.'), bytes: readBlob(remote, label) };
+    return {
+      label,
+      size: remote.size,
+      cache: ModelCache.refusing('A local file is not copied.'),
+      bytes: readBlob(remote, label),
+    };
   }
   const cache =
-    caching && !remote.id.startsWith('blob:') ? await ModelCache.open(remote.id, () => meter.waiting()) : ModelCache.refusing('Caching is off for this load.');
+    caching && !remote.id.startsWith('blob:')
+      ? await ModelCache.open(remote.id, () => meter.waiting())
+      : ModelCache.refusing('Caching is off for this load.');
   try {
     const record = await chooseRecord(remote, cache, revalidate, core);
     const read = remote.kind === 'folder' ? readFolder : readGguf;
@@ -85,7 +102,9 @@ export async function measure(address: ModelAddress, core: Promise<unknown>): Pr
   const remote = await locate(address, core);
   if (remote instanceof Blob) return { bytes: remote.size, cached: true };
   const cache = await ModelCache.open(remote.id);
-  const record = await describe(remote, cache, core).catch((thrown: unknown) => Promise.reject(hinted(thrown, address)));
+  const record = await describe(remote, cache, core).catch((thrown: unknown) =>
+    Promise.reject(hinted(thrown, address)),
+  );
   return { bytes: record.size || undefined, cached: record === cache.whole };
 }
 
@@ -100,7 +119,11 @@ async function* readBlob(blob: Blob, label: string): AsyncGenerator<Uint8Array> 
     const slice = await blob
       .slice(start, start + FILE_SLICE_BYTES)
       .arrayBuffer()
-      .catch(() => Promise.reject(new EmochatError('io', `${label} cannot be read: it may have been moved or changed. Choose it again.`)));
+      .catch(() =>
+        Promise.reject(
+          new EmochatError('io', `${label} cannot be read: it may have been moved or changed. Choose it again.`),
+        ),
+      );
     yield new Uint8Array(slice);
     release(slice);
   }
