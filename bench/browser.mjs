@@ -1,0 +1,147 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { gzipSync } from 'node:zlib';
+import { launchProfile } from '../tests/browser/support/chromium.mjs';
+import { serve } from '../tests/browser/support/server.mjs';
+import { PEER_MODELS, PEERS, ROOT } from './paths.mjs';
+
+/**
+ * @typedef {import('./engines.mjs').Engine} Engine
+ * @typedef {import('./page/host.mjs').Call} Call
+ * @typedef {Awaited<ReturnType<typeof openSite>>} Site
+ */
+
+const RUNTIME_MOUNTS = {
+  '/pkg/': join(ROOT, 'pkg'),
+  '/peers/': join(PEERS, 'node_modules'),
+  '/candle/': join(PEERS, 'candle'),
+};
+
+/**
+ * An origin and a Chromium with a profile on disk, for one engine alone. What a tab stores, the next finds.
+ * The page is cross-origin isolated, and may cache scripts and so their compiled code.
+ */
+export async function openSite() {
+  const mounts = { ...RUNTIME_MOUNTS, '/page/': join(ROOT, 'bench/page'), '/peer-models/': PEER_MODELS };
+  const server = await serve({ mounts, isolated: true, headers: { 'cache-control': 'max-age=86400' } });
+  // Left on, the HTTP cache would write a second copy of every model.
+  server.fault(/models\//, { headers: { 'cache-control': 'no-store' } });
+  const context = await launchProfile().catch(async (error) => {
+    await server.close();
+    throw error;
+  });
+
+  return {
+    version: context.browser().version(),
+
+    async openTab() {
+      const page = await context.newPage();
+      await page.goto(server.url);
+      return {
+        /** Gives the milliseconds that it took. @type {(engine: Engine, options: object) => Promise<number>} */
+        load: ({ page: settings }, options) =>
+          page.evaluate(
+            async (options) => {
+              const { openEngine } = await import('/page/host.mjs');
+              const started = performance.now();
+              globalThis.call = await openEngine(options);
+              return performance.now() - started;
+            },
+            { ...settings, ...options },
+          ),
+        /** @type {Call} */
+        call: (method, argument) => page.evaluate((call) => globalThis.call(...call), [method, argument]),
+        close: () => page.close(),
+      };
+    },
+
+    /** Starts watching; the function returned gives the bytes by which the processes' peaks passed their sizes now. */
+    async watchMemory() {
+      // Lets the last tab's process end, and this one's finish starting.
+      await sleep(500);
+      const session = await context.browser().newBrowserCDPSession();
+      const { processInfo } = await session.send('SystemInfo.getProcessInfo');
+      await session.detach();
+      const ids = processInfo.map(({ id }) => id);
+      // Linux resets a process's peak resident size to its present one on a 5.
+      await Promise.all(ids.map((id) => writeFile(`/proc/${id}/clear_refs`, '5').catch(ignoreEnded)));
+      const before = await Promise.all(ids.map(peakBytes));
+      return async () => {
+        const after = await Promise.all(ids.map(peakBytes));
+        return after.reduce((sum, bytes, index) => sum + Math.max(0, bytes - before[index]), 0);
+      };
+    },
+
+    /** The gzipped size of the engine's own scripts and wasm, as requested so far. */
+    async requestedRuntimeBytes() {
+      let bytes = 0;
+      for (const path of new Set(server.requests.map((request) => request.path))) {
+        const mount = Object.entries(RUNTIME_MOUNTS).find(([prefix]) => path.startsWith(prefix));
+        if (mount) bytes += gzipSync(await readFile(path.replace(mount[0], `${mount[1]}/`)), { level: 9 }).length;
+      }
+      return bytes;
+    },
+
+    modelRequests: () => server.requests.filter(({ path }) => /\.(bin|gguf|data)$/.test(path)).length,
+
+    async close() {
+      await context.close();
+      await server.close();
+    },
+  };
+}
+
+/** @param {NodeJS.ErrnoException} error */
+function ignoreEnded(error) {
+  if (error.code !== 'ENOENT' && error.code !== 'ESRCH') throw error;
+  return '';
+}
+
+/** @param {number} processId */
+async function peakBytes(processId) {
+  const status = await readFile(`/proc/${processId}/status`, 'utf8').catch(ignoreEnded);
+  return 1024 * Number(/VmHWM:\s*(\d+)/.exec(status)?.[1] ?? 0);
+}
+
+/** @type {Map<string, Promise<Site & { runtimeBytes: number }>>} */
+const visited = new Map();
+
+/** @param {Engine} engine */
+async function visitFirst(engine) {
+  const site = await openSite();
+  try {
+    const tab = await site.openTab();
+    // Threads make a runtime larger, so its size is taken with them.
+    await tab.load(engine, { threads: Math.min(2, engine.maxThreads ?? 2), contextTokens: 512 });
+    await tab.close();
+    return { ...site, runtimeBytes: await site.requestedRuntimeBytes() };
+  } catch (error) {
+    await site.close();
+    throw error;
+  }
+}
+
+/**
+ * The engine's site after a first visit, which stored its model. It stays until `closeSites`.
+ * @param {Engine} engine
+ */
+export function visitedSite(engine) {
+  const { module, model, settings } = engine.page;
+  const key = [module, model, settings?.simd].join();
+  if (!visited.has(key)) visited.set(key, visitFirst(engine));
+  return visited.get(key);
+}
+
+export async function closeSites() {
+  for (const outcome of await Promise.allSettled(visited.values())) {
+    if (outcome.status === 'fulfilled') await outcome.value.close();
+  }
+}
+
+/** @type {(engine: Engine, options: object) => Promise<import('./engines.mjs').Running>} */
+export async function startInBrowser(engine, options) {
+  const tab = await (await visitedSite(engine)).openTab();
+  await tab.load(engine, options);
+  return { ...engine, call: tab.call, close: tab.close };
+}

@@ -1,0 +1,23 @@
+import init, { Model } from '/candle/candle_peer.js';
+import { openStored, openTokenizer } from './storage.mjs';
+import { tokenLoop } from './token-loop.mjs';
+
+export async function open() {
+  const [file, tokenizer] = await Promise.all([
+    openStored('/peer-models/smollm2.gguf'),
+    openTokenizer('/peer-models/smollm2'),
+    init(),
+  ]);
+  let model = new Model({ size: file.getSize(), readAt: (into, at) => file.read(into, { at }) });
+  file.close();
+
+  return tokenLoop({
+    ...tokenizer,
+    forward: (tokens, position) => model.forward(Uint32Array.from(tokens), position),
+    mark: () => model.fork(),
+    rewind(mark) {
+      model.free();
+      model = mark.fork();
+    },
+  });
+}

@@ -1,0 +1,64 @@
+// Results go to standard output as Markdown, and progress to standard error.
+import { median } from './sampling.mjs';
+
+/** @param {string} message */
+export function progress(message) {
+  console.error(`[${(performance.now() / 1000).toFixed(0).padStart(4)} s] ${message}`);
+}
+
+/** Three significant digits, and every digit before the point. @param {number} value */
+export function figure(value) {
+  return Math.abs(value) >= 99.95 ? Math.round(value).toLocaleString('en') : value.toPrecision(3);
+}
+
+/** The median, half the range as a share of it, and the number of samples. @param {number[]} samples */
+export function summary(samples) {
+  const middle = median(samples);
+  const spread = (Math.max(...samples) - Math.min(...samples)) / 2 / middle;
+  return `${figure(middle)}${samples.length > 1 ? ` ±${Math.round(100 * spread)}%` : ''} (${samples.length})`;
+}
+
+/** @param {number} value */
+export const times = (value) => `${value.toFixed(2)}x`;
+
+/** @param {number} fraction */
+export const percent = (fraction) => `${(100 * fraction).toFixed(1)}%`;
+
+/** @param {number} threads */
+export const threadCount = (threads) => (threads === 1 ? '1 thread' : `${threads} threads`);
+
+/** @type {(title: string, header: string[], rows: string[][]) => void} */
+export function printTable(title, header, rows) {
+  const widths = header.map((_, column) => Math.max(3, ...[header, ...rows].map((row) => row[column].length)));
+  /** @param {string[]} cells */
+  const line = (cells) => `| ${cells.map((cell, column) => cell.padEnd(widths[column])).join(' | ')} |`;
+  const rule = widths.map((width) => '-'.repeat(width));
+  console.log([`### ${title}`, '', ...[header, rule, ...rows].map(line), ''].join('\n'));
+}
+
+/**
+ * One measure of several engines. `samples` is in the engines' order; `bound` marks those that stand in
+ * for a figure that was not measured and can only be worse.
+ * @typedef {{ label: string, lowerIsBetter?: boolean, samples: number[][], bound?: boolean[] }} Line
+ */
+
+/**
+ * A column for each engine, then each of our builds against the best peer on that line. Above 1x, we win.
+ * @type {(title: string, engines: import('./engines.mjs').Identity[], lines: Line[]) => void}
+ */
+export function printComparison(title, engines, lines) {
+  const hasPeer = engines.some((engine) => !engine.ours);
+  const ours = engines.filter((engine) => hasPeer && engine.ours && !engine.generated);
+  const rows = lines.map(({ label, lowerIsBetter, samples, bound = [] }) => {
+    const merits = samples.map((values) => (lowerIsBetter ? 1 / median(values) : median(values)));
+    const best = Math.max(...merits.filter((_, index) => !engines[index].ours));
+    const isBound = bound[merits.indexOf(best)];
+    return [
+      label,
+      ...samples.map((values, index) => (bound[index] ? `under ${figure(median(values))}` : summary(values))),
+      ...ours.map((engine) => (isBound ? 'over ' : '') + times(merits[engines.indexOf(engine)] / best)),
+    ];
+  });
+  const ratios = ours.map(({ name }) => `${name} against best peer`);
+  printTable(title, ['', ...engines.map(({ name }) => name), ...ratios], rows);
+}

@@ -1,0 +1,78 @@
+// Accuracy on labelled files. Both sides run natively, where thousands of rows take minutes less.
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { EMO_MODELS } from '../engines.mjs';
+import { startEmochatServer } from '../native.mjs';
+import { PEER_MODELS, PEERS, ROOT } from '../paths.mjs';
+import { percent, printTable, progress } from '../report.mjs';
+
+/** @typedef {{ label: string, text: string }} Row */
+
+/** @type {Record<string, string>} */
+const ENGLISH_LABELS = { 正面: 'positive', 负面: 'negative' };
+const ROWS_A_REQUEST = 200;
+
+/**
+ * Reads `label<TAB>text` rows. Past `most`, it keeps those whose text has the lowest SHA-256: a fixed sample.
+ * @type {(path: string, most: number) => Row[]}
+ */
+function readRows(path, most) {
+  const [header, ...lines] = readFileSync(path, 'utf8').trimEnd().split(/\r?\n/);
+  if (header !== 'label\ttext') throw new Error(`${path} must start with the header label<TAB>text.`);
+  const rows = lines.map((line, index) => {
+    const [, label, text] = /^(positive|negative)\t(.+)$/s.exec(line) ?? [];
+    if (!text) throw new Error(`Line ${index + 2} of ${path} must be positive or negative, a tab, and a text.`);
+    return { label, text, rank: createHash('sha256').update(text).digest().readUIntBE(0, 6) };
+  });
+  if (new Set(rows.map(({ label }) => label)).size < 2) throw new Error(`${path} needs rows with each label.`);
+  return rows.sort((a, b) => a.rank - b.rank).slice(0, most);
+}
+
+/** @type {(rows: Row[], threads: number) => string[]} */
+function labelWithDistilbert(rows, threads) {
+  const args = [join(ROOT, 'bench/distilbert.py'), join(PEER_MODELS, 'distilbert'), String(threads)];
+  const input = JSON.stringify(rows.map(({ text }) => text));
+  return JSON.parse(execFileSync(join(PEERS, 'python/bin/python'), args, { input, encoding: 'utf8' }));
+}
+
+/** @type {(rows: Row[], model: string, threads: number) => Promise<string[]>} */
+async function labelWithEmochat(rows, model, threads) {
+  const isChinese = rows.filter(({ text }) => /\p{Script=Han}/u.test(text)).length > rows.length / 2;
+  const server = await startEmochatServer(model, threads, ['--language', isChinese ? 'zh' : 'en']);
+  const labels = [];
+  try {
+    for (let start = 0; start < rows.length; start += ROWS_A_REQUEST) {
+      const texts = rows.slice(start, start + ROWS_A_REQUEST).map(({ text }) => text);
+      for (const { label } of await server.post('/emo/batch', { texts })) labels.push(ENGLISH_LABELS[label] ?? label);
+    }
+  } finally {
+    await server.close();
+  }
+  return labels;
+}
+
+/** Accuracy, then balanced accuracy. @type {(rows: Row[], labels: string[]) => string} */
+function score(rows, labels) {
+  const marked = rows.map(({ label }, index) => ({ label, right: label === labels[index] }));
+  /** @param {typeof marked} some */
+  const accuracy = (some) => some.filter(({ right }) => right).length / some.length;
+  const recalls = ['positive', 'negative'].map((each) => accuracy(marked.filter(({ label }) => label === each)));
+  return `${percent(accuracy(marked))} / ${percent((recalls[0] + recalls[1]) / 2)}`;
+}
+
+/** @param {import('../main.mjs').Plan} plan */
+export async function run({ files, rows: most, threads }) {
+  if (files.length === 0) return progress('accuracy: left out, since no labelled file was given');
+  const widest = Math.max(...threads);
+  const table = [];
+  for (const [path, rows] of new Map(files.map((file) => [file, readRows(file, most)]))) {
+    const cells = [basename(path), String(rows.length)];
+    for (const { model } of EMO_MODELS) cells.push(score(rows, await labelWithEmochat(rows, model, widest)));
+    table.push([...cells, score(rows, labelWithDistilbert(rows, widest))]);
+    progress(`accuracy: ${table.at(-1).join(', ')}`);
+  }
+  const header = ['file', 'rows', ...EMO_MODELS.map(({ name }) => name), 'DistilBERT int8'];
+  printTable('Accuracy / balanced accuracy', header, table);
+}
