@@ -31,7 +31,7 @@ const BLANK = '<!doctype html><meta charset="utf-8"><link rel="icon" href="data:
  *   cutAt        drop the link at this fraction    stallAt                 go silent at this fraction
  *   ignoreRange  always send the whole file        gzip                    compress, with no length
  *   flip         change one byte                   prelude                 put this text before the file
- *   before       an async function to wait for
+ *   before       an async function to wait for     spoilRange              send ranges that cannot be decoded
  */
 export async function serve({ mounts = {}, files = {}, isolated = false, cors = false, headers = {} } = {}) {
   const faults = new Set();
@@ -102,6 +102,7 @@ function send(entry, response, content, headers, fault) {
     if (first > last) return void response.writeHead(416, headers).end();
     headers['content-range'] = `bytes ${first}-${last}/${content.length}`;
     content = content.subarray(first, last + 1);
+    if (fault.spoilRange && first > 0) headers['content-encoding'] = 'gzip';
   }
   if (fault.gzip) {
     content = gzipSync(content, { level: 1 });

@@ -12,7 +12,8 @@ export function splitOptions(given: AnyOptions | undefined): { options: object; 
     if (update.type === 'emotion') onEmotion?.(update.emotion);
     if (update.type === 'progress') onProgress?.({ done: update.done, total: update.total });
   };
-  return { options, listeners: { signal, onUpdate } };
+  // The engine can retry a bad reply only while none of it has been seen.
+  return { options: onText ? { ...options, stream: true } : options, listeners: { signal, onUpdate } };
 }
 
 /** A reply in pieces. It starts at the first `next()`, and stops when the reader leaves. */

@@ -145,7 +145,7 @@ async function openFile(handle: FileSystemFileHandle): Promise<FileSystemSyncAcc
     try {
       return await handle.createSyncAccessHandle();
     } catch (thrown) {
-      // The standard's name for a file in use, and Safari's.
+      // The first is the standard's name for a file in use; Safari throws the second now and then.
       const busy =
         thrown instanceof DOMException && ['NoModificationAllowedError', 'InvalidStateError'].includes(thrown.name);
       if (!busy || tries === OPEN_TRIES) throw thrown;

@@ -23,7 +23,9 @@ export async function* download(url: string, options: DownloadOptions = {}): Asy
   let position = options.from ?? 0;
   for (let failures = 1; ; failures++) {
     try {
-      for await (const chunk of attempt(url, position, options)) {
+      // The last try does without Range: some hosts cut ranges from a compressed copy, which cannot be decoded.
+      const ranged = failures < MAX_FAILURES && (position > 0 || options.alwaysRange === true);
+      for await (const chunk of attempt(url, position, ranged, options)) {
         position += chunk.length;
         failures = 1;
         yield chunk;
@@ -45,7 +47,8 @@ class Passing extends Error {}
 async function* attempt(
   url: string,
   from: number,
-  { alwaysRange, signal, inspect }: DownloadOptions,
+  ranged: boolean,
+  { signal, inspect }: DownloadOptions,
 ): AsyncGenerator<Uint8Array> {
   signal?.throwIfAborted();
   const link = new AbortController();
@@ -66,7 +69,7 @@ async function* attempt(
 
   try {
     // No If-Range: it would need a CORS preflight, which many static hosts do not answer.
-    const headers: HeadersInit = from > 0 || alwaysRange ? { range: `bytes=${from}-` } : {};
+    const headers: HeadersInit = ranged ? { range: `bytes=${from}-` } : {};
     const response = await network(fetch(url, { headers, cache: 'no-store', signal: link.signal }));
     if (response.status === 416) return;
     checkStatus(url, response);
