@@ -1,4 +1,5 @@
 // The speed lines, ordered so that each engine computes one long context once and is timed on the way up.
+import { availableParallelism } from 'node:os';
 import { checkSense, timeCompletion, timeLabel } from './calls.mjs';
 import { figure, progress } from './report.mjs';
 import { median, sideBySide, takeTurns } from './sampling.mjs';
@@ -17,11 +18,12 @@ const SHORT = 24;
 /**
  * @param {Running[]} engines
  * @param {import('./main.mjs').Plan} plan
- * @param {{ lanes: number, fills: (engine: Running) => boolean }} options
- *   How many engines may do untimed work at once, and which go on to the longest context.
+ * @param {number} threads
  * @returns {Promise<SpeedLines>}
  */
-export async function climb(engines, { sizes, allow }, { lanes, fills }) {
+export async function climb(engines, { sizes, allow, fillAll }, threads) {
+  const lanes = Math.floor(availableParallelism() / threads);
+  const fills = (/** @type {Running} */ engine) => fillAll || !engine.slow;
   const cached = sizes.shortContext - SHORT;
   const slowestFirst = engines.toReversed();
   const maxTokens = sizes.replyTokens;

@@ -5,4 +5,3 @@ export { MODELS, ROOT };
 export const PEERS = join(dirname(MODELS), 'bench');
 export const PEER_MODELS = join(PEERS, 'models');
 export const EMOCHAT = join(ROOT, 'target/release/emochat');
-export const LLAMA_SERVER = join(dirname(MODELS), 'tools/llama.cpp/bin/llama-server');

@@ -60,6 +60,5 @@ once python "$bench/requirements.txt"
 export_model smollm2 "$peers/models/smollm2"
 export_model distilbert "$peers/models/distilbert"
 export_model gguf "$cache/models/smollm2-360m" "$peers/models/smollm2.gguf"
-"$root/scripts/install-llama-cpp.sh" >&2
 
 exec node "$bench/main.mjs" "$@"

@@ -1,5 +1,4 @@
 import { Wllama } from '/peers/@wllama/wllama/esm/index.min.js';
-import { llamaServer } from './llama-server.mjs';
 
 /** @param {{ threads: number, contextTokens: number, settings: object }} options */
 export async function open({ threads, contextTokens, settings }) {
@@ -16,5 +15,28 @@ export async function open({ threads, contextTokens, settings }) {
     ...settings,
   });
   if (wllama.getNumThreads() !== threads) throw new Error(`wllama did not start ${threads} threads.`);
-  return llamaServer((request) => wllama.createCompletion(request));
+
+  // It embeds llama.cpp's server, which finds the cached prefix by itself.
+  return {
+    async complete({ prefix, rest, maxTokens }) {
+      const started = performance.now();
+      const { choices, timings } = await wllama.createCompletion({
+        prompt: prefix + rest,
+        max_tokens: maxTokens,
+        temperature: 0,
+        top_k: 1,
+        ignore_eos: true,
+        cache_prompt: true,
+      });
+      return {
+        text: choices[0].text,
+        promptTokens: timings.cache_n + timings.prompt_n,
+        cachedTokens: timings.cache_n,
+        completionTokens: timings.predicted_n,
+        // Its decode clock runs from the first token to the last.
+        firstTokenMs: performance.now() - started - timings.predicted_ms,
+        decodeMs: timings.predicted_ms,
+      };
+    },
+  };
 }

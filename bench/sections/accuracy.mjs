@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { EMO_MODELS } from '../engines.mjs';
-import { startEmochatServer } from '../native.mjs';
+import { startEmochatServer } from '../native/emochat.mjs';
 import { PEER_MODELS, PEERS, ROOT } from '../paths.mjs';
 import { percent, printTable, progress } from '../report.mjs';
 

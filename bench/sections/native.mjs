@@ -1,14 +1,18 @@
 import { using } from '../calls.mjs';
 import { climb } from '../ladder.mjs';
-import { startEmochat, startLlamaCpp } from '../native.mjs';
+import { startEmochat } from '../native/emochat.mjs';
+import { startLlamaCpp } from '../native/llama-cpp.mjs';
 import { printComparison, threadCount } from '../report.mjs';
 
 /** @param {import('../main.mjs').Plan} plan */
 export async function run(plan) {
   for (const threads of plan.threads) {
-    const options = { threads, contextTokens: plan.sizes.contextTokens };
-    await using([() => startEmochat(options), () => startLlamaCpp(options)], async (engines) => {
-      const lines = await climb(engines, plan, { lanes: 1, fills: () => true });
+    // Flash attention makes llama.cpp prefill faster and decode slower, so it runs both ways.
+    const peers = [true, false].map((flashAttention) => {
+      return () => startLlamaCpp({ threads, contextSize: plan.sizes.contextTokens, flashAttention });
+    });
+    await using([() => startEmochat({ threads }), ...peers], async (engines) => {
+      const lines = await climb(engines, plan, threads);
       printComparison(`Native, ${threadCount(threads)}`, engines, Object.values(lines));
     });
   }

@@ -1,6 +1,5 @@
 // Prefill, decode and emo in the browser, and our share of what the cores can do.
 import { readFileSync } from 'node:fs';
-import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { startInBrowser } from '../browser.mjs';
 import { using } from '../calls.mjs';
@@ -33,8 +32,7 @@ async function measure(plan, threads) {
   const options = { threads, contextTokens: plan.sizes.contextTokens };
   const starters = ableToRun(plan.engines, threads).map((engine) => () => startInBrowser(engine, options));
   return using(starters, async (engines) => {
-    const lanes = Math.floor(availableParallelism() / threads);
-    const lines = await climb(engines, plan, { lanes, fills: (engine) => plan.fillAll || !engine.slow });
+    const lines = await climb(engines, plan, threads);
     printComparison(`In the browser, ${threadCount(threads)}`, engines, Object.values(lines));
     /** @type {Medians} */
     const medians = (name, line) => median(lines[line].samples[engines.findIndex((engine) => engine.name === name)]);

@@ -1,0 +1,60 @@
+// Our native build, through its server on loopback.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { MODEL } from '../engines.mjs';
+import { completion } from '../page/completion.mjs';
+import { EMOCHAT, MODELS } from '../paths.mjs';
+
+/**
+ * @param {string} model
+ * @param {number} threads
+ * @param {string[]} flags
+ * @returns {Promise<{ post(path: string, body: object): Promise<any>, close(): Promise<void> }>}
+ */
+export async function startEmochatServer(model, threads, flags = []) {
+  const args = ['serve', '--port', '0', '--model', join(MODELS, model), '--threads', String(threads), '--no-fallback'];
+  const child = spawn(EMOCHAT, [...args, ...flags], { stdio: ['ignore', 'pipe', 'inherit'] });
+  const ended = once(child, 'close');
+  const [line] = await Promise.race([once(createInterface(child.stdout), 'line'), ended]);
+  const url = /http:\S+/.exec(line)?.[0];
+  if (!url) throw new Error('emochat serve did not start.');
+  return {
+    async post(path, body) {
+      const response = await fetch(url + path, { method: 'POST', body: JSON.stringify(body) });
+      if (!response.ok) throw new Error(`emochat serve answered ${response.status}: ${await response.text()}`);
+      return response.json();
+    },
+    async close() {
+      child.kill();
+      await ended;
+    },
+  };
+}
+
+/** @param {object} object */
+function withCamelCase(object) {
+  const camelCase = (/** @type {string} */ key) => key.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+  return Object.fromEntries(Object.entries(object).map(([key, value]) => [camelCase(key), value]));
+}
+
+/** @type {(options: { threads: number }) => Promise<import('../engines.mjs').Running>} */
+export async function startEmochat({ threads }) {
+  const { post, close } = await startEmochatServer(MODEL, threads);
+  const methods = {
+    /** @param {import('../engines.mjs').Request} request */
+    complete: ({ system, text, maxTokens }) =>
+      completion(async () => {
+        const reply = await post('/chat', { system, text, max_tokens: maxTokens, temperature: 0 });
+        return { ...withCamelCase(reply), usage: withCamelCase(reply.usage) };
+      }),
+    /** @param {{ text: string }} review */
+    async emo({ text }) {
+      const started = performance.now();
+      const { label } = await post('/emo', { text });
+      return { label, ms: performance.now() - started };
+    },
+  };
+  return { name: 'emochat', ours: true, labels: true, call: (method, argument) => methods[method](argument), close };
+}
