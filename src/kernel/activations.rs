@@ -1,0 +1,108 @@
+//! The input of a matmul, quantised once for all the matrices that read it.
+//!
+//! Codes have seven bits, because that is what relaxed SIMD multiplies the same way on every CPU.
+//! A zero point for each block wins most of the eighth bit back, since outliers are one-sided.
+
+use super::Cpu;
+use super::matrix::BLOCK;
+use super::pool::Divided;
+use super::simd::{Isa, LANES, Simd, dispatch};
+use super::vector::{ROUNDER, inverse_rms, max_lane};
+
+const TOP_CODE: f32 = 127.0;
+const WIDENED: bool = cfg!(all(target_arch = "wasm32", not(target_feature = "relaxed-simd")));
+
+/// One block of one token: value = scale × (code − zero). The instruction set that stores `words`
+/// and `zero` chooses their form.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Codes {
+    pub words: [i32; if WIDENED { 16 } else { 8 }],
+    pub zero: i32,
+    pub scale: f32,
+}
+
+#[derive(Default)]
+pub struct Activations {
+    codes: Vec<Codes>,
+    pub(super) tokens: usize,
+    pub(super) blocks: usize,
+}
+
+impl Activations {
+    pub(super) fn reshape(&mut self, tokens: usize, columns: usize) -> Divided<'_, Codes> {
+        (self.tokens, self.blocks) = (tokens, columns / BLOCK);
+        if self.codes.len() < tokens * self.blocks {
+            self.codes.resize(tokens * self.blocks, Codes::default());
+        }
+        Divided::new(&mut self.codes)
+    }
+
+    #[inline(always)]
+    pub(super) fn token(&self, index: usize) -> &[Codes] {
+        &self.codes[index * self.blocks..][..self.blocks]
+    }
+}
+
+#[inline(always)]
+pub(super) fn quantise_block<S: Simd>(s: S, values: [S::F; BLOCK / LANES], out: &mut Codes) {
+    let [a, b, c, d] = values;
+    let nought = s.splat(0.0);
+    let above = s.max(s.max(s.max(a, b), s.max(c, d)), nought);
+    let below = s.sub(nought, s.min(s.min(s.min(a, b), s.min(c, d)), nought));
+    let below = max_lane(s.to_array(below));
+    let range = max_lane(s.to_array(above)) + below;
+    let steps = if range > 1e-20 { TOP_CODE / range } else { 0.0 };
+    let offset = below * steps + ROUNDER;
+
+    let mut codes = [s.splat_int(0); BLOCK / LANES];
+    for (codes, values) in codes.iter_mut().zip(values) {
+        let rounded = s.add(s.mul(values, s.splat(steps)), s.splat(offset));
+        let clamped = s.min(s.max(rounded, s.splat(ROUNDER)), s.splat(ROUNDER + TOP_CODE));
+        *codes = s.and(s.as_int(clamped), s.splat_int(0x7f));
+    }
+    s.store_codes(codes, offset.to_bits() as i32 & 0x7f, out);
+    out.scale = range / TOP_CODE;
+}
+
+#[inline(always)]
+fn quantise_row<S: Simd>(s: S, row: &[f32], norm: Option<(&[f32], f32)>, out: &mut [Codes]) {
+    let factor = match norm {
+        Some((_, epsilon)) => inverse_rms(s, row, epsilon),
+        None => 1.0,
+    };
+    for (block, out) in out.iter_mut().enumerate() {
+        let mut values = [s.splat(0.0); BLOCK / LANES];
+        for (index, values) in values.iter_mut().enumerate() {
+            let at = block * (BLOCK / LANES) + index;
+            *values = s.load(&row.as_chunks().0[at]);
+            if let Some((weights, _)) = norm {
+                let weights = s.load(&weights.as_chunks().0[at]);
+                *values = s.mul(s.mul(*values, s.splat(factor)), weights);
+            }
+        }
+        quantise_block(s, values, out);
+    }
+}
+
+impl Cpu {
+    /// Quantises `rows`, first RMS-normalising each when given weights and an epsilon.
+    pub fn quantise(
+        &self,
+        rows: &[f32],
+        columns: usize,
+        norm: Option<(&[f32], f32)>,
+        out: &mut Activations,
+    ) {
+        let (isa, tokens, blocks) = (self.isa, rows.len() / columns, columns / BLOCK);
+        let out = out.reshape(tokens, columns);
+        self.pool.run(tokens, &|tokens, _| {
+            for token in tokens {
+                let row = &rows[token * columns..][..columns];
+                // SAFETY: a task owns its token's blocks.
+                let out = unsafe { out.part(token * blocks, blocks) };
+                dispatch!(isa, |s| quantise_row(s, row, norm, out));
+            }
+        });
+    }
+}

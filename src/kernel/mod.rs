@@ -1,0 +1,33 @@
+//! Packed matrices, matmul, attention and the thread pool: the crate's only `unsafe`.
+//!
+//! Every kernel is written once, over the eight-lane operations of [`simd::Simd`]. A lane is an
+//! output, integer sums are exact and no multiply is fused with an add, so each instruction set
+//! and thread count gives the same bits.
+//!
+//! This folder uses nothing but `std`, so that its tests compile alone for any target.
+
+mod activations;
+mod attention;
+mod kv_page;
+mod matmul;
+mod matrix;
+mod pool;
+mod simd;
+#[cfg(test)]
+mod tests;
+mod vector;
+
+pub use activations::Activations;
+pub use attention::{Heads, History, Run};
+pub use kv_page::{KvPage, PAGE};
+pub use matrix::{BLOCK, Bits, Matrix};
+#[cfg(target_arch = "wasm32")]
+pub use pool::Helper;
+pub use pool::Pool;
+pub use simd::Isa;
+
+/// An instruction set and the threads to run it on. The kernels are its methods.
+pub struct Cpu {
+    pub isa: Isa,
+    pub pool: Pool,
+}

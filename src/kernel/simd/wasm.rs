@@ -1,0 +1,202 @@
+//! WebAssembly SIMD: two 128-bit vectors make eight lanes.
+//!
+//! Each `unsafe` here moves exactly the bytes of an array that it holds a reference to.
+
+use super::{Codes, LANES, Simd};
+use std::arch::wasm32::*;
+
+pub use integer::NAME;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Wasm;
+
+impl Simd for Wasm {
+    type F = [v128; 2];
+    type I = [v128; 2];
+
+    // Browsers swap in optimised code only between calls, so kernels stay short functions.
+    #[inline(never)]
+    fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
+        kernel()
+    }
+
+    #[inline(always)]
+    fn splat(self, value: f32) -> Self::F {
+        [f32x4_splat(value); 2]
+    }
+    #[inline(always)]
+    fn load(self, values: &[f32; LANES]) -> Self::F {
+        unsafe { values.as_ptr().cast::<Self::F>().read_unaligned() }
+    }
+    #[inline(always)]
+    fn load_i16(self, values: &[i16; LANES]) -> Self::F {
+        let at = values.as_ptr();
+        self.to_float(unsafe { [i32x4_load_extend_i16x4(at), i32x4_load_extend_i16x4(at.add(4))] })
+    }
+    #[inline(always)]
+    fn to_array(self, a: Self::F) -> [f32; LANES] {
+        unsafe { std::mem::transmute(a) }
+    }
+    #[inline(always)]
+    fn add(self, a: Self::F, b: Self::F) -> Self::F {
+        [f32x4_add(a[0], b[0]), f32x4_add(a[1], b[1])]
+    }
+    #[inline(always)]
+    fn sub(self, a: Self::F, b: Self::F) -> Self::F {
+        [f32x4_sub(a[0], b[0]), f32x4_sub(a[1], b[1])]
+    }
+    #[inline(always)]
+    fn mul(self, a: Self::F, b: Self::F) -> Self::F {
+        [f32x4_mul(a[0], b[0]), f32x4_mul(a[1], b[1])]
+    }
+    #[inline(always)]
+    fn div(self, a: Self::F, b: Self::F) -> Self::F {
+        [f32x4_div(a[0], b[0]), f32x4_div(a[1], b[1])]
+    }
+    #[inline(always)]
+    fn max(self, a: Self::F, b: Self::F) -> Self::F {
+        [f32x4_pmax(a[0], b[0]), f32x4_pmax(a[1], b[1])]
+    }
+    #[inline(always)]
+    fn min(self, a: Self::F, b: Self::F) -> Self::F {
+        [f32x4_pmin(a[0], b[0]), f32x4_pmin(a[1], b[1])]
+    }
+
+    #[inline(always)]
+    fn splat_int(self, value: i32) -> Self::I {
+        [i32x4_splat(value); 2]
+    }
+    #[inline(always)]
+    fn load_int(self, values: &[i32; LANES]) -> Self::I {
+        unsafe { values.as_ptr().cast::<Self::I>().read_unaligned() }
+    }
+    #[inline(always)]
+    fn and(self, a: Self::I, b: Self::I) -> Self::I {
+        [v128_and(a[0], b[0]), v128_and(a[1], b[1])]
+    }
+    #[inline(always)]
+    fn shift_left<const N: i32>(self, a: Self::I) -> Self::I {
+        [i32x4_shl(a[0], N as u32), i32x4_shl(a[1], N as u32)]
+    }
+    #[inline(always)]
+    fn shift_right<const N: i32>(self, a: Self::I) -> Self::I {
+        [i32x4_shr(a[0], N as u32), i32x4_shr(a[1], N as u32)]
+    }
+    #[inline(always)]
+    fn to_float(self, a: Self::I) -> Self::F {
+        [f32x4_convert_i32x4(a[0]), f32x4_convert_i32x4(a[1])]
+    }
+    #[inline(always)]
+    fn as_int(self, a: Self::F) -> Self::I {
+        a
+    }
+    #[inline(always)]
+    fn as_float(self, a: Self::I) -> Self::F {
+        a
+    }
+
+    #[inline(always)]
+    fn store_codes(self, codes: [Self::I; 4], zero: i32, out: &mut Codes) {
+        let mut halves = [i16x8_splat(0); 4];
+        for (half, [low, high]) in halves.iter_mut().zip(codes) {
+            *half = i16x8_narrow_i32x4(low, high);
+        }
+        integer::store_codes(halves, zero, out);
+    }
+
+    #[inline(always)]
+    fn start_dot(self, weight_sums: Self::I, codes: &Codes) -> Self::I {
+        integer::start_dot(weight_sums, codes)
+    }
+
+    #[inline(always)]
+    fn dot<const T: usize>(
+        self,
+        sums: &mut [Self::I; T],
+        weights: Self::I,
+        codes: &[&Codes; T],
+        step: usize,
+    ) {
+        integer::dot(sums, weights, codes, step);
+    }
+}
+
+/// Bytes times bytes in one instruction. Its second operand is read as unsigned on x86 and as
+/// signed on ARM; codes in 0..=127 mean the same to both, and cannot saturate.
+#[cfg(target_feature = "relaxed-simd")]
+mod integer {
+    use super::*;
+
+    pub const NAME: &str = "relaxed";
+
+    #[inline(always)]
+    pub fn store_codes([a, b, c, d]: [v128; 4], zero: i32, out: &mut Codes) {
+        let bytes = [i8x16_narrow_i16x8(a, b), i8x16_narrow_i16x8(c, d)];
+        out.words = unsafe { std::mem::transmute::<[v128; 2], [i32; 8]>(bytes) };
+        // As the low half of a pair, for a 16-bit multiply.
+        out.zero = -zero & 0xffff;
+    }
+
+    #[inline(always)]
+    pub fn start_dot([low, high]: [v128; 2], codes: &Codes) -> [v128; 2] {
+        let zero = i32x4_splat(codes.zero);
+        [i32x4_dot_i16x8(low, zero), i32x4_dot_i16x8(high, zero)]
+    }
+
+    #[inline(always)]
+    pub fn dot<const T: usize>(
+        sums: &mut [[v128; 2]; T],
+        weights: [v128; 2],
+        codes: &[&Codes; T],
+        step: usize,
+    ) {
+        for (sums, codes) in sums.iter_mut().zip(codes) {
+            let codes = i32x4_splat(codes.words[step]);
+            for (sum, weights) in sums.iter_mut().zip(weights) {
+                *sum = i32x4_relaxed_dot_i8x16_i7x16_add(weights, codes, *sum);
+            }
+        }
+    }
+}
+
+/// Plain SIMD multiplies 16-bit pairs. Shifts split four weights into the even and the odd pair,
+/// and codes are stored widened in that order, with the zero point already taken off.
+#[cfg(not(target_feature = "relaxed-simd"))]
+mod integer {
+    use super::*;
+
+    pub const NAME: &str = "simd128";
+
+    #[inline(always)]
+    pub fn store_codes(mut codes: [v128; 4], zero: i32, out: &mut Codes) {
+        for eight in &mut codes {
+            let centred = i16x8_sub(*eight, i16x8_splat(zero as i16));
+            *eight = i16x8_shuffle::<0, 2, 1, 3, 4, 6, 5, 7>(centred, centred);
+        }
+        out.words = unsafe { std::mem::transmute::<[v128; 4], [i32; 16]>(codes) };
+    }
+
+    #[inline(always)]
+    pub fn start_dot(_weight_sums: [v128; 2], _codes: &Codes) -> [v128; 2] {
+        [i32x4_splat(0); 2]
+    }
+
+    #[inline(always)]
+    pub fn dot<const T: usize>(
+        sums: &mut [[v128; 2]; T],
+        weights: [v128; 2],
+        codes: &[&Codes; T],
+        step: usize,
+    ) {
+        let even = [i16x8_shl(weights[0], 8), i16x8_shl(weights[1], 8)];
+        for (pair, [low, high]) in [even, weights].into_iter().enumerate() {
+            let weights = [i16x8_shr(low, 8), i16x8_shr(high, 8)];
+            for (sums, codes) in sums.iter_mut().zip(codes) {
+                let codes = i32x4_splat(codes.words[2 * step + pair]);
+                for (sum, weights) in sums.iter_mut().zip(weights) {
+                    *sum = i32x4_add(*sum, i32x4_dot_i16x8(weights, codes));
+                }
+            }
+        }
+    }
+}
