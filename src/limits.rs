@@ -48,3 +48,25 @@ pub const PART_BYTES: u64 = 25 << 20;
 pub const MODEL_JSON_BYTES: u64 = 64 << 20;
 /// The weights that `pack` reads, which it holds in memory.
 pub const SOURCE_BYTES: u64 = 8 << 30;
+
+pub fn check_model_bytes(bytes: u64) -> crate::Result<()> {
+    let limit = if cfg!(target_arch = "wasm32") { WASM_WEIGHT_BYTES } else { NATIVE_WEIGHT_BYTES };
+    crate::error::ensure!(
+        bytes <= limit,
+        ModelTooLarge,
+        "The model needs {} MiB, and at most {} MiB fit here. Use a smaller model.",
+        bytes >> 20,
+        limit >> 20
+    );
+    Ok(())
+}
+
+/// Refuses an `amount` of something, such as "bytes in the text", that is past its `limit`.
+pub(crate) fn check(amount: usize, limit: usize, what: &str) -> crate::Result<()> {
+    crate::error::ensure!(
+        amount <= limit,
+        InputTooLarge,
+        "There are {amount} {what}, and the limit is {limit}."
+    );
+    Ok(())
+}

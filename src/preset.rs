@@ -56,9 +56,7 @@ pub(crate) static PRESETS: [Preset; 5] = [
 
 impl Preset {
     pub fn find(name: &str) -> Option<&'static Self> {
-        PRESETS
-            .iter()
-            .find(|preset| preset.name.eq_ignore_ascii_case(name))
+        PRESETS.iter().find(|preset| preset.name.eq_ignore_ascii_case(name))
     }
 
     pub fn default_for(language: Language) -> &'static Self {

@@ -43,7 +43,7 @@ pub struct Route {
 /// A rules document, compiled for matching. The lists of both languages apply to every text,
 /// because people mix them.
 #[derive(Debug)]
-pub(crate) struct Router {
+pub struct Router {
     reject_patterns: Vec<String>,
     emotion_words: Lexicon<()>,
     opinion_words: Lexicon<()>,
@@ -62,7 +62,7 @@ impl Default for Router {
 
 impl Router {
     /// Compiles a rules document; omitted fields take their defaults.
-    pub(crate) fn from_json(json: &str) -> Result<Self> {
+    pub fn from_json(json: &str) -> Result<Self> {
         Rules::from_json(json).map(Self::new)
     }
 
@@ -93,7 +93,7 @@ impl Router {
     }
 
     /// Applies the rules in order, in time linear in the text.
-    pub(crate) fn route(&self, text: &str) -> Route {
+    pub fn route(&self, text: &str) -> Route {
         let folded = units::fold(text);
         let (task, reason) = if let Some(reason) = self.reason_to_reject(&folded) {
             (RouteTask::Reject, reason)

@@ -1,0 +1,80 @@
+//! One call in the engine's queue.
+
+use super::scheduler::Claim;
+use crate::error::Result;
+use crate::options::{CallOptions, Priority};
+use crate::task::router::RouteTask;
+use crate::task::{Job, Output, Task};
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+pub(super) struct Call {
+    pub job: Rc<Job>,
+    work: Pin<Box<dyn Future<Output = Result<Output>>>>,
+    pub result: Option<Result<Output>>,
+    pub priority: Priority,
+    pub deadline: Option<f64>,
+    pub started: bool,
+    /// From submission to its first pass.
+    pub queue_wait_ms: Option<f64>,
+    pub served_at: f64,
+    arrival: u64,
+    /// Guesses that serve until it has started.
+    starts_with_label: bool,
+    likely_tokens: usize,
+}
+
+impl Call {
+    pub fn new(job: Job, arrival: u64, task: Task, options: CallOptions) -> Self {
+        let (starts_with_label, bytes) = match &task {
+            Task::Emo(text) | Task::Both(text) => (true, text.len()),
+            Task::Ask(text) => {
+                (job.resources.router.borrow().route(text).task != RouteTask::Chat, text.len())
+            }
+            Task::Chat(text) | Task::Prefill(text) => (false, text.len()),
+            Task::EmoBatch(_) | Task::Learn(_) => (true, usize::MAX),
+        };
+        let priority =
+            if matches!(task, Task::Prefill(_)) { Priority::Background } else { options.priority };
+        let job = Rc::new(job);
+        let worker = Rc::clone(&job);
+        Self {
+            deadline: options.deadline_ms.map(|ms| job.submitted_at + ms),
+            work: Box::pin(async move { task.run(&worker, options).await }),
+            result: None,
+            started: false,
+            queue_wait_ms: None,
+            served_at: job.submitted_at,
+            likely_tokens: bytes / 4 + 4,
+            priority,
+            arrival,
+            starts_with_label,
+            job,
+        }
+    }
+
+    pub fn claim(&self, now: f64) -> Claim {
+        let task = self.job.tallies.borrow().last().map(|(task, _)| *task);
+        Claim {
+            priority: self.priority,
+            is_label: task.map_or(self.starts_with_label, |task| task == RouteTask::Emo),
+            tokens: if self.started { self.job.tokens_left() } else { self.likely_tokens },
+            waited_ms: now - self.served_at,
+            arrival: self.arrival,
+        }
+    }
+
+    /// Runs the task up to where it next waits, unless it is still waiting for the model.
+    pub fn advance(&mut self) {
+        if self.result.is_none() && self.job.tokens_left() == 0 {
+            self.started = true;
+            self.job.runnable.set(false);
+            if let Poll::Ready(result) =
+                self.work.as_mut().poll(&mut Context::from_waker(Waker::noop()))
+            {
+                self.result = Some(result);
+            }
+        }
+    }
+}

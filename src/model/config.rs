@@ -1,0 +1,145 @@
+//! A model's shape, read from its own metadata. What the forward pass cannot do is refused here.
+
+use super::gguf::{Header, missing};
+use crate::error::{Result, ensure, error};
+use crate::kernel::{BLOCK, Heads};
+use crate::limits;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Architecture {
+    /// RoPE turns neighbouring pairs, as its GGUF files are permuted for.
+    Llama,
+    /// Biases on queries, keys and values.
+    Qwen2,
+    /// A norm on each query and key head.
+    Qwen3,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Config {
+    pub name: String,
+    pub architecture: Architecture,
+    pub layers: usize,
+    pub hidden: usize,
+    pub ffn: usize,
+    pub heads: Heads,
+    pub vocabulary: usize,
+    pub context: usize,
+    pub epsilon: f32,
+    pub rope_base: f64,
+    /// The layers past the sentiment head were left out, so the output head means nothing.
+    pub emo_only: bool,
+}
+
+impl Config {
+    pub fn read(header: &Header) -> Result<Self> {
+        let family =
+            header.text("general.architecture").ok_or_else(|| missing("general.architecture"))?;
+        let architecture = match family {
+            "llama" => Architecture::Llama,
+            "qwen2" => Architecture::Qwen2,
+            "qwen3" => Architecture::Qwen3,
+            _ => {
+                return Err(error!(
+                    UnsupportedModel,
+                    "The architecture {family:?} is not supported; llama, qwen2 and qwen3 are."
+                ));
+            }
+        };
+        let key = |name: &str| format!("{family}.{name}");
+        let size = |name: &str, default: Option<usize>, limit: usize| {
+            let key = key(name);
+            let value =
+                if header.metadata.contains_key(&*key) { header.integer(&key) } else { default };
+            let value = value.ok_or_else(|| missing(&key))?;
+            ensure!(
+                (1..=limit).contains(&value),
+                InvalidModel,
+                "The model's {key} is {value}, outside 1 to {limit}."
+            );
+            Ok(value)
+        };
+        let positive = |name: &str, default: Option<f64>| {
+            let value = header.float(&key(name)).or(default);
+            value
+                .filter(|value| value.is_finite() && *value > 0.0)
+                .ok_or_else(|| missing(&key(name)))
+        };
+
+        let hidden = size("embedding_length", None, limits::MATRIX_SIDE)?;
+        let queries = size("attention.head_count", None, 1024)?;
+        let heads = Heads {
+            queries,
+            key_values: size("attention.head_count_kv", Some(queries), queries)?,
+            size: size("attention.key_length", Some(hidden / queries), 1024)?,
+        };
+        let embedding = header.tensors.iter().find(|tensor| tensor.name == "token_embd.weight");
+        let vocabulary = embedding.and_then(|tensor| tensor.shape.get(1).copied());
+        let vocabulary = vocabulary.filter(|rows| (1..=limits::VOCABULARY as u64).contains(rows));
+        let config = Self {
+            name: header.text("general.name").unwrap_or(family).to_owned(),
+            architecture,
+            layers: size("block_count", None, limits::LAYERS)?,
+            hidden,
+            ffn: size("feed_forward_length", None, limits::MATRIX_SIDE)?,
+            heads,
+            vocabulary: vocabulary.ok_or_else(|| missing("token_embd.weight"))? as usize,
+            context: size("context_length", None, 1 << 30)?,
+            epsilon: positive("attention.layer_norm_rms_epsilon", None)? as f32,
+            rope_base: positive("rope.freq_base", Some(10_000.0))?,
+            emo_only: header.integer("emochat.emo_only") == Some(1),
+        };
+
+        let scaled =
+            ["rope.scaling.factor", "rope.scale_linear"].map(|name| header.float(&key(name)));
+        let scaled = scaled.iter().flatten().any(|factor| ![0.0, 1.0].contains(factor));
+        let factors = header.tensors.iter().any(|tensor| tensor.name.starts_with("rope_"));
+        let implied = if factors {
+            "llama3"
+        } else if scaled {
+            "linear"
+        } else {
+            "none"
+        };
+        let scaling =
+            header.text(&key("rope.scaling.type")).filter(|_| !factors).unwrap_or(implied);
+        ensure!(
+            scaling == "none",
+            UnsupportedModel,
+            "RoPE scaling ({scaling:?}) is not supported."
+        );
+        let head = heads.size;
+        for name in ["rope.dimension_count", "attention.value_length"] {
+            let value = size(name, Some(head), 1024)?;
+            ensure!(
+                value == head,
+                UnsupportedModel,
+                "A {name} of {value} with heads of {head} is not supported."
+            );
+        }
+        let window = header.integer(&key("attention.sliding_window")).unwrap_or(0);
+        ensure!(
+            window == 0 || window >= config.context,
+            UnsupportedModel,
+            "Sliding-window attention is not supported."
+        );
+        ensure!(
+            [hidden, config.ffn, config.query_width()]
+                .iter()
+                .all(|width| width.is_multiple_of(BLOCK))
+                && head.is_multiple_of(8)
+                && queries.is_multiple_of(heads.key_values),
+            UnsupportedModel,
+            "This shape is not supported: widths must be multiples of {BLOCK}, the head size of 8, and heads of key-value heads."
+        );
+        Ok(config)
+    }
+
+    pub fn query_width(&self) -> usize {
+        self.heads.queries * self.heads.size
+    }
+
+    pub fn key_width(&self) -> usize {
+        self.heads.key_values * self.heads.size
+    }
+}

@@ -1,0 +1,276 @@
+//! Repacks a GGUF's tensors row by row as their bytes stream in, so that weights exist only once.
+
+use super::config::{Architecture, Config};
+use super::gguf::{Header, TensorInfo};
+use super::tensor::{self, Block};
+use super::{Layer, Model, OutputHead};
+use crate::error::{Result, ensure, error};
+use crate::kernel::Matrix;
+use crate::limits;
+use candle_core::quantized::GgmlDType;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+
+const EMBEDDING: &str = "token_embd.weight";
+const OUTPUT: &str = "output.weight";
+const OUTPUT_NORM: &str = "output_norm.weight";
+
+/// A tensor whose shape and type have been checked. A vector has one row.
+struct Planned {
+    name: String,
+    is_vector: bool,
+    rows: usize,
+    columns: usize,
+    data_type: GgmlDType,
+    start: u64,
+}
+
+impl Planned {
+    fn row_bytes(&self) -> usize {
+        self.columns / self.data_type.block_size() * self.data_type.type_size()
+    }
+
+    fn layer(&self) -> Option<usize> {
+        self.name.strip_prefix("blk.")?.split('.').next()?.parse().ok()
+    }
+}
+
+/// The shape of every tensor that the model may have, and whether it must.
+fn expected_tensors(config: &Config) -> BTreeMap<String, (Vec<usize>, bool)> {
+    let &Config { hidden, ffn, vocabulary, architecture, .. } = config;
+    let (queries, keys, head) = (config.query_width(), config.key_width(), config.heads.size);
+    let biased = architecture == Architecture::Qwen2;
+    let mut layer = vec![
+        ("attn_norm.weight", vec![hidden], true),
+        ("attn_q.weight", vec![hidden, queries], true),
+        ("attn_k.weight", vec![hidden, keys], true),
+        ("attn_v.weight", vec![hidden, keys], true),
+        ("attn_q.bias", vec![queries], biased),
+        ("attn_k.bias", vec![keys], biased),
+        ("attn_v.bias", vec![keys], biased),
+        ("attn_output.weight", vec![queries, hidden], true),
+        ("ffn_norm.weight", vec![hidden], true),
+        ("ffn_gate.weight", vec![hidden, ffn], true),
+        ("ffn_up.weight", vec![hidden, ffn], true),
+        ("ffn_down.weight", vec![ffn, hidden], true),
+    ];
+    if architecture == Architecture::Qwen3 {
+        layer.extend(
+            ["attn_q_norm.weight", "attn_k_norm.weight"].map(|name| (name, vec![head], true)),
+        );
+    }
+    let mut all = BTreeMap::new();
+    all.insert(EMBEDDING.to_owned(), (vec![hidden, vocabulary], true));
+    all.insert(OUTPUT.to_owned(), (vec![hidden, vocabulary], false));
+    all.insert(OUTPUT_NORM.to_owned(), (vec![hidden], !config.emo_only));
+    for index in 0..config.layers {
+        for (name, shape, required) in &layer {
+            all.insert(format!("blk.{index}.{name}"), (shape.clone(), *required));
+        }
+    }
+    all
+}
+
+fn plan(header: &Header, config: &Config) -> Result<Vec<Planned>> {
+    let mut expected = expected_tensors(config);
+    let mut tensors: Vec<&TensorInfo> = header.tensors.iter().collect();
+    tensors.sort_unstable_by_key(|tensor| tensor.offset);
+    let (mut plan, mut end, mut memory) = (Vec::new(), 0, 0);
+    for TensorInfo { name, shape, type_id, offset } in tensors {
+        let (wanted, _) = expected.remove(name).ok_or_else(|| {
+            error!(
+                UnsupportedModel,
+                "The model has a tensor that is not supported, or has it twice: {name:?}."
+            )
+        })?;
+        let fits = shape.iter().copied().eq(wanted.iter().map(|&side| side as u64));
+        ensure!(
+            fits,
+            InvalidModel,
+            "The tensor {name} has the shape {shape:?}, where the config needs {wanted:?}."
+        );
+        let data_type = tensor::data_type(name, *type_id)?;
+        let (columns, rows) = (wanted[0], wanted.get(1).copied().unwrap_or(1));
+        ensure!(
+            columns.is_multiple_of(data_type.block_size()),
+            InvalidModel,
+            "The rows of {name} are not whole {data_type:?} blocks."
+        );
+        ensure!(
+            (end..=end + (1 << 20)).contains(offset),
+            InvalidModel,
+            "The tensor {name} overlaps the one before it, or lies far beyond it."
+        );
+        let (is_vector, start) = (wanted.len() == 1, header.data_start + offset);
+        let planned = Planned { name: name.clone(), is_vector, rows, columns, data_type, start };
+        end = offset + rows as u64 * planned.row_bytes() as u64;
+        memory += if is_vector { 0 } else { tensor::bits(data_type).bytes(rows, columns) };
+        plan.push(planned);
+    }
+    if let Some((name, _)) = expected.iter().find(|(_, (_, required))| *required) {
+        return Err(error!(InvalidModel, "The model lacks the tensor {name}."));
+    }
+    limits::check_model_bytes(memory)?;
+    Ok(plan)
+}
+
+pub(crate) struct WeightLoader {
+    model: Arc<Model>,
+    waiting: VecDeque<Planned>,
+    /// How far into the file the bytes pushed so far reach.
+    position: u64,
+    partial_row: Vec<u8>,
+    rows_done: usize,
+    blocks: Vec<Block>,
+    current: Option<Matrix>,
+    /// The embedding or the output matrix, whichever came first: some files hold a tied one twice.
+    twin: Option<Arc<Matrix>>,
+    output: Option<Arc<Matrix>>,
+    matrices: BTreeMap<String, Matrix>,
+    vectors: BTreeMap<String, Vec<f32>>,
+}
+
+impl WeightLoader {
+    /// Checks every tensor against the config before any memory is taken for one.
+    pub fn new(header: &Header) -> Result<Self> {
+        let config = Config::read(header)?;
+        Ok(Self {
+            waiting: plan(header, &config)?.into(),
+            model: Arc::new(Model::empty(config)),
+            position: 0,
+            partial_row: Vec::new(),
+            rows_done: 0,
+            blocks: Vec::new(),
+            current: None,
+            twin: None,
+            output: None,
+            matrices: BTreeMap::new(),
+            vectors: BTreeMap::new(),
+        })
+    }
+
+    pub fn model(&self) -> &Arc<Model> {
+        &self.model
+    }
+
+    /// The tensor that is arriving, until all have.
+    pub fn awaited(&self) -> Option<&str> {
+        self.waiting.front().map(|tensor| tensor.name.as_str())
+    }
+
+    /// Takes the next bytes of the file, counted from its very start.
+    pub fn push(&mut self, mut bytes: &[u8]) -> Result<()> {
+        while let Some(tensor) = self.waiting.front().filter(|_| !bytes.is_empty()) {
+            let (gap, row_bytes) = (tensor.start.saturating_sub(self.position), tensor.row_bytes());
+            let wanted = if gap > 0 { gap as usize } else { row_bytes - self.partial_row.len() };
+            let piece;
+            (piece, bytes) = bytes.split_at(wanted.min(bytes.len()));
+            self.position += piece.len() as u64;
+            if gap > 0 {
+                continue;
+            }
+            if piece.len() == row_bytes {
+                self.take_row(piece)?;
+                continue;
+            }
+            self.partial_row.extend_from_slice(piece);
+            if self.partial_row.len() == row_bytes {
+                let row = std::mem::take(&mut self.partial_row);
+                self.take_row(&row)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn take_row(&mut self, row: &[u8]) -> Result<()> {
+        let tensor = &self.waiting[0];
+        if tensor.is_vector {
+            self.vectors.insert(tensor.name.clone(), tensor::floats(tensor.data_type, row)?);
+        } else {
+            tensor::blocks(tensor.data_type, row, &mut self.blocks)?;
+            self.store_blocks()?;
+        }
+        self.rows_done += 1;
+        if let Some(tensor) = self.waiting.pop_front_if(|tensor| tensor.rows == self.rows_done) {
+            self.rows_done = 0;
+            self.place(tensor);
+        }
+        Ok(())
+    }
+
+    /// A matrix gets memory only once a row differs from its twin's.
+    fn store_blocks(&mut self) -> Result<()> {
+        let (tensor, row) = (&self.waiting[0], self.blocks.iter().copied());
+        if self.current.is_none() {
+            let bits = tensor::bits(tensor.data_type);
+            let twin =
+                self.twin.as_ref().filter(|twin| tensor.layer().is_none() && twin.bits == bits);
+            if twin.is_some_and(|twin| twin.row(self.rows_done).eq(row.clone())) {
+                return Ok(());
+            }
+            let mut matrix = Matrix::reserve(tensor.rows, tensor.columns, bits).ok_or_else(|| {
+                error!(ModelTooLarge, "Memory ran out while loading {}. Use a smaller model, or one packed with --quant q4_0.", tensor.name)
+            })?;
+            if let Some(twin) = twin {
+                (0..self.rows_done).for_each(|equal| matrix.push_row(twin.row(equal)));
+            }
+            self.model
+                .weight_bytes
+                .fetch_add(bits.bytes(tensor.rows, tensor.columns) as usize, Relaxed);
+            self.current = Some(matrix);
+        }
+        self.current.iter_mut().for_each(|matrix| matrix.push_row(row.clone()));
+        Ok(())
+    }
+
+    /// Gives the model each part that the finished `tensor` completes.
+    fn place(&mut self, tensor: Planned) {
+        if let Some(index) = tensor.layer() {
+            self.matrices.extend(self.current.take().map(|matrix| (tensor.name, matrix)));
+            if !self.waiting.iter().any(|later| later.layer() == Some(index)) {
+                let layer = self.assemble(index).expect("the plan holds every tensor of a layer");
+                self.model.layers[index].get_or_init(|| layer);
+            }
+        } else if !tensor.is_vector {
+            self.twin = self.current.take().map(Arc::new).or(self.twin.take());
+            match self.twin.clone() {
+                Some(matrix) if tensor.name == EMBEDDING => _ = self.model.embedding.set(matrix),
+                matrix => self.output = matrix,
+            }
+        }
+        if self.waiting.is_empty() {
+            let matrix = self.output.take().or(self.model.embedding.get().cloned());
+            let norm = self.vectors.remove(OUTPUT_NORM).unwrap_or_default();
+            matrix
+                .into_iter()
+                .zip([norm])
+                .for_each(|(matrix, norm)| _ = self.model.head.set(OutputHead { norm, matrix }));
+        }
+    }
+
+    fn assemble(&mut self, index: usize) -> Option<Layer> {
+        let config = &self.model.config;
+        let mut matrix = |name: &str| self.matrices.remove(&format!("blk.{index}.{name}.weight"));
+        let mut vector = |name: &str| self.vectors.remove(&format!("blk.{index}.{name}"));
+        let biases =
+            [("q", config.query_width()), ("k", config.key_width()), ("v", config.key_width())]
+                .map(|(part, width)| {
+                    vector(&format!("attn_{part}.bias")).unwrap_or(vec![0.0; width])
+                });
+        Some(Layer {
+            attention_norm: vector("attn_norm.weight")?,
+            query: matrix("attn_q")?,
+            key: matrix("attn_k")?,
+            value: matrix("attn_v")?,
+            bias: biases.concat(),
+            head_norms: vector("attn_q_norm.weight")
+                .zip(vector("attn_k_norm.weight"))
+                .map(Into::into),
+            attention_out: matrix("attn_output")?,
+            ffn_norm: vector("ffn_norm.weight")?,
+            gate: matrix("ffn_gate")?,
+            up: matrix("ffn_up")?,
+            down: matrix("ffn_down")?,
+        })
+    }
+}

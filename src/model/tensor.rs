@@ -1,0 +1,83 @@
+//! Turns the rows of a GGUF tensor, in whatever type, into blocks that have a kernel.
+
+use crate::error::{Result, error};
+use crate::kernel::{BLOCK, Bits};
+use candle_core::quantized::GgmlDType;
+use half::f16;
+use std::borrow::Cow;
+
+pub(super) type Block = (f32, [i8; BLOCK]);
+
+pub(super) fn data_type(tensor: &str, id: u32) -> Result<GgmlDType> {
+    use GgmlDType::*;
+    let name = match id {
+        0 => return Ok(F32),
+        1 => return Ok(F16),
+        2 => return Ok(Q4_0),
+        3 => return Ok(Q4_1),
+        6 => return Ok(Q5_0),
+        7 => return Ok(Q5_1),
+        8 => return Ok(Q8_0),
+        10..=15 => return Ok([Q2K, Q3K, Q4K, Q5K, Q6K, Q8K][id as usize - 10]),
+        30 => return Ok(BF16),
+        16..=23 | 29 => "an IQ type",
+        34 | 35 => "a TQ type",
+        39 => "MXFP4",
+        _ => "an unknown type",
+    };
+    Err(error!(
+        UnsupportedModel,
+        "The tensor {tensor} has {name} (GGUF type {id}), which is not supported. Use a Q8_0 file."
+    ))
+}
+
+pub(super) fn bits(data_type: GgmlDType) -> Bits {
+    if data_type == GgmlDType::Q4_0 { Bits::Four } else { Bits::Eight }
+}
+
+pub(super) fn floats(data_type: GgmlDType, row: &[u8]) -> Result<Vec<f32>> {
+    // candle reads blocks in place, so they must be aligned.
+    let mut words = vec![0u32; row.len().div_ceil(4)];
+    let aligned = &mut bytemuck::cast_slice_mut(&mut words)[..row.len()];
+    aligned.copy_from_slice(row);
+    let blocks = data_type.from_data(Cow::Borrowed(aligned));
+    match blocks.dequantize(row.len() / data_type.type_size() * data_type.block_size()) {
+        Ok(candle_core::CpuStorage::F32(values)) => Ok(values),
+        _ => Err(error!(InvalidModel, "A {data_type:?} tensor could not be read.")),
+    }
+}
+
+fn scale(block: &[u8]) -> f32 {
+    f16::from_le_bytes([block[0], block[1]]).to_f32()
+}
+
+/// GGUF puts the first 16 weights in the low halves of the bytes, and the rest in the high halves.
+fn nibble(bytes: &[u8], index: usize) -> i8 {
+    (bytes[index % 16] >> (index / 16 * 4) & 0xf) as i8
+}
+
+/// Q8_0, Q5_0 and Q4_0 are kept exactly. Other types are rounded as Q8_0 is.
+pub(super) fn blocks(data_type: GgmlDType, row: &[u8], out: &mut Vec<Block>) -> Result<()> {
+    use std::array::from_fn;
+    out.clear();
+    match data_type {
+        GgmlDType::Q8_0 => {
+            let read = |block: &[u8; 34]| (scale(block), from_fn(|i| block[2 + i] as i8));
+            out.extend(row.as_chunks().0.iter().map(read));
+        }
+        GgmlDType::Q5_0 => out.extend(row.as_chunks::<22>().0.iter().map(|block| {
+            let fifth = |i: usize| (block[2 + i / 8] >> (i % 8) & 1) as i8;
+            (scale(block), from_fn(|i| nibble(&block[6..], i) + 16 * fifth(i) - 16))
+        })),
+        GgmlDType::Q4_0 => {
+            let read = |block: &[u8; 18]| (scale(block), from_fn(|i| nibble(&block[2..], i) - 8));
+            out.extend(row.as_chunks().0.iter().map(read));
+        }
+        _ => out.extend(floats(data_type, row)?.as_chunks::<BLOCK>().0.iter().map(|values| {
+            let step = values.iter().fold(0.0, |peak, value| value.abs().max(peak)) / 127.0;
+            let steps = if step > 0.0 { 1.0 / step } else { 0.0 };
+            (f16::from_f32(step).to_f32(), values.map(|value| (value * steps).round() as i8))
+        })),
+    }
+    Ok(())
+}

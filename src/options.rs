@@ -1,0 +1,223 @@
+//! What callers can set, for an engine and for one call, and what is refused.
+
+use crate::error::{Result, ensure};
+use crate::limits::{self, check};
+use crate::text::Message;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Language {
+    #[default]
+    En,
+    Zh,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Priority {
+    Background,
+    #[default]
+    Normal,
+    Interactive,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Order {
+    /// By priority, task, work left and time waited.
+    #[default]
+    Weighted,
+    #[serde(alias = "firstCome", alias = "first-come")]
+    FirstCome,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Example {
+    pub text: String,
+    pub label: String,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(target_arch = "wasm32", serde(rename_all = "camelCase"))]
+#[non_exhaustive]
+pub struct Options {
+    pub language: Language,
+    /// By default, the cores there are, up to four.
+    pub threads: Option<usize>,
+    /// The system prompt of chats that bring none.
+    pub system: Option<String>,
+    /// A longer text is labelled by its start and its end.
+    pub emo_tokens: usize,
+    /// The most that a prompt and its reply may take, if the model allows that much.
+    pub context_tokens: usize,
+    /// The most tokens in one pass through the model.
+    pub batch_tokens: usize,
+    /// How long several new calls wait for more to share their first pass.
+    pub gather_ms: f64,
+    /// The most unfinished calls.
+    pub max_queue: usize,
+    pub order: Order,
+    /// Whether a rule answers when the model has failed three times.
+    pub fallback: bool,
+    /// One system prompt for both tasks, switched by a marker.
+    pub shared_prefix: bool,
+    pub kv_budget_bytes: usize,
+    /// The router's rules, as JSON.
+    pub rules: Option<String>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            language: Language::En,
+            threads: None,
+            system: None,
+            emo_tokens: 256,
+            context_tokens: 4096,
+            batch_tokens: 32,
+            gather_ms: 0.0,
+            max_queue: 1024,
+            order: Order::Weighted,
+            fallback: true,
+            shared_prefix: false,
+            kv_budget_bytes: 256 << 20,
+            rules: None,
+        }
+    }
+}
+
+fn within<T: PartialOrd + std::fmt::Display>(
+    name: &str,
+    value: Option<T>,
+    low: T,
+    high: T,
+) -> Result<()> {
+    if let Some(value) = value {
+        ensure!(
+            low <= value && value <= high,
+            InvalidOption,
+            "The {name} must be from {low} to {high}, not {value}."
+        );
+    }
+    Ok(())
+}
+
+/// Past four threads memory is the limit, and the slow cores of a phone hold the others up.
+pub(crate) fn choose_threads(requested: Option<usize>, cores: usize) -> Result<usize> {
+    within("number of threads", requested, 1, limits::THREADS)?;
+    Ok(requested.unwrap_or(cores.clamp(1, 4)))
+}
+
+impl Options {
+    pub(crate) fn check(&self) -> Result<()> {
+        choose_threads(self.threads, 1)?;
+        within("number of emo tokens", Some(self.emo_tokens), 2, 1 << 15)?;
+        within("number of context tokens", Some(self.context_tokens), 16, 1 << 17)?;
+        within("number of batch tokens", Some(self.batch_tokens), 1, limits::BATCH_TOKENS)?;
+        within("gathering time in ms", Some(self.gather_ms), 0.0, limits::GATHER_MS)?;
+        within("queue's length", Some(self.max_queue), 1, 1 << 16)?;
+        within("KV budget in bytes", Some(self.kv_budget_bytes), 1, usize::MAX)?;
+        check(
+            self.system.as_ref().map_or(0, String::len),
+            limits::TEXT_BYTES,
+            "bytes in the system prompt",
+        )
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(target_arch = "wasm32", serde(rename_all = "camelCase"))]
+#[non_exhaustive]
+pub struct CallOptions {
+    /// emo: two or more labels of the caller's own.
+    pub labels: Option<Vec<String>>,
+    /// emo: examples to show the model in place of the built-in ones.
+    pub examples: Vec<Example>,
+    /// emo: the text of an exported classifier.
+    pub classifier: Option<String>,
+    /// The chat's system prompt; in a call that only labels, an instruction above the examples.
+    pub system: Option<String>,
+    /// chat: the turns before this one.
+    pub history: Vec<Message>,
+    pub session: Option<String>,
+    /// chat: send the reply as `Event::Text` while it grows. What has been sent is never retried.
+    pub stream: bool,
+    pub max_tokens: Option<usize>,
+    pub temperature: Option<f64>,
+    pub top_p: Option<f64>,
+    pub seed: Option<u64>,
+    pub stop: Vec<String>,
+    pub priority: Priority,
+    /// The call fails if it is not finished this long after it was submitted.
+    pub deadline_ms: Option<f64>,
+}
+
+pub(crate) fn check_label(label: &str) -> Result<()> {
+    check(label.len(), limits::LABEL_BYTES, "bytes in a label")?;
+    let usable = !label.trim().is_empty() && !label.contains(char::is_control);
+    ensure!(usable, InvalidOption, "The label {label:?} is blank or holds a control character.");
+    Ok(())
+}
+
+impl CallOptions {
+    pub(crate) fn check(&self) -> Result<()> {
+        within("maximum of new tokens", self.max_tokens, 1, u32::MAX as usize)?;
+        within("temperature", self.temperature, 0.0, 100.0)?;
+        within("top-p", self.top_p, 0.0, 1.0)?;
+        within("deadline in ms", self.deadline_ms, 0.0, 1e12)?;
+        check(self.stop.len(), limits::STOP_STRINGS, "stop strings")?;
+        for stop in &self.stop {
+            ensure!(!stop.is_empty(), InvalidOption, "A stop string is empty.");
+            check(stop.len(), limits::STOP_BYTES, "bytes in a stop string")?;
+        }
+        check(self.history.len(), limits::HISTORY_MESSAGES, "messages in the history")?;
+        check(self.examples.len(), limits::PROMPT_EXAMPLES, "examples for the prompt")?;
+        let context = self.history.iter().map(|message| &message.content).chain(&self.system);
+        let context = context.chain(self.examples.iter().map(|example| &example.text));
+        check(
+            context.map(String::len).sum(),
+            limits::TEXT_BYTES,
+            "bytes in the system prompt, history and examples",
+        )?;
+        check(
+            self.classifier.as_ref().map_or(0, String::len),
+            limits::CLASSIFIER_BYTES,
+            "bytes in the classifier",
+        )?;
+        let prompted = self.labels.is_some() || !self.examples.is_empty();
+        ensure!(
+            !(prompted && self.classifier.is_some()),
+            InvalidOption,
+            "A classifier brings its own labels and examples; pass one or the other."
+        );
+        ensure!(
+            self.session.is_none() || self.history.is_empty(),
+            InvalidOption,
+            "A session keeps its own history; pass one or the other."
+        );
+        self.examples.iter().try_for_each(|example| check_label(&example.label))?;
+        self.labels.as_deref().map_or(Ok(()), check_labels)
+    }
+}
+
+pub(crate) fn check_labels(labels: &[String]) -> Result<()> {
+    check(labels.len(), limits::LABELS, "labels")?;
+    ensure!(
+        labels.len() >= 2,
+        InvalidOption,
+        "At least two different labels are needed, not {}.",
+        labels.len()
+    );
+    for (index, label) in labels.iter().enumerate() {
+        check_label(label)?;
+        let repeated = labels[..index].iter().any(|other| other.trim() == label.trim());
+        ensure!(!repeated, InvalidOption, "The label {label:?} is given twice.");
+    }
+    Ok(())
+}

@@ -1,0 +1,136 @@
+//! A reply to a message, with retries when the model's goes wrong.
+
+mod generate;
+mod prompt;
+
+pub(crate) use prompt::Prompt;
+
+use super::router::RouteTask;
+use super::{Event, FinishReason, Job, Reply, Source, Usage};
+use crate::error::{Result, ensure};
+use crate::model::KvCache;
+use crate::options::{CallOptions, Language};
+use crate::text::Sampling;
+use generate::{Attempt, Fault};
+
+pub(crate) const MAX_TOKENS: usize = 256;
+const TEMPERATURE: f64 = 0.7;
+const TOP_P: f64 = 0.9;
+pub(super) const RETRIES: u64 = 2;
+const CROWDED_CONTEXT: f64 = 0.8;
+
+pub(super) async fn reply(job: &Job, text: &str, options: &CallOptions) -> Result<Reply> {
+    job.begin(RouteTask::Chat);
+    let prompt = Prompt::new(&job.resources, options.system.as_deref(), &options.history, text)?;
+    Ok(answer(job, &prompt, None, options).await?.0)
+}
+
+/// Replies to `prompt`, reusing what it has in common with `earlier`. Also gives the cache that
+/// the reply ended on, unless it is the fallback.
+pub(crate) async fn answer(
+    job: &Job,
+    prompt: &Prompt,
+    mut earlier: Option<KvCache>,
+    options: &CallOptions,
+) -> Result<(Reply, Option<KvCache>)> {
+    let resources = &job.resources;
+    let (context, prompt_tokens) = (resources.context_tokens(), prompt.tokens.len());
+    ensure!(
+        prompt_tokens < context,
+        ContextOverflow,
+        "The prompt has {prompt_tokens} tokens, and the context holds {context} with the reply. Shorten it, or raise the context tokens option."
+    );
+    let max_tokens = options.max_tokens.unwrap_or(MAX_TOKENS).min(context - prompt_tokens);
+    let mut sampling = Sampling {
+        temperature: options.temperature.unwrap_or(TEMPERATURE),
+        top_p: options.top_p.unwrap_or(TOP_P),
+        seed: options.seed.unwrap_or_else(|| resources.fresh_seed()),
+    };
+    let mut cached_tokens = None;
+    let mut retries = 0;
+    loop {
+        let (cache, found) = prompt.resume(job, earlier.take()).await;
+        let cached_tokens = *cached_tokens.get_or_insert(found);
+        let attempt = Attempt { sampling, max_tokens, is_retry: retries > 0, options };
+        let outcome = attempt.generate(job, cache, &prompt.tokens).await;
+        let usage = Usage { prompt_tokens, cached_tokens, completion_tokens: outcome.tokens };
+        job.tally().tokens += outcome.tokens;
+        let fault = match outcome.fault {
+            // What has been shown stands, and a loop has been cut short.
+            Some(fault) if fault == Fault::NotFinite || !outcome.streamed => fault,
+            _ => {
+                report_context(job, prompt_tokens + outcome.tokens, context);
+                let reply =
+                    finished(job, outcome.text, outcome.finish_reason, usage, Source::Model);
+                return Ok((reply, Some(outcome.cache)));
+            }
+        };
+        ensure!(!outcome.streamed, BadOutput, "The model's reply {fault} after it had begun.");
+        if retries == RETRIES {
+            ensure!(
+                resources.options.fallback,
+                BadOutput,
+                "The model's reply {fault}, also after {RETRIES} retries."
+            );
+            job.tally().fallbacks += 1;
+            return Ok((
+                fixed_reply(job, apology(resources.options.language).into(), options),
+                None,
+            ));
+        }
+        retries += 1;
+        job.tally().retries += 1;
+        if fault == Fault::NotFinite {
+            resources.prefixes.forget(prompt.shared());
+        } else {
+            earlier = Some(outcome.cache);
+        }
+        // The same settings would only give the same reply. A greedy call stays repeatable.
+        let seed =
+            if sampling.temperature == 0.0 { options.seed.unwrap_or(0) } else { sampling.seed };
+        let temperature = if fault == Fault::Garbled {
+            TEMPERATURE
+        } else {
+            sampling.temperature.max(TEMPERATURE) + 0.1
+        };
+        sampling = Sampling { temperature, top_p: TOP_P, seed: seed.wrapping_add(1) };
+    }
+}
+
+fn apology(language: Language) -> &'static str {
+    match language {
+        Language::En => {
+            "Sorry, I could not come up with an answer. Please try putting it another way."
+        }
+        Language::Zh => "抱歉，我暂时答不上来，请换个说法再试一次。",
+    }
+}
+
+fn report_context(job: &Job, used: usize, context: usize) {
+    let share = used as f64 / context as f64;
+    job.tally().context_use = share;
+    if share > CROWDED_CONTEXT {
+        let message = format!("This chat has filled {used} of the context's {context} tokens.");
+        job.emit(Event::Warning { id: job.id, code: "context_nearly_full", message });
+    }
+}
+
+fn finished(
+    job: &Job,
+    reply: String,
+    finish_reason: FinishReason,
+    usage: Usage,
+    source: Source,
+) -> Reply {
+    let latency_ms = job.finish();
+    let first_token_ms = job.tally().first_token_ms.unwrap_or(latency_ms);
+    Reply { reply, finish_reason, usage, source, first_token_ms, latency_ms }
+}
+
+/// A reply that is not the model's.
+pub(super) fn fixed_reply(job: &Job, text: String, options: &CallOptions) -> Reply {
+    if options.stream {
+        job.emit(Event::Text { id: job.id, text: text.clone() });
+    }
+    finished(job, text, FinishReason::Stop, Usage::default(), Source::Fallback)
+}

@@ -1,0 +1,238 @@
+//! The ways to score a text, and which of them a call gets.
+
+use super::examples::{self, LANGUAGES, default_labels};
+use super::frame::{Frame, Question, check_fit, within_budget};
+use super::head::Head;
+use super::label_tree::LabelTree;
+use crate::error::{Result, ensure};
+use crate::model::{Read, Span};
+use crate::options::{CallOptions, Language, check_labels};
+use crate::task::{Job, Resources, chat, shared_prompt};
+use std::rc::Rc;
+
+/// The labels that a call answers with.
+pub(super) struct Labels {
+    names: Vec<String>,
+    /// For the default pair, in any language, order or case: where the positive one stands.
+    /// Probabilities then always come positive first.
+    pub polarity: Option<usize>,
+    classifier: Option<Rc<Head>>,
+}
+
+pub(super) fn polarity(names: &[String]) -> Option<usize> {
+    let is = |index: usize, wanted: &str| names[index].trim().eq_ignore_ascii_case(wanted);
+    let stands_at = |index: usize| {
+        LANGUAGES
+            .map(default_labels)
+            .iter()
+            .any(|[good, bad]| is(index, good) && is(1 - index, bad))
+    };
+    (0..2).find(|&index| names.len() == 2 && stands_at(index))
+}
+
+pub(super) fn labels(resources: &Resources, options: &CallOptions) -> Result<Labels> {
+    if let Some(file) = &options.classifier {
+        let head = Head::parse(file)?;
+        return Ok(Labels {
+            names: head.labels.clone(),
+            polarity: None,
+            classifier: Some(Rc::new(head)),
+        });
+    }
+    let names = match &options.labels {
+        Some(names) => names.clone(),
+        None if options.examples.is_empty() => {
+            default_labels(resources.options.language).map(String::from).into()
+        }
+        None => super::learn::distinct_labels(&options.examples),
+    };
+    check_labels(&names)?;
+    for example in &options.examples {
+        ensure!(
+            names.contains(&example.label),
+            InvalidOption,
+            "An example has the label {:?}, which is not among the labels.",
+            example.label
+        );
+    }
+    Ok(Labels { polarity: polarity(&names), names, classifier: None })
+}
+
+impl Labels {
+    pub fn name(&self, probabilities: &[f64]) -> Vec<(String, f64)> {
+        let probability = |index: usize| probabilities[index ^ self.polarity.unwrap_or(0)];
+        self.names.iter().cloned().zip((0..self.names.len()).map(probability)).collect()
+    }
+
+    fn as_scored(&self) -> Vec<String> {
+        let mut names = self.names.clone();
+        names.swap(0, self.polarity.unwrap_or(0));
+        names
+    }
+}
+
+pub(super) struct Scored {
+    pub probabilities: Vec<f64>,
+    pub truncated: bool,
+    pub prefix: Rc<[u32]>,
+}
+
+impl Scored {
+    pub fn is_finite(&self) -> bool {
+        self.probabilities.iter().all(|probability| probability.is_finite())
+    }
+}
+
+pub(super) enum Method {
+    /// A linear head on a middle layer.
+    Head(Rc<Head>),
+    /// The logits of the labels' own tokens.
+    Prompt(Frame, LabelTree),
+    /// The same, in the chat template and on the prefix that chats use.
+    Shared(LabelTree),
+}
+
+impl Method {
+    pub fn choose(
+        resources: &Resources,
+        labels: &Labels,
+        language: Language,
+        options: &CallOptions,
+        prefer_head: bool,
+    ) -> Result<Self> {
+        if let Some(head) = &labels.classifier {
+            return Ok(Self::Head(Rc::clone(head)));
+        }
+        let is_plain =
+            labels.polarity.is_some() && options.examples.is_empty() && options.system.is_none();
+        let emo_only = resources.model.config.emo_only;
+        if is_plain && resources.options.shared_prefix && !emo_only {
+            let names = default_labels(resources.options.language);
+            return Ok(Self::Shared(LabelTree::new(&resources.tokenizer, "", &names)?));
+        }
+        if let Some(head) =
+            resources.heads.get(language).filter(|_| is_plain && (prefer_head || emo_only))
+        {
+            return Ok(Self::Head(Rc::clone(head)));
+        }
+        resources.require_output_head(
+            "labels, examples or an instruction of your own (a learned classifier does work)",
+        )?;
+        let names = match labels.polarity {
+            Some(_) if options.examples.is_empty() => {
+                default_labels(language).map(String::from).into()
+            }
+            _ => labels.as_scored(),
+        };
+        let frame = frame_for(language, &names, options);
+        let tree = LabelTree::new(&resources.tokenizer, &frame.gap, &names)?;
+        Ok(Self::Prompt(frame, tree))
+    }
+
+    pub async fn score(&self, job: &Job, texts: &[&str]) -> Result<Vec<Scored>> {
+        let resources = &*job.resources;
+        let framed = |frame: &Frame| {
+            (
+                frame.prefix(&resources.tokenizer),
+                texts.iter().map(|text| frame.question(resources, text)).collect(),
+            )
+        };
+        let (prefix, questions): (Vec<u32>, Vec<Question>) = match self {
+            Self::Head(head) => framed(&head.frame),
+            Self::Prompt(frame, _) => framed(frame),
+            Self::Shared(_) => shared_questions(resources, texts)?,
+        };
+        job.tally().tokens += questions.iter().map(|question| question.tokens.len()).sum::<usize>();
+        let probabilities = match self {
+            Self::Head(head) => {
+                head.check_model(job).await?;
+                let read = Read::States { from_depth: head.layer };
+                let spans = ask(job, &prefix, &questions, &[], head.layer, read).await?;
+                spans.iter().map(|span| head.probabilities(&span.output)).collect()
+            }
+            Self::Prompt(_, tree) | Self::Shared(tree) => {
+                by_logits(job, &prefix, &questions, tree).await?
+            }
+        };
+        let prefix: Rc<[u32]> = prefix.into();
+        let scored = |(probabilities, question): (_, Question)| Scored {
+            probabilities,
+            truncated: question.truncated,
+            prefix: Rc::clone(&prefix),
+        };
+        Ok(std::iter::zip::<Vec<_>, _>(probabilities, questions).map(scored).collect())
+    }
+}
+
+pub(super) fn frame_for(language: Language, names: &[String], options: &CallOptions) -> Frame {
+    let is_sentiment = polarity(names).is_some();
+    let listing =
+        (!is_sentiment).then(|| format!("Label each text as one of: {}.", names.join(", ")));
+    let built_in = examples::for_labels(language, names);
+    let examples = if options.examples.is_empty() { &built_in } else { &options.examples };
+    Frame::new(language, is_sentiment, options.system.as_deref().or(listing.as_deref()), examples)
+}
+
+/// Runs each question, followed by `ending`, on the prefix.
+pub(super) async fn ask(
+    job: &Job,
+    prefix: &[u32],
+    questions: &[Question],
+    ending: &[u32],
+    depth: usize,
+    read: Read,
+) -> Result<Vec<Span>> {
+    check_fit(&job.resources, prefix, questions)?;
+    let (cache, _) = job.resources.prefixes.get(job, prefix, depth).await;
+    let span = |question: &Question| {
+        Span::new(cache.clone(), [&question.tokens, ending].concat(), read.clone())
+    };
+    Ok(job.run_all(questions.iter().map(span).collect()).await)
+}
+
+pub(super) async fn by_logits(
+    job: &Job,
+    prefix: &[u32],
+    questions: &[Question],
+    tree: &LabelTree,
+) -> Result<Vec<Vec<f64>>> {
+    let (root, depth) = (&tree.forks[0], job.resources.model.config.layers);
+    let mut all = Vec::new();
+    for span in
+        ask(job, prefix, questions, &root.path, depth, Read::LogitsOf(root.branches.clone()))
+            .await?
+    {
+        let deeper = tree.forks[1..].iter().map(|fork| {
+            Span::new(
+                span.cache.clone(),
+                fork.path[root.path.len()..].to_vec(),
+                Read::LogitsOf(fork.branches.clone()),
+            )
+        });
+        let deeper = job.run_all(deeper.collect()).await;
+        let logits: Vec<_> = [span].into_iter().chain(deeper).map(|span| span.output).collect();
+        all.push(tree.probabilities(&logits));
+    }
+    Ok(all)
+}
+
+fn shared_questions(resources: &Resources, texts: &[&str]) -> Result<(Vec<u32>, Vec<Question>)> {
+    let opening =
+        shared_prompt::opening(resources.options.language, resources.options.system.as_deref());
+    let (mut prefix, mut questions) = (Vec::new(), Vec::new());
+    for text in texts {
+        let Question { tokens, truncated } = within_budget(resources, "", text);
+        let kept: Vec<u8> =
+            tokens.iter().flat_map(|&token| resources.tokenizer.bytes(token)).copied().collect();
+        let prompt = chat::Prompt::marked(
+            resources,
+            opening.clone(),
+            shared_prompt::EMO,
+            &[],
+            &String::from_utf8_lossy(&kept),
+        )?;
+        prefix = prompt.shared().to_vec();
+        questions.push(Question { tokens: prompt.tokens[prefix.len()..].to_vec(), truncated });
+    }
+    Ok((prefix, questions))
+}

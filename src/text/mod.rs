@@ -1,0 +1,14 @@
+//! From text to tokens and back: tokenizer, chat template, sampling and stop rules.
+
+mod bpe;
+mod pieces;
+mod reply;
+mod sampler;
+mod template;
+mod tokenizer;
+
+pub(crate) use reply::{ReplyText, is_looping};
+pub(crate) use sampler::{Sampler, Sampling};
+pub(crate) use template::Template;
+pub use template::{Message, Role};
+pub(crate) use tokenizer::Tokenizer;

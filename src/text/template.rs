@@ -1,0 +1,123 @@
+//! The model's own chat template.
+
+use super::Tokenizer;
+use crate::error::{Result, ensure, error};
+use crate::limits;
+use crate::model::gguf::Header;
+use minijinja::{Environment, ErrorKind, Value, context};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Role {
+    System,
+    User,
+    Assistant,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Message {
+    pub role: Role,
+    pub content: String,
+}
+
+impl Message {
+    pub fn new(role: Role, content: impl Into<String>) -> Self {
+        Self { role, content: content.into() }
+    }
+}
+
+pub(crate) struct Template {
+    /// It holds no template when the model has none, or one that does not parse: `emo` still works.
+    environment: Result<Environment<'static>>,
+    bos_token: String,
+    eos_token: String,
+}
+
+/// Collects a template's output, up to a length.
+struct Bounded(Vec<u8>, usize);
+
+impl std::io::Write for Bounded {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        if self.0.len() + bytes.len() > self.1 {
+            return Err(std::io::ErrorKind::FileTooLarge.into());
+        }
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+fn compile(source: Option<&str>) -> Result<Environment<'static>> {
+    let source = source.ok_or_else(|| {
+        error!(UnsupportedModel, "The model has no chat template. Use an instruction-tuned one.")
+    })?;
+    let limit = limits::TEMPLATE_BYTES;
+    ensure!(source.len() <= limit, InvalidModel, "The chat template is longer than {limit} bytes.");
+    let mut environment = Environment::new();
+    // As the transformers library renders templates.
+    environment.set_trim_blocks(true);
+    environment.set_lstrip_blocks(true);
+    environment.set_recursion_limit(64);
+    environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+    environment.add_function("raise_exception", |message: String| {
+        Err::<(), _>(minijinja::Error::new(ErrorKind::InvalidOperation, message))
+    });
+    let added = environment.add_template_owned("chat", source.to_owned());
+    added.map_err(|cause| {
+        error!(InvalidModel, "The model's chat template does not parse: {cause}")
+    })?;
+    Ok(environment)
+}
+
+impl Template {
+    pub fn read(header: &Header, tokenizer: &Tokenizer) -> Self {
+        let spelling = |key| tokenizer.added_spelling(header.integer(key)).to_owned();
+        Self {
+            environment: compile(header.text("tokenizer.chat_template")),
+            bos_token: spelling("tokenizer.ggml.bos_token_id"),
+            eos_token: spelling("tokenizer.ggml.eos_token_id"),
+        }
+    }
+
+    /// The prompt for the reply to `messages`.
+    pub fn encode(&self, tokenizer: &Tokenizer, messages: &[Message]) -> Result<Vec<u32>> {
+        let escape =
+            |message: &Message| Message::new(message.role, tokenizer.escape(&message.content));
+        let messages: Vec<Message> = messages.iter().map(escape).collect();
+        let mut tokens = tokenizer.encode_rendered(&self.render(&messages)?);
+        if let Some(start) = tokenizer.start.filter(|start| tokens.first() != Some(start)) {
+            tokens.insert(0, start);
+        }
+        ensure!(
+            !tokens.is_empty(),
+            InvalidModel,
+            "The model's chat template gives an empty prompt."
+        );
+        Ok(tokens)
+    }
+
+    pub(crate) fn render(&self, messages: &[Message]) -> Result<String> {
+        let mut environment = self.environment.clone()?;
+        environment.set_fuel(Some(limits::TEMPLATE_STEPS * (1 + messages.len() as u64)));
+        let content: usize = messages.iter().map(|message| message.content.len() + 256).sum();
+        let mut output = Bounded(Vec::new(), 2 * content + limits::TEMPLATE_BYTES);
+        let variables = context! {
+            messages => Value::from_serialize(messages),
+            bos_token => self.bos_token,
+            eos_token => self.eos_token,
+            add_generation_prompt => true,
+            // Qwen3 would spend the whole reply thinking.
+            enable_thinking => false,
+        };
+        let template = environment.get_template("chat");
+        let rendered = template
+            .and_then(|template| template.render_captured_to(variables, &mut output).map(drop));
+        rendered
+            .map_err(|cause| error!(InvalidModel, "The model's chat template failed: {cause}"))?;
+        Ok(String::from_utf8_lossy(&output.0).into_owned())
+    }
+}

@@ -1,0 +1,50 @@
+//! The bindings that the worker calls. They convert values and decide nothing.
+
+mod convert;
+mod runtime;
+
+use crate::kernel::Helper;
+use crate::manifest::Manifest;
+use crate::preset::Preset;
+use crate::{limits, options};
+use convert::{from_js, to_js};
+use sha2::{Digest, Sha256};
+use std::sync::Mutex;
+use wasm_bindgen::prelude::*;
+
+/// Lies in the memory that helper threads share, which is how they find their pool.
+static HELPERS: Mutex<Vec<Helper>> = Mutex::new(Vec::new());
+
+#[wasm_bindgen(js_name = readManifest)]
+pub fn read_manifest(text: &str) -> Result<JsValue, JsValue> {
+    to_js(&Manifest::parse(text)?)
+}
+
+#[wasm_bindgen(js_name = findPreset)]
+pub fn find_preset(name: Option<String>, language: JsValue) -> Result<JsValue, JsValue> {
+    let default = Preset::default_for(from_js(&language, "language")?);
+    name.map_or(Some(default), |name| Preset::find(&name)).map_or(Ok(JsValue::UNDEFINED), to_js)
+}
+
+#[wasm_bindgen(js_name = checkModelSize)]
+pub fn check_model_size(bytes: f64) -> Result<(), JsValue> {
+    Ok(limits::check_model_bytes(bytes as u64)?)
+}
+
+/// For pages that are not secure contexts, and so lack `crypto.subtle`.
+#[wasm_bindgen]
+pub fn sha256(bytes: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(bytes))
+}
+
+#[wasm_bindgen(js_name = chooseThreads)]
+pub fn choose_threads(requested: JsValue, cores: usize) -> Result<usize, JsValue> {
+    Ok(options::choose_threads(from_js(&requested, "number of threads")?, cores)?)
+}
+
+/// Lends this thread to a runtime's pool, for good.
+#[wasm_bindgen(js_name = serveThread)]
+pub fn serve_thread(address: usize) {
+    let helper = HELPERS.lock().ok().and_then(|helpers| helpers.get(address).cloned());
+    helper.expect("the address came from threadAddress").serve();
+}

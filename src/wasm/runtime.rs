@@ -1,0 +1,130 @@
+//! An engine, from its first byte on.
+
+use super::HELPERS;
+use super::convert::{from_js, to_js};
+use crate::engine::{Engine, Info, Loading};
+use crate::error::{Error, ErrorCode, error};
+use crate::kernel::Pool;
+use crate::options::{Options, choose_threads};
+use wasm_bindgen::prelude::*;
+
+type Result<T> = std::result::Result<T, JsValue>;
+
+#[wasm_bindgen]
+pub struct Runtime {
+    loading: Loading,
+    address: usize,
+}
+
+fn memory_bytes() -> f64 {
+    std::arch::wasm32::memory_size::<0>() as f64 * 65_536.0
+}
+
+#[wasm_bindgen]
+impl Runtime {
+    #[wasm_bindgen(constructor)]
+    pub fn new(options: JsValue) -> Result<Self> {
+        console_error_panic_hook::set_once();
+        let options: Options = from_js(&options, "options")?;
+        let pool = Pool::new(choose_threads(options.threads, 1)?);
+        let address = HELPERS.lock().map_or(0, |mut helpers| {
+            helpers.push(pool.helper());
+            helpers.len() - 1
+        });
+        let scope: web_sys::WorkerGlobalScope = js_sys::global().unchecked_into();
+        let performance = scope.performance().ok_or("performance is missing")?;
+        let entropy = js_sys::Math::random().to_bits();
+        Ok(Self {
+            loading: Loading::new(options, pool, Box::new(move || performance.now()), entropy)?,
+            address,
+        })
+    }
+
+    fn engine(&mut self) -> Result<&mut Engine> {
+        Ok(self
+            .loading
+            .engine()
+            .ok_or_else(|| error!(InvalidModel, "The model has not loaded yet."))?)
+    }
+
+    #[wasm_bindgen(js_name = threadAddress)]
+    pub fn thread_address(&self) -> usize {
+        self.address
+    }
+
+    /// Takes the next bytes of the GGUF, and says what can run.
+    #[wasm_bindgen(unchecked_return_type = "'loading' | 'emo' | 'whole'")]
+    pub fn push(&mut self, bytes: &[u8]) -> Result<String> {
+        self.loading.push(bytes)?;
+        let stage = self.loading.engine().map_or("loading", |engine| {
+            let resources = &engine.resources;
+            match resources.heads.depth(resources.options.language) {
+                _ if resources.model.is_whole() => "whole",
+                Some(depth) if resources.model.reaches(depth) => "emo",
+                _ => "loading",
+            }
+        });
+        Ok(stage.into())
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        Ok(self.loading.finish()?)
+    }
+
+    pub fn submit(&mut self, task: JsValue, options: JsValue) -> Result<u32> {
+        let task = from_js(&task, "input").map_err(|error| match error.code() {
+            ErrorCode::InvalidOption => Error::new(ErrorCode::InvalidInput, error.to_string()),
+            _ => error,
+        })?;
+        let options: Option<_> = from_js(&options, "options")?;
+        Ok(self.engine()?.submit(task, options.unwrap_or_default())?)
+    }
+
+    pub fn cancel(&mut self, id: u32) -> Result<()> {
+        self.engine().map(|engine| engine.cancel(id))
+    }
+
+    pub fn step(&mut self) -> Result<JsValue> {
+        to_js(&self.engine()?.step())
+    }
+
+    #[wasm_bindgen(js_name = waitMs)]
+    pub fn wait_ms(&mut self) -> Option<f64> {
+        self.loading.engine()?.wait_ms()
+    }
+
+    pub fn route(&mut self, text: JsValue) -> Result<JsValue> {
+        to_js(&self.engine()?.route(&from_js::<String>(&text, "text")?)?)
+    }
+
+    #[wasm_bindgen(js_name = setRules)]
+    pub fn set_rules(&mut self, json: JsValue) -> Result<()> {
+        Ok(self.engine()?.set_rules(&from_js::<String>(&json, "rules")?)?)
+    }
+
+    /// Its memory is the whole of wasm's, which is what the page pays for.
+    pub fn metrics(&mut self) -> Result<JsValue> {
+        let mut metrics = self.engine()?.metrics();
+        metrics.memory_bytes = memory_bytes() as usize;
+        to_js(&metrics)
+    }
+
+    pub fn info(&mut self) -> Result<JsValue> {
+        #[derive(serde::Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct WithMemory {
+            #[serde(flatten)]
+            info: Info,
+            memory_bytes: f64,
+        }
+        to_js(&WithMemory { info: self.engine()?.info(), memory_bytes: memory_bytes() })
+    }
+
+    pub fn logits(&mut self, tokens: &[u32]) -> Result<Vec<f32>> {
+        Ok(self.engine()?.logits(tokens)?)
+    }
+
+    pub fn tokenize(&mut self, text: &str) -> Result<Vec<u32>> {
+        Ok(self.engine()?.tokenize(text)?)
+    }
+}
