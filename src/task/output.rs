@@ -67,8 +67,17 @@ pub struct Answer {
     #[serde(flatten)]
     pub route: Route,
     /// A rejected text gets an `Output::Chat` with the fixed refusal.
-    #[serde(flatten)]
+    #[serde(flatten, serialize_with = "routed")]
     pub result: Box<Output>,
+}
+
+/// Spelled out, as an `Output` flattened within an `Output` would never finish compiling.
+fn routed<S: Serializer>(result: &Output, serializer: S) -> Result<S::Ok, S::Error> {
+    match result {
+        Output::Emo(emotion) => emotion.serialize(serializer),
+        Output::Chat(reply) => reply.serialize(serializer),
+        _ => serializer.serialize_unit(),
+    }
 }
 
 #[derive(Debug, Clone, Serialize)]
