@@ -65,7 +65,7 @@ export interface LoadOptions extends SourceOptions {
   contextTokens?: number;
   /** The most tokens in one pass through the model. */
   batchTokens?: number;
-  /** How long a busy engine waits to fill a batch. */
+  /** How long several new calls wait for more to share their first pass. */
   gatherMs?: number;
   maxQueue?: number;
   order?: 'weighted' | 'first_come';
@@ -163,7 +163,45 @@ export interface Info {
   memoryBytes: number;
 }
 
-export type Metrics = Record<string, unknown>;
+/** Over the latest 1,024 samples. */
+export interface Percentiles {
+  p50: number;
+  p95: number;
+}
+
+export interface TaskMetrics {
+  count: number;
+  /** Calls that began and then failed or were aborted. */
+  unfinished: number;
+  retries: number;
+  fallbacks: number;
+  queueWaitMs: Percentiles;
+  firstTokenMs: Percentiles;
+  totalMs: Percentiles;
+  tokensPerSecond: number;
+}
+
+export interface Metrics {
+  emo: TaskMetrics;
+  chat: TaskMetrics;
+  /** Texts that the router refused. */
+  rejected: number;
+  queueFull: number;
+  deadlinesMissed: number;
+  /** Calls that are unfinished now. */
+  queued: number;
+  taskSwitchMs: Percentiles;
+  /** Sequences in a pass through the model. */
+  batchSize: Percentiles;
+  batchTokens: Percentiles;
+  cacheHits: number;
+  cacheMisses: number;
+  kvBytes: number;
+  /** All of WebAssembly memory. */
+  memoryBytes: number;
+  /** The share of the context that the latest chat filled. */
+  contextUse: number;
+}
 
 export interface Classifier {
   readonly labels: readonly string[];

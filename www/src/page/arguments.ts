@@ -39,7 +39,13 @@ export function checkOptions<T extends object>(options: T | undefined): Partial<
     if (name === 'signal') checkOption(name, value, 'an AbortSignal', isSignal(value));
     if (/^on[A-Z]/.test(name)) checkOption(name, value, 'a function', typeof value === 'function');
   }
-  return Object.fromEntries(given) as Partial<T>;
+  return Object.fromEntries(given.map(([name, value]) => [name, copyOfList(value)])) as Partial<T>;
+}
+
+/** A list from a UI framework is often a proxy, which cannot be posted to a worker. */
+function copyOfList(value: unknown): unknown {
+  if (!Array.isArray(value)) return value;
+  return value.map((item: unknown) => (typeof item === 'object' && item !== null ? { ...item } : item));
 }
 
 /** By shape, since a signal from another frame is no instance of this frame's class. */
