@@ -160,6 +160,8 @@ pub struct CallOptions {
 
 pub(crate) fn check_label(label: &str) -> Result<()> {
     check(label.len(), limits::LABEL_BYTES, "bytes in a label")?;
+    // As a key of `scores`, JavaScript would take it for the object's prototype.
+    ensure!(label != "__proto__", InvalidOption, "The label {label:?} is reserved.");
     let usable = !label.trim().is_empty() && !label.contains(char::is_control);
     ensure!(usable, InvalidOption, "The label {label:?} is blank or holds a control character.");
     Ok(())

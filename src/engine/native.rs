@@ -4,10 +4,11 @@ use super::{Engine, Loading};
 use crate::error::{Error, Result, error};
 use crate::kernel::Pool;
 use crate::options::{CallOptions, Options, choose_threads};
-use crate::task::{Emotion, Event, Output, Reply, Task};
+use crate::task::{Emotion, Event, Job, Output, Reply, Task};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
+use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 impl Engine {
@@ -64,6 +65,25 @@ impl Engine {
             if let Some(result) = result {
                 return result;
             }
+        }
+    }
+
+    /// Runs work of the crate's own alone, outside the queue.
+    pub(crate) fn drive<T>(
+        &mut self,
+        work: impl AsyncFnOnce(&Job) -> T,
+        mut on_event: impl FnMut(Event),
+    ) -> T {
+        let job = Job::new(0, self.resources.clone());
+        let mut work = std::pin::pin!(work(&job));
+        loop {
+            job.runnable.set(false);
+            let poll = work.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+            job.events.take().into_iter().for_each(&mut on_event);
+            if let Poll::Ready(result) = poll {
+                return result;
+            }
+            job.spans.borrow_mut().chunks_mut(4).for_each(|spans| self.runner.forward(spans));
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod failure;
 mod folder;
+mod heads;
 mod hub;
 mod locate;
 mod options;
@@ -36,7 +37,10 @@ pub fn pack(
     if let Some(quant) = options.quant.or(source.default_quant()) {
         quantize::quantize(&mut model, quant, &mut on_progress)?;
     }
-    let notes = Vec::new();
+    let mut notes = Vec::new();
+    if options.head || options.emo_only {
+        notes.extend(heads::add_heads(&mut model, options.emo_only, &mut on_progress)?);
+    }
 
     let name = model.text("general.name").unwrap_or_default().to_owned();
     let gguf = model.to_gguf()?;

@@ -36,7 +36,10 @@ struct Symbol {
 impl Bpe {
     pub fn new<'a>(spellings: &[&[u8]], merges: impl Iterator<Item = &'a [u8]>) -> Result<Self> {
         let ids: HashMap<&[u8], u32> = spellings.iter().copied().zip(0..).collect();
-        let mut bpe = Self { bytes: [None; 256], merges: HashMap::with_capacity_and_hasher(spellings.len(), Default::default()) };
+        let mut bpe = Self {
+            bytes: [None; 256],
+            merges: HashMap::with_capacity_and_hasher(spellings.len(), Default::default()),
+        };
         for character in '!'..='\u{143}' {
             if let Some(byte) = byte_of(character) {
                 bpe.bytes[usize::from(byte)] =

@@ -60,7 +60,9 @@ fn to_json(value: &JsValue, name: &str, depth: usize, size: &mut usize) -> Resul
         items.iter().map(|item| to_json(&item, name, depth - 1, size)).collect()
     } else {
         let mut fields = serde_json::Map::new();
-        for entry in Object::entries(value.unchecked_ref()).iter().map(JsValue::unchecked_into::<Array>) {
+        for entry in
+            Object::entries(value.unchecked_ref()).iter().map(JsValue::unchecked_into::<Array>)
+        {
             let (key, value) = (entry.get(0).as_string().unwrap_or_default(), entry.get(1));
             if !value.is_undefined() {
                 fields.insert(key.clone(), to_json(&value, &key, depth - 1, size)?);

@@ -1,6 +1,6 @@
 //! The few-shot prompt around a text. Small models follow a pattern far better than an instruction.
 
-use super::examples::prompt_examples;
+use super::examples::{default_labels, for_labels};
 use crate::error::{Result, ensure};
 use crate::options::{Example, Language};
 use crate::task::Resources;
@@ -10,11 +10,10 @@ use serde::{Deserialize, Serialize};
 /// Hardly a token is longer. Text beyond what the budget could hold is never tokenised.
 const BYTES_PER_TOKEN: usize = 16;
 
-/// A prompt is `opening`, `gap` and the text, then `cue`. A label follows after another `gap`.
+/// A prompt is `opening`, a space and the text, then `cue`. A label follows after another space.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Frame {
     pub opening: String,
-    pub gap: String,
     pub cue: String,
 }
 
@@ -39,8 +38,8 @@ fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// The tokens of `gap` and `text`; past the budget, of its start and its end.
-pub(super) fn within_budget(resources: &Resources, gap: &str, text: &str) -> Question {
+/// The tokens of a space and `text`; past the budget, of its start and its end.
+pub(super) fn within_budget(resources: &Resources, text: &str) -> Question {
     let (text, budget) = (one_line(text), resources.options.emo_tokens);
     let reach = budget * BYTES_PER_TOKEN;
     let cut = text.len() > 2 * reach;
@@ -52,7 +51,7 @@ pub(super) fn within_budget(resources: &Resources, gap: &str, text: &str) -> Que
     } else {
         (&*text, "")
     };
-    let mut tokens = resources.tokenizer.encode(&[gap, start, end].concat());
+    let mut tokens = resources.tokenizer.encode(&[" ", start, end].concat());
     let excess = tokens.len().saturating_sub(budget);
     if excess > 0 {
         tokens.drain(budget / 2..budget / 2 + excess);
@@ -61,28 +60,21 @@ pub(super) fn within_budget(resources: &Resources, gap: &str, text: &str) -> Que
 }
 
 impl Frame {
+    /// Only the examples' texts are in `language`: small models know the English labels best.
     pub fn sentiment(language: Language) -> Self {
-        Self::new(language, true, None, &prompt_examples(language))
+        let labels = default_labels(Language::En).map(String::from);
+        Self::new(true, None, &for_labels(language, &labels))
     }
 
-    pub fn new(
-        language: Language,
-        is_sentiment: bool,
-        instruction: Option<&str>,
-        examples: &[Example],
-    ) -> Self {
-        let (field, cue, gap) = match (language, is_sentiment) {
-            (Language::En, true) => ("Review:", "\nSentiment:", " "),
-            (Language::En, false) => ("Text:", "\nLabel:", " "),
-            (Language::Zh, true) => ("Review:", "\nSentiment:", " "),
-            (Language::Zh, false) => ("Text:", "\nLabel:", " "),
-        };
+    pub fn new(is_sentiment: bool, instruction: Option<&str>, examples: &[Example]) -> Self {
+        let (field, cue) =
+            if is_sentiment { ("Review:", "\nSentiment:") } else { ("Text:", "\nLabel:") };
         let mut opening =
             instruction.map_or(String::new(), |instruction| format!("{instruction}\n\n"));
         for Example { text, label } in examples {
-            opening += &format!("{field}{gap}{}{cue}{gap}{}\n\n", one_line(text), label.trim());
+            opening += &format!("{field} {}{cue} {}\n\n", one_line(text), label.trim());
         }
-        Self { opening: opening + field, gap: gap.into(), cue: cue.into() }
+        Self { opening: opening + field, cue: cue.into() }
     }
 
     pub fn prefix(&self, tokenizer: &Tokenizer) -> Vec<u32> {
@@ -90,7 +82,7 @@ impl Frame {
     }
 
     pub fn question(&self, resources: &Resources, text: &str) -> Question {
-        let mut question = within_budget(resources, &self.gap, text);
+        let mut question = within_budget(resources, text);
         question.tokens.extend(resources.tokenizer.encode(&self.cue));
         question
     }

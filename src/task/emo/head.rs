@@ -81,8 +81,8 @@ impl Head {
         );
         let head: Self = serde_json::from_str(json).map_err(|cause| invalid(&cause))?;
         check_labels(&head.labels).map_err(|cause| invalid(&cause))?;
-        let Frame { opening, gap, cue } = &head.frame;
-        let framed = opening.len() + gap.len() + cue.len() <= limits::TEXT_BYTES
+        let Frame { opening, cue } = &head.frame;
+        let framed = opening.len() + cue.len() <= limits::TEXT_BYTES
             && cue.contains(|c: char| c.is_ascii_graphic());
         let whole =
             [head.weights.len(), head.biases.len()] == [head.labels.len(); 2] && head.layer > 0;

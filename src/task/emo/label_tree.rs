@@ -20,7 +20,12 @@ pub(super) struct LabelTree {
 }
 
 impl LabelTree {
-    pub fn new(tokenizer: &Tokenizer, gap: &str, labels: &[impl AsRef<str>]) -> Result<Self> {
+    pub fn new(tokenizer: &Tokenizer, labels: &[impl AsRef<str>]) -> Result<Self> {
+        Self::spelled(tokenizer, " ", labels)
+    }
+
+    /// Each label comes after `gap`.
+    pub fn spelled(tokenizer: &Tokenizer, gap: &str, labels: &[impl AsRef<str>]) -> Result<Self> {
         // The line's end tells a label from a longer one that starts with it.
         let spell = |label: &str| {
             [tokenizer.encode(&[gap, label.trim()].concat()), tokenizer.encode("\n")].concat()

@@ -6,7 +6,7 @@ use super::frame::{Frame, language_of};
 use super::head::Head;
 use super::method::{ask, frame_for, polarity};
 use crate::error::{Result, ensure};
-use crate::model::Read;
+use crate::model::{Read, Span};
 use crate::options::{CallOptions, Example, Language, check_labels};
 use crate::task::{Job, Learned};
 use std::ops::RangeInclusive;
@@ -72,8 +72,14 @@ pub(in crate::task) async fn learn(job: &Job, examples: &[Example]) -> Result<Le
     let lesson = Lesson { labels, rows, depths: depth..=depth };
     let (total, mut fitted) = (frames.len() * examples.len(), Vec::new());
     for (index, frame) in frames.into_iter().enumerate() {
-        let progress = |done| job.report_progress(index * examples.len() + done, total);
-        fitted.push(lesson.teach(job, frame, progress).await?);
+        let mut states = Vec::new();
+        for window in lesson.rows.chunks(WINDOW) {
+            states.extend(
+                lesson.read(job, &frame, window).await?.into_iter().map(|span| span.output),
+            );
+            job.report_progress(index * examples.len() + states.len(), total);
+        }
+        fitted.push(lesson.teach(job, frame, &states).await?);
     }
     fitted.sort_by(|(_, a), (_, b)| a.loss.total_cmp(&b.loss));
     let (head, verdict) = &fitted[0];
@@ -86,30 +92,35 @@ pub(in crate::task) async fn learn(job: &Job, examples: &[Example]) -> Result<Le
 }
 
 impl Lesson<'_> {
+    /// Each span's output is its row's states at all the depths.
+    pub async fn read(
+        &self,
+        job: &Job,
+        frame: &Frame,
+        rows: &[(&str, usize, usize)],
+    ) -> Result<Vec<Span>> {
+        let resources = &*job.resources;
+        let questions: Vec<_> =
+            rows.iter().map(|(text, ..)| frame.question(resources, text)).collect();
+        let read = Read::States { from_depth: *self.depths.start() };
+        ask(job, &frame.prefix(&resources.tokenizer), &questions, &[], *self.depths.end(), read)
+            .await
+    }
+
     pub async fn teach(
         &self,
         job: &Job,
         frame: Frame,
-        progress: impl Fn(usize),
+        states: &[Vec<f32>],
     ) -> Result<(Head, Verdict)> {
-        let resources = &*job.resources;
-        let (prefix, width) = (frame.prefix(&resources.tokenizer), resources.model.config.hidden);
-        let mut states = Vec::new();
-        for window in self.rows.chunks(WINDOW) {
-            let questions: Vec<_> =
-                window.iter().map(|(text, ..)| frame.question(resources, text)).collect();
-            let read = Read::States { from_depth: *self.depths.start() };
-            let spans = ask(job, &prefix, &questions, &[], *self.depths.end(), read).await?;
-            states.extend(spans.into_iter().map(|span| span.output));
-            progress(states.len());
-        }
+        let (resources, width) = (&*job.resources, job.resources.model.config.hidden);
         ensure!(
             states.iter().flatten().all(|value| value.is_finite()),
             BadOutput,
             "The model's states are not finite, so nothing can be learned from them."
         );
         let rows_at = |index: usize| -> Vec<Row> {
-            let rows = self.rows.iter().zip(&states);
+            let rows = self.rows.iter().zip(states);
             rows.map(|(&(_, label, fold), states)| Row {
                 state: &states[index * width..][..width],
                 label,

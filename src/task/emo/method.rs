@@ -108,7 +108,7 @@ impl Method {
         let emo_only = resources.model.config.emo_only;
         if is_plain && resources.options.shared_prefix && !emo_only {
             let names = default_labels(resources.options.language);
-            return Ok(Self::Shared(LabelTree::new(&resources.tokenizer, "", &names)?));
+            return Ok(Self::Shared(LabelTree::spelled(&resources.tokenizer, "", &names)?));
         }
         if let Some(head) =
             resources.heads.get(language).filter(|_| is_plain && (prefer_head || emo_only))
@@ -120,12 +120,12 @@ impl Method {
         )?;
         let names = match labels.polarity {
             Some(_) if options.examples.is_empty() => {
-                default_labels(language).map(String::from).into()
+                default_labels(Language::En).map(String::from).into()
             }
             _ => labels.as_scored(),
         };
         let frame = frame_for(language, &names, options);
-        let tree = LabelTree::new(&resources.tokenizer, &frame.gap, &names)?;
+        let tree = LabelTree::new(&resources.tokenizer, &names)?;
         Ok(Self::Prompt(frame, tree))
     }
 
@@ -170,7 +170,7 @@ pub(super) fn frame_for(language: Language, names: &[String], options: &CallOpti
         (!is_sentiment).then(|| format!("Label each text as one of: {}.", names.join(", ")));
     let built_in = examples::for_labels(language, names);
     let examples = if options.examples.is_empty() { &built_in } else { &options.examples };
-    Frame::new(language, is_sentiment, options.system.as_deref().or(listing.as_deref()), examples)
+    Frame::new(is_sentiment, options.system.as_deref().or(listing.as_deref()), examples)
 }
 
 /// Runs each question, followed by `ending`, on the prefix.
@@ -190,7 +190,7 @@ pub(super) async fn ask(
     Ok(job.run_all(questions.iter().map(span).collect()).await)
 }
 
-pub(super) async fn by_logits(
+async fn by_logits(
     job: &Job,
     prefix: &[u32],
     questions: &[Question],
@@ -221,7 +221,7 @@ fn shared_questions(resources: &Resources, texts: &[&str]) -> Result<(Vec<u32>, 
         shared_prompt::opening(resources.options.language, resources.options.system.as_deref());
     let (mut prefix, mut questions) = (Vec::new(), Vec::new());
     for text in texts {
-        let Question { tokens, truncated } = within_budget(resources, "", text);
+        let Question { tokens, truncated } = within_budget(resources, text);
         let kept: Vec<u8> =
             tokens.iter().flat_map(|&token| resources.tokenizer.bytes(token)).copied().collect();
         let prompt = chat::Prompt::marked(
@@ -229,7 +229,7 @@ fn shared_questions(resources: &Resources, texts: &[&str]) -> Result<(Vec<u32>, 
             opening.clone(),
             shared_prompt::EMO,
             &[],
-            &String::from_utf8_lossy(&kept),
+            String::from_utf8_lossy(&kept).trim_start(),
         )?;
         prefix = prompt.shared().to_vec();
         questions.push(Question { tokens: prompt.tokens[prefix.len()..].to_vec(), truncated });

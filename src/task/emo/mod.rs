@@ -7,10 +7,14 @@ mod head;
 mod label_tree;
 mod learn;
 mod method;
+#[cfg(not(target_arch = "wasm32"))]
+mod packing;
 
 pub(super) use examples::{default_labels, prompt_examples};
 pub(crate) use head::Heads;
 pub(super) use learn::learn;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use packing::fit_heads;
 
 use super::chat::RETRIES;
 use super::router::RouteTask;

@@ -1,0 +1,122 @@
+//! Fits a model's sentiment heads on the examples that ship with the project.
+//!
+//! Every model gets the same treatment: whole domains are held out in turn to choose the layer
+//! and calibrate, and the head is kept only where it beats the prompt on those same rows.
+
+use super::WINDOW;
+use super::examples::{LANGUAGES, code, default_labels};
+use super::fit::Verdict;
+use super::frame::Frame;
+use super::head::stored_key;
+use super::label_tree::LabelTree;
+use super::learn::Lesson;
+use crate::error::{Result, ensure};
+use crate::model::{Read, Span};
+use crate::options::Language;
+use crate::task::{Job, chat, prefixes};
+
+/// Metadata for the GGUF.
+#[derive(Default)]
+pub(crate) struct Fitted {
+    pub heads: Vec<(String, String)>,
+    pub prefixes: Vec<(String, Vec<u32>)>,
+    /// The layers that every head together needs.
+    pub depth: usize,
+    pub notes: Vec<String>,
+}
+
+fn lesson(language: Language, layers: usize) -> Lesson<'static> {
+    let table = match language {
+        Language::En => include_str!("../../../data/sentiment-en.tsv"),
+        Language::Zh => include_str!("../../../data/sentiment-zh.tsv"),
+    };
+    let mut domains = Vec::new();
+    let row = |line: &'static str| {
+        let (domain, rest) = line.split_once('\t')?;
+        let (label, text) = rest.split_once('\t')?;
+        if !domains.contains(&domain) {
+            domains.push(domain);
+        }
+        Some((
+            text,
+            usize::from(label == "negative"),
+            domains.iter().position(|known| *known == domain)?,
+        ))
+    };
+    let rows = table.lines().skip(1).filter_map(row).collect();
+    Lesson {
+        labels: default_labels(language).map(String::from).into(),
+        rows,
+        depths: layers.div_ceil(2)..=layers,
+    }
+}
+
+/// With `emo_only` there will be no prompt method to prefer, and no chat.
+pub(crate) async fn fit_heads(job: &Job, emo_only: bool) -> Result<Fitted> {
+    let resources = &*job.resources;
+    ensure!(
+        !resources.model.config.emo_only,
+        EmoOnlyModel,
+        "A model packed with --emo-only cannot be packed again. Start from the full one."
+    );
+    let layers = resources.model.config.layers;
+    let lessons = LANGUAGES.map(|language| (language, lesson(language, layers)));
+    let (mut done, total) = (0, lessons.iter().map(|(_, lesson)| lesson.rows.len()).sum());
+    let (mut fitted, mut prefixes) = (Fitted::default(), Vec::new());
+    for (language, lesson) in lessons {
+        let frame = Frame::sentiment(language);
+        let tree = LabelTree::new(&resources.tokenizer, &default_labels(Language::En))?;
+        let (mut states, mut prompt_right) = (Vec::new(), 0);
+        for window in lesson.rows.chunks(WINDOW) {
+            let mut spans = lesson.read(job, &frame, window).await?;
+            states.extend(spans.iter_mut().map(|span| std::mem::take(&mut span.output)));
+            let probabilities = by_prompt(job, spans, &tree).await;
+            prompt_right += window
+                .iter()
+                .zip(probabilities)
+                .filter(|((_, label, _), shares)| shares[*label] > 0.5)
+                .count();
+            done += window.len();
+            job.report_progress(done, total);
+        }
+        let prefix = frame.prefix(&resources.tokenizer);
+        let (head, Verdict { accuracy, .. }) = lesson.teach(job, frame, &states).await?;
+        let prompt_accuracy = prompt_right as f64 / lesson.rows.len() as f64;
+        let keep = emo_only || accuracy >= prompt_accuracy;
+        fitted.notes.push(format!(
+            "{}: a head on layer {} of {layers} is {:.1}% right on held-out domains and the prompt {:.1}%; the {} is used.",
+            code(language), head.layer, 100.0 * accuracy, 100.0 * prompt_accuracy, if keep { "head" } else { "prompt" },
+        ));
+        if keep {
+            fitted.depth = fitted.depth.max(head.layer);
+            fitted.heads.push((stored_key(language), head.to_json()));
+        }
+        prefixes.push((prefix, if keep { head.layer } else { layers }));
+    }
+    // A model without a chat template still labels.
+    if let Ok(prompt) = chat::Prompt::new(resources, None, &[], "Hello")
+        && !emo_only
+    {
+        prefixes.push((prompt.shared().to_vec(), layers));
+    }
+    for (index, (prefix, depth)) in prefixes.into_iter().enumerate() {
+        let (cache, _) = resources.prefixes.get(job, &prefix, depth).await;
+        fitted.prefixes.push((format!("{}{index}", prefixes::STORED_KEY), cache.to_words()));
+    }
+    Ok(fitted)
+}
+
+/// The prompt method's answers, for the price of each span's last token again.
+async fn by_prompt(job: &Job, spans: Vec<Span>, tree: &LabelTree) -> Vec<Vec<f64>> {
+    let fork = &tree.forks[0];
+    let again = |Span { mut cache, tokens, .. }| {
+        cache.truncate(cache.len() - 1);
+        Span::new(
+            cache,
+            [&tokens[tokens.len() - 1..], &fork.path].concat(),
+            Read::LogitsOf(fork.branches.clone()),
+        )
+    };
+    let spans = job.run_all(spans.into_iter().map(again).collect()).await;
+    spans.into_iter().map(|span| tree.probabilities(&[span.output])).collect()
+}
