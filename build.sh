@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# ./build.sh [package | demo | site | test | bench | soak]
+set -euo pipefail
+source "$(dirname "$0")/scripts/env.sh"
+source scripts/tools.sh
+
+package() {
+  install_build_tools
+  scripts/build-wasm.sh
+  npm run --silent build
+}
+
+everything() {
+  package
+  cargo build --locked --release
+}
+
+# site [MODEL]: a preset, or anything else that `emochat pack` takes.
+site() {
+  everything
+  local source=${1:-smollm2-360m} model
+  model=$(basename "$source")
+  [[ $# == 0 ]] || model=site-$model
+  if [[ -f $source/manifest.json ]]; then
+    node scripts/build-site.mjs --model "$source" --out site
+  else
+    scripts/pack-once.sh "$model" "$source"
+    node scripts/build-site.mjs --model "$CACHE/models/$model" --out site
+  fi
+}
+
+command=${1:-}
+shift || true
+case $command in
+  '') everything ;;
+  package) package ;;
+  site) site "$@" ;;
+  demo)
+    site
+    exec node scripts/serve.mjs site "$@"
+    ;;
+  test)
+    install_test_tools
+    package
+    scripts/test.sh "$@"
+    ;;
+  bench)
+    install_browser
+    everything
+    scripts/test-models.sh
+    scripts/pack-once.sh smollm2-360m smollm2-360m
+    scripts/pack-once.sh smollm2-135m-emo smollm2-135m --emo-only
+    exec bench/run.sh "$@"
+    ;;
+  soak)
+    install_browser
+    everything
+    scripts/test-models.sh
+    exec node tests/soak/soak.mjs "$@"
+    ;;
+  *)
+    echo "Usage: ./build.sh [package | demo [--port N] | site [MODEL] | test | bench | soak]" >&2
+    exit 2
+    ;;
+esac

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Makes the models that tests load: the real SmolLM2, and generated ones in Qwen's architecture.
+set -euo pipefail
+source "$(dirname "$0")/env.sh"
+cargo build --locked --release --bins --examples
+scripts/test-sources.sh
+
+generate() {
+  local source=$CACHE/sources/$1
+  [[ -d $source ]] || "$TARGET/release/examples/generate-model" "$1" --tokenizer "$CACHE/sources/$2" --out "$source"
+  scripts/pack-once.sh "$1" "$source" --no-head
+}
+
+generate tiny smollm2-135m
+generate qwen-size qwen3-tokenizer
+scripts/pack-once.sh smollm2-135m smollm2-135m
+scripts/pack-once.sh smollm2-360m smollm2-360m

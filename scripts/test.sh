@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# test.sh [STAGE...] runs on a built package; `./build.sh test` builds it first.
+set -euo pipefail
+source "$(dirname "$0")/env.sh"
+
+node_tests() { node --test --test-concurrency=1 --test-reporter=spec "$@"; }
+
+lint() {
+  cargo fmt --check
+  rustfmt --edition 2024 --check bench/*/src/*.rs
+  cargo clippy --locked --release --all-targets -- -D warnings
+  for simd in simd128 relaxed-simd; do
+    CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS=-Ctarget-feature=+simd128 \
+      cargo clippy --locked --lib --target wasm32-unknown-unknown -- -D warnings -Ctarget-feature=+$simd
+  done
+  npm run --silent lint
+  npm run --silent types
+}
+models() { scripts/test-models.sh; }
+native() { cargo test --locked --release; }
+server() { node_tests tests/server/*.test.mjs; }
+browser() { node_tests tests/browser/*.test.mjs; }
+soak() { node tests/soak/soak.mjs --minutes 0.1 --model tiny; }
+install() { node_tests tests/install/*.test.mjs; }
+
+(($# > 0)) || set -- lint models native server browser soak install
+for stage in "$@"; do
+  echo "== $stage (at $SECONDS s)"
+  "$stage"
+done
