@@ -21,6 +21,8 @@ mod options;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod pack;
 mod preset;
+#[doc(hidden)]
+pub mod table;
 mod task;
 mod text;
 #[cfg(target_arch = "wasm32")]

@@ -27,6 +27,12 @@ pub const ADAPTIVE_REQUESTS: usize = 1_000_000;
 pub const THREADS: usize = 64;
 pub const BATCH_TOKENS: usize = 512;
 pub const GATHER_MS: f64 = 1_000.0;
+/// A file of texts, and its rows times its columns.
+pub const TABLE_BYTES: usize = 256 * MIB;
+pub const TABLE_CELLS: usize = 20_000_000;
+/// The body of a request to the server, and the time that it may take to arrive.
+pub const BODY_BYTES: usize = 16 * MIB;
+pub const BODY_SECONDS: u64 = 30;
 
 /// What a 32-bit address space leaves for weights once caches and scratch have room.
 pub const WASM_WEIGHT_BYTES: u64 = 3 << 30;

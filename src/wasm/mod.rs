@@ -2,6 +2,7 @@
 
 mod convert;
 mod runtime;
+mod table;
 
 use crate::kernel::Helper;
 use crate::manifest::Manifest;
