@@ -1,1 +1,67 @@
-fn main() {}
+//! The `emochat` command: a thin shell over the library.
+
+mod chat;
+mod disk;
+mod failure;
+mod files;
+mod flags;
+mod output;
+mod pack;
+mod server;
+mod single;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Sentiment labels and chat from one small language model, on this machine's CPU.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print results and errors as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Label a text, or every row of a file
+    Emo(single::EmoArgs),
+    /// Reply to a text, or hold a conversation
+    Chat(chat::ChatArgs),
+    /// Label the text or reply to it, as the routing rules decide
+    Ask(single::AskArgs),
+    /// Say what `ask` would do with a text and why, without a model
+    Route(single::RouteArgs),
+    /// Measure accuracy on a file of labelled texts
+    Eval(files::EvalArgs),
+    /// Fit a classifier on a file of labelled texts
+    Learn(files::LearnArgs),
+    /// Turn a model into a folder for any static host
+    Pack(pack::PackArgs),
+    /// Answer HTTP requests
+    Serve(server::ServeArgs),
+}
+
+fn main() -> ExitCode {
+    let Cli { command, json } = Cli::parse();
+    let outcome = match command {
+        Command::Emo(args) => single::emo(args, json),
+        Command::Chat(args) => chat::run(args, json),
+        Command::Ask(args) => single::ask(args, json),
+        Command::Route(args) => single::route(args, json),
+        Command::Eval(args) => files::eval(args, json),
+        Command::Learn(args) => files::learn(args, json),
+        Command::Pack(args) => pack::run(args, json),
+        Command::Serve(args) => server::run(args),
+    };
+    match outcome {
+        Err(failure) if !failure.is_closed_pipe() => {
+            failure.report(json);
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}

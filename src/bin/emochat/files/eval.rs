@@ -1,0 +1,109 @@
+//! `eval`: the model's labels against those of a file.
+
+use clap::Args;
+use emochat::Source;
+
+use super::labelled::{LabelledFlags, LabelledRow, label_key};
+use super::scores::{Prediction, Scores};
+use super::{label_each, possible_labels};
+use crate::failure::{Failure, InFile, Result};
+use crate::flags::{EngineFlags, LabelFlags};
+use crate::output::{note, print, print_json};
+
+#[derive(Args)]
+pub struct EvalArgs {
+    #[command(flatten)]
+    rows: LabelledFlags,
+    #[command(flatten)]
+    labels: LabelFlags,
+    #[command(flatten)]
+    engine: EngineFlags,
+}
+
+pub fn eval(args: EvalArgs, json: bool) -> Result<()> {
+    let labelled = args.rows.read()?;
+    let options = args.labels.options()?;
+    let mut engine = args.engine.open()?;
+    let labels = possible_labels(&mut engine, &options)?;
+    let truths = match_labels(&labelled.rows, &labels).in_file(&args.rows.file)?;
+
+    let (mut predictions, mut skipped, mut by_rule) = (Vec::new(), labelled.skipped, 0);
+    let texts = labelled.rows.iter().map(|row| Ok(row.example.text.as_str()));
+    label_each(&mut engine, &options, texts, |index, result| {
+        match result {
+            Ok(emotion) => {
+                let label = labels
+                    .iter()
+                    .position(|label| *label == emotion.label)
+                    .expect("emo gives a listed label");
+                by_rule += usize::from(emotion.source == Source::Fallback);
+                predictions.push(Prediction {
+                    truth: truths[index],
+                    label,
+                    confidence: emotion.confidence,
+                });
+            }
+            Err(failure) => {
+                skipped += 1;
+                note(format_args!(
+                    "note: left out line {}: {}",
+                    labelled.rows[index].line, failure.message
+                ));
+            }
+        }
+        Ok(())
+    })?;
+    if predictions.is_empty() {
+        return Err(
+            Failure::new("invalid_file", "No row could be labelled.").in_file(&args.rows.file)
+        );
+    }
+    if by_rule > 0 {
+        note(format_args!(
+            "note: {by_rule} row(s) were labelled by the keyword rule; --no-fallback leaves them out"
+        ));
+    }
+    let scores = Scores::new(labels, &predictions, skipped);
+    if json { print_json(&scores) } else { print(scores) }
+}
+
+const SENTIMENTS: [&[&str]; 3] = [
+    &["positive", "pos", "正面", "正向", "积极", "好评"],
+    &["negative", "neg", "负面", "负向", "消极", "差评"],
+    &["neutral", "neu", "中性", "中立", "中评"],
+];
+
+/// For each row, which of the model's labels it should get.
+fn match_labels(rows: &[LabelledRow], labels: &[String]) -> Result<Vec<usize>> {
+    let known: Vec<String> = labels.iter().map(|label| label_key(label)).collect();
+    let keys: Vec<String> = rows.iter().map(|row| label_key(&row.example.label)).collect();
+    let find = |key: &str| {
+        let synonyms =
+            SENTIMENTS.iter().find(|names| names.contains(&key)).copied().unwrap_or_default();
+        let same = known.iter().position(|label| label == key);
+        same.or_else(|| known.iter().position(|label| synonyms.contains(&label.as_str())))
+    };
+    // 1 is positive beside 0 or -1. Beside anything else, it may be one star.
+    let is_binary = |low: &&str| {
+        keys.iter().all(|key| key == "1" || key == low) && keys.iter().any(|key| key == low)
+    };
+    let low = ["0", "-1"]
+        .into_iter()
+        .find(is_binary)
+        .filter(|low| find(low).is_none() && find("negative").is_some());
+    if let Some(low) = low {
+        note(format_args!(
+            "note: reading 1 as positive and {low} as negative; --map says otherwise"
+        ));
+    }
+    let truth = |(row, key): (&LabelledRow, &String)| {
+        let key = low.map_or(key.as_str(), |_| if key == "1" { "positive" } else { "negative" });
+        find(key).ok_or_else(|| {
+            let (line, written, labels) = (row.line, &row.example.label, labels.join(", "));
+            let cause = format!("Line {line} has the label {written:?}, which is none of {labels}.");
+            Failure::new("invalid_file", cause)
+                .advise("List the file's labels with --labels, or rename or drop this one with --map FROM=TO.")
+        })
+    };
+    rows.iter().zip(&keys).map(truth).collect()
+}

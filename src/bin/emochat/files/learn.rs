@@ -1,0 +1,67 @@
+//! `learn`: a classifier file from labelled rows.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use emochat::{CallOptions, Event, Output, Task};
+use serde_json::json;
+
+use super::labelled::LabelledFlags;
+use crate::disk::NewFile;
+use crate::failure::{Failure, InFile, Result};
+use crate::flags::EngineFlags;
+use crate::output::{print, print_json, progress_bar};
+
+#[derive(Args)]
+pub struct LearnArgs {
+    /// Where the classifier goes [default: beside FILE, as NAME.classifier.json]
+    #[arg(long, short, value_name = "FILE")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    rows: LabelledFlags,
+    #[command(flatten)]
+    engine: EngineFlags,
+}
+
+pub fn learn(args: LearnArgs, json: bool) -> Result<()> {
+    let source = &args.rows.file;
+    let out = args.out.unwrap_or_else(|| match source.to_str() {
+        Some("-") => "classifier.json".into(),
+        _ => source.with_extension("classifier.json"),
+    });
+    if out.canonicalize().is_ok_and(|out| source.canonicalize().is_ok_and(|source| source == out)) {
+        return Err(Failure::new(
+            "invalid_option",
+            "--out would replace the labelled rows. Choose another file.",
+        ));
+    }
+    let examples: Vec<_> = args.rows.read()?.rows.into_iter().map(|row| row.example).collect();
+    let file = NewFile::create(&out)?;
+    let mut engine = args.engine.open()?;
+
+    let bar = progress_bar("Learning", "{percent}%", examples.len() as u64);
+    let output = engine.run(Task::Learn(examples), CallOptions::default(), |event| {
+        if let &Event::Progress { done, total, .. } = event {
+            bar.set_length(total as u64);
+            bar.set_position(done as u64);
+        }
+    });
+    drop(bar);
+    let Output::Learn(learned) = output.in_file(source)? else {
+        unreachable!("a learn task gives a classifier")
+    };
+    file.finish_with(&learned.classifier)?;
+
+    let (labels, accuracy, examples, out) =
+        (&learned.labels, learned.accuracy, learned.examples, out.display());
+    if json {
+        return print_json(
+            &json!({ "labels": labels, "accuracy": accuracy, "examples": examples, "out": out.to_string() }),
+        );
+    }
+    print(format_args!(
+        "Learned {} from {examples} rows, with a cross-validated accuracy of {:.1}%.\nUse it with --classifier {out}\n",
+        labels.join(", "),
+        100.0 * accuracy
+    ))
+}

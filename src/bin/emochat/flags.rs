@@ -1,0 +1,162 @@
+//! Flags that several commands share, and the library's options made from them.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use emochat::{CallOptions, Engine, Language, Options, Order};
+
+use crate::failure::Result;
+use crate::{disk, files, pack};
+
+/// A flag that takes one of these names, in any letter case.
+pub fn choice<T: Copy + Send + Sync>(
+    choices: &'static [(&'static str, T)],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|&(name, _)| name)).map(|given| {
+        let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(&given));
+        chosen.expect("clap has checked the name").1
+    })
+}
+
+pub const LANGUAGES: &[(&str, Language)] = &[("en", Language::En), ("zh", Language::Zh)];
+const ORDERS: &[(&str, Order)] = &[("weighted", Order::Weighted), ("first-come", Order::FirstCome)];
+
+#[derive(Args)]
+#[command(next_help_heading = "Engine")]
+pub struct EngineFlags {
+    /// A preset, a packed folder or a GGUF file [default: the language's preset]
+    #[arg(long, short, env = "EMOCHAT_MODEL")]
+    model: Option<String>,
+    /// Picks the prompts, the label names and the default model
+    #[arg(long, short, default_value = "en", value_parser = choice(LANGUAGES), ignore_case = true)]
+    language: Language,
+    /// Threads to compute on [default: by the machine's cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+    /// The system prompt
+    #[arg(long, value_name = "TEXT")]
+    pub system: Option<String>,
+    /// Routing rules, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub rules: Option<PathBuf>,
+    /// Tokens of a text that emo reads; a longer one keeps its start and end
+    #[arg(long, value_name = "N")]
+    emo_tokens: Option<usize>,
+    /// Tokens that a chat's prompt and reply may take together
+    #[arg(long, value_name = "N")]
+    context_tokens: Option<usize>,
+    /// Tokens in one pass through the model
+    #[arg(long, value_name = "N", hide_short_help = true)]
+    batch_tokens: Option<usize>,
+    /// How long to wait for more requests to share a pass
+    #[arg(long, value_name = "MS", hide_short_help = true)]
+    gather_ms: Option<f64>,
+    /// Requests that may be in the engine at once
+    #[arg(long, value_name = "N", hide_short_help = true)]
+    max_queue: Option<usize>,
+    /// The order in which waiting requests are served
+    #[arg(long, value_parser = choice(ORDERS), ignore_case = true, hide_short_help = true)]
+    order: Option<Order>,
+    /// Memory for the caches of conversations
+    #[arg(long, value_name = "BYTES", hide_short_help = true)]
+    kv_budget_bytes: Option<usize>,
+    /// Fail when the model's output is unusable, instead of answering by rule
+    #[arg(long, hide_short_help = true)]
+    no_fallback: bool,
+    /// Give emo and chat one prompt, and so one cached prefix
+    #[arg(long, hide_short_help = true)]
+    shared_prefix: bool,
+}
+
+impl EngineFlags {
+    pub fn open(&self) -> Result<Engine> {
+        let mut options = Options::default();
+        options.language = self.language;
+        options.threads = self.threads;
+        options.system = self.system.clone();
+        options.rules = self.rules.as_deref().map(disk::read_text).transpose()?;
+        options.emo_tokens = self.emo_tokens.unwrap_or(options.emo_tokens);
+        options.context_tokens = self.context_tokens.unwrap_or(options.context_tokens);
+        options.batch_tokens = self.batch_tokens.unwrap_or(options.batch_tokens);
+        options.gather_ms = self.gather_ms.unwrap_or(options.gather_ms);
+        options.max_queue = self.max_queue.unwrap_or(options.max_queue);
+        options.order = self.order.unwrap_or(options.order);
+        options.kv_budget_bytes = self.kv_budget_bytes.unwrap_or(options.kv_budget_bytes);
+        options.fallback = !self.no_fallback;
+        options.shared_prefix = self.shared_prefix;
+        let path =
+            emochat::pack::locate(self.model.as_deref(), self.language, pack::show_progress())?;
+        Ok(Engine::open(&path, options)?)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Labels")]
+pub struct LabelFlags {
+    /// Labels of your own, such as joy,anger,sadness
+    #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
+    labels: Option<Vec<String>>,
+    /// A few labelled texts to show the model, in a file with text and label columns
+    #[arg(long, value_name = "FILE")]
+    examples: Option<PathBuf>,
+    /// A classifier made by `emochat learn`
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["labels", "examples"])]
+    classifier: Option<PathBuf>,
+}
+
+impl LabelFlags {
+    pub fn options(&self) -> Result<CallOptions> {
+        let mut options = CallOptions::default();
+        // A Chinese keyboard types its own commas.
+        let labels = |given: &Vec<String>| {
+            given
+                .iter()
+                .flat_map(|label| label.split(['，', '、']))
+                .map(|label| label.trim().to_owned())
+                .collect()
+        };
+        options.labels = self.labels.as_ref().map(labels);
+        if let Some(path) = &self.examples {
+            options.examples =
+                files::read_examples(path, options.labels.as_deref().unwrap_or_default())?;
+        }
+        options.classifier = self.classifier.as_deref().map(disk::read_text).transpose()?;
+        Ok(options)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Replies")]
+pub struct ReplyFlags {
+    /// The most tokens in a reply
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<usize>,
+    /// 0 always takes the likeliest token; higher is more varied
+    #[arg(long, value_name = "T", allow_negative_numbers = true)]
+    temperature: Option<f64>,
+    /// Sample among the likeliest tokens that make up this share
+    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    top_p: Option<f64>,
+    /// Makes sampling repeatable
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// End the reply before this text; may be given several times
+    #[arg(long, value_name = "TEXT")]
+    stop: Vec<String>,
+    /// Give up on a reply after this long
+    #[arg(long, value_name = "MS")]
+    deadline_ms: Option<f64>,
+}
+
+impl ReplyFlags {
+    pub fn add_to(&self, mut options: CallOptions) -> CallOptions {
+        options.max_tokens = self.max_tokens;
+        options.temperature = self.temperature;
+        options.top_p = self.top_p;
+        options.seed = self.seed;
+        options.stop = self.stop.clone();
+        options.deadline_ms = self.deadline_ms;
+        options
+    }
+}

@@ -1,0 +1,124 @@
+//! JSON in and out: bounded bodies, and failures as responses.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::HttpBody;
+use axum::extract::{FromRequest, Request};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use emochat::limits::{BODY_BYTES, BODY_SECONDS};
+use futures_util::StreamExt;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use crate::failure::{Failure, Result};
+
+/// The fields of a request's JSON object. Its content type is not looked at, so `curl -d` works.
+pub struct Fields(pub Map<String, Value>);
+
+impl<S: Sync> FromRequest<S> for Fields {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        let bytes =
+            tokio::time::timeout(Duration::from_secs(BODY_SECONDS), read_body(request)).await;
+        let late = |_| {
+            Failure::new(
+                "request_timeout",
+                format!("The body took over {BODY_SECONDS} s. Send it again."),
+            )
+        };
+        serde_json::from_slice(&bytes.map_err(late)??).map(Self).map_err(|error| {
+            Failure::new(
+                "invalid_input",
+                format!(r#"The body must be a JSON object such as {{"text": "…"}}: {error}"#),
+            )
+        })
+    }
+}
+
+async fn read_body(request: Request) -> Result<Vec<u8>> {
+    let too_large = || {
+        Failure::new(
+            "input_too_large",
+            format!("The body is over {} MiB. Send less at a time.", BODY_BYTES >> 20),
+        )
+    };
+    if request.body().size_hint().lower() > BODY_BYTES as u64 {
+        return Err(too_large());
+    }
+    let (mut chunks, mut bytes) = (request.into_body().into_data_stream(), Vec::new());
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(|error| {
+            Failure::new("invalid_input", format!("The body was cut off: {error}"))
+        })?;
+        if bytes.len() + chunk.len() > BODY_BYTES {
+            return Err(too_large());
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes)
+}
+
+impl Fields {
+    pub fn required<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
+        let missing = || {
+            Failure::new("invalid_input", format!("The body has no \"{name}\". Add that field."))
+        };
+        self.take(name, "invalid_input")?.ok_or_else(missing)
+    }
+
+    pub fn optional<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>> {
+        self.take(name, "invalid_option")
+    }
+
+    fn take<T: DeserializeOwned>(&mut self, name: &str, code: &str) -> Result<Option<T>> {
+        let value = self.0.shift_remove(name).unwrap_or_default();
+        serde_json::from_value(value)
+            .map_err(|error| Failure::new(code, format!("\"{name}\" is wrong: {error}")))
+    }
+
+    /// The remaining fields as options, where null stands for a field left out.
+    pub fn into_options<T: DeserializeOwned>(mut self) -> Result<T> {
+        self.0.retain(|_, value| !value.is_null());
+        let fields = Value::Object(self.0);
+        T::deserialize(&fields).map_err(|error| {
+            // serde names the type that it expected but not the field, so try each alone.
+            let is_wrong = |(name, value): &(&String, &Value)| {
+                T::deserialize(json!({ *name: value })).is_err()
+            };
+            let culprit = fields.as_object().and_then(|fields| fields.iter().find(is_wrong));
+            let name = culprit.map_or("an option".to_owned(), |(name, _)| format!("{name:?}"));
+            Failure::new("invalid_option", format!("{name} is wrong: {error}"))
+        })
+    }
+}
+
+impl Failure {
+    fn status(&self) -> StatusCode {
+        match self.code.as_str() {
+            "forbidden" => StatusCode::FORBIDDEN,
+            "not_found" | "unknown_session" => StatusCode::NOT_FOUND,
+            "method_not_allowed" => StatusCode::METHOD_NOT_ALLOWED,
+            "request_timeout" => StatusCode::REQUEST_TIMEOUT,
+            "input_too_large" => StatusCode::PAYLOAD_TOO_LARGE,
+            "queue_full" => StatusCode::TOO_MANY_REQUESTS,
+            "bad_output" | "engine_stopped" | "invalid_model" | "io" => {
+                StatusCode::INTERNAL_SERVER_ERROR
+            }
+            "deadline_exceeded" => StatusCode::GATEWAY_TIMEOUT,
+            _ => StatusCode::BAD_REQUEST,
+        }
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let mut response = (self.status(), Json(json!({ "error": self }))).into_response();
+        if response.status() == StatusCode::TOO_MANY_REQUESTS {
+            response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+        }
+        response
+    }
+}
