@@ -34,7 +34,7 @@ export async function climb(engines, { sizes, allow, fillAll }, threads) {
   };
 
   await sideBySide(slowestFirst, lanes, (engine) => timeLabel(engine, review(0)));
-  const emoTimes = await takeTurns(engines, allow(7, 6), (engine, round) => timeLabel(engine, review(round + 1)));
+  const emoTimes = await takeTurns(engines, allow(7, 4), (engine, round) => timeLabel(engine, review(round + 1)));
   const emo = line('emo on a cached prefix, ms', emoTimes, { lowerIsBetter: true });
 
   await sideBySide(slowestFirst, lanes, async (engine) => {
@@ -63,7 +63,7 @@ export async function climb(engines, { sizes, allow, fillAll }, threads) {
   /** Each engine's latest prompt, which its long context goes on from. */
   const latest = new Map();
   const added = sizes.longPrefill;
-  const longRates = await takeTurns(engines, allow(3, 15), async (engine, round) => {
+  const longRates = await takeTurns(engines, allow(2, 20), async (engine, round) => {
     latest.set(engine, storyPrompt({ cached, added, sample: 5 + round }));
     const request = { ...latest.get(engine), maxTokens: 1 };
     return (1000 * added) / (await timeCompletion(engine, request, { context: cached + added, added })).firstTokenMs;
@@ -77,7 +77,7 @@ export async function climb(engines, { sizes, allow, fillAll }, threads) {
     return timeCompletion(engine, { ...prompt, maxTokens, filler: true }, { context });
   };
   await sideBySide(slowestFirst, lanes, (engine) => completeLong(engine, 1));
-  const decodeRates = await takeTurns(engines, allow(5, 6), async (engine) => {
+  const decodeRates = await takeTurns(engines, allow(5, 4), async (engine) => {
     return (await completeLong(engine, maxTokens)).decodeRate;
   });
   const bound = engines.map((engine) => !fills(engine));

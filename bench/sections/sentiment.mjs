@@ -31,7 +31,7 @@ export async function run({ threads: threadCounts, allow }) {
         await takeTurns(engines, { most: WARM_UP_CALLS, seconds: Infinity }, timeOne);
         const singles = await takeTurns(engines, allow(9, 3), timeOne);
         const ours = engines.filter((engine) => engine.ours);
-        const batches = await takeTurns(ours, allow(3, 6), (engine) => engine.call('play', { name: 'batch', texts }));
+        const batches = await takeTurns(ours, allow(2, 6), (engine) => engine.call('play', { name: 'batch', texts }));
         const on = threadCount(threads);
         rows.push(
           [`one text, ${on}, ms`, ...singles.map(summary)],
