@@ -14,7 +14,8 @@ link=(--shared-memory --import-memory --max-memory=4294967296
 mkdir -p "$out"
 for simd in simd128 relaxed; do
   # These flags reach only our own crate, so both builds share the compiled dependencies.
-  flags=("${link[@]/#/-Clink-arg=}")
+  # Loop strength reduction turns the constant offsets of loads, which are free, into additions.
+  flags=("${link[@]/#/-Clink-arg=}" -Cllvm-args=-disable-lsr)
   [[ $simd == simd128 ]] || flags+=(-Ctarget-feature=+relaxed-simd)
   cargo rustc --locked --lib --crate-type cdylib --profile wasm --target wasm32-unknown-unknown \
     -Zbuild-std=std,panic_abort -- "${flags[@]}"

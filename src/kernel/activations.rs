@@ -39,8 +39,8 @@ impl Activations {
     }
 
     #[inline(always)]
-    pub(super) fn token(&self, index: usize) -> &[Codes] {
-        &self.codes[index * self.blocks..][..self.blocks]
+    pub(super) fn tokens(&self, first: usize, count: usize) -> &[Codes] {
+        &self.codes[first * self.blocks..][..count * self.blocks]
     }
 }
 

@@ -4,7 +4,7 @@
 use super::Cpu;
 use super::kv_page::{KvPage, PAGE};
 use super::pool::Divided;
-use super::simd::{Isa, LANES, Simd, dispatch};
+use super::simd::{Isa, LANES, Simd, dispatch, opaque, unrolled};
 use super::vector::{exp, max_lane, sum_lanes};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -44,29 +44,27 @@ struct Query<'a> {
     out: &'a mut [f32],
 }
 
-/// Adds Σ `factors[q][i]` × `matrix[i * stride]` to `sums[q]`: the inner loop of both halves.
+/// Adds Σ `factors[q][i]` × `matrix[i]` to `sums[q]`: the inner loop of both halves.
 #[inline(always)]
 fn accumulate<S: Simd, const Q: usize>(
     s: S,
     sums: &mut [S::F; Q],
     factors: [&[f32]; Q],
     matrix: &[[i16; LANES]],
-    stride: usize,
 ) {
-    const UNROLL: usize = 4;
-    let len = factors[0].len();
-    assert!(len.is_multiple_of(UNROLL) && (len - 1) * stride < matrix.len());
-    assert!(factors.iter().all(|factors| factors.len() == len));
-    for step in 0..len / UNROLL {
-        for offset in 0..UNROLL {
-            // SAFETY: the lengths were checked above.
-            let column =
-                s.load_i16(unsafe { matrix.get_unchecked((step * UNROLL + offset) * stride) });
+    const UNROLL: usize = 8;
+    let (steps, (matrix, _)) = (opaque(UNROLL), matrix[..factors[0].len()].as_chunks::<UNROLL>());
+    assert!(factors.iter().all(|factors| factors.len() == matrix.len() * UNROLL));
+    for (index, columns) in matrix.iter().enumerate() {
+        // SAFETY: the lengths were checked above.
+        let factors: [&[f32; UNROLL]; Q] =
+            std::array::from_fn(|q| unsafe { factors[q].as_chunks().0.get_unchecked(index) });
+        unrolled!(steps, |step| {
+            let column = s.load_i16(&columns[step]);
             for (sum, factors) in sums.iter_mut().zip(factors) {
-                let factor = unsafe { factors.as_chunks::<UNROLL>().0.get_unchecked(step)[offset] };
-                *sum = s.add(*sum, s.mul(s.splat(factor), column));
+                *sum = s.add(*sum, s.mul(s.splat(factors[step]), column));
             }
-        }
+        });
     }
 }
 
@@ -80,11 +78,11 @@ fn score_page<S: Simd, const Q: usize>(
     len: usize,
 ) {
     let (keys, scales) = page.keys(slot);
-    let vectors = std::array::from_fn(|q| queries[q].vector);
+    let vectors: [_; Q] = std::array::from_fn(|q| queries[q].vector);
     let softening = s.splat(1.0 / (queries[0].vector.len() as f32).sqrt());
     for (eighth, scales) in scales[..len / LANES].iter().enumerate() {
         let mut sums = [s.splat(0.0); Q];
-        accumulate(s, &mut sums, vectors, &keys[eighth..], PAGE / LANES);
+        accumulate(s, &mut sums, vectors, &keys[eighth * vectors[0].len()..]);
         let scales = s.mul(s.load(scales), softening);
         for (query, sum) in queries.iter_mut().zip(sums) {
             query.weights.as_chunks_mut().0[first / LANES + eighth] =
@@ -142,7 +140,7 @@ fn mix_page<S: Simd, const Q: usize>(
             }
         }
         let weights = std::array::from_fn(|q| &queries[q].weights[first..][..len]);
-        accumulate(s, &mut sums, weights, &values[eighth..], eighths);
+        accumulate(s, &mut sums, weights, &values[eighth * PAGE..]);
         for (query, sum) in queries.iter_mut().zip(sums) {
             query.out.as_chunks_mut().0[eighth] = s.to_array(sum);
         }

@@ -12,8 +12,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 /// Positions in a page.
 pub const PAGE: usize = 32;
 
-/// One key-value head of one layer is a slot. Each slot holds its keys as [dimension][position]
-/// and then its values as [position][dimension], so that lanes are always outputs.
+/// One key-value head of one layer is a slot. It holds its keys as [8 positions][dimension] and
+/// then its values as [8 dimensions][position]: lanes are always outputs, and reading is in order.
 pub struct KvPage {
     pub codes: Vec<i16>,
     pub scales: Vec<f32>,
@@ -72,14 +72,15 @@ impl KvPage {
 
         let (scale, codes) = fixed_point(key);
         self.scales[2 * slot * PAGE + position] = scale;
-        for (dimension, code) in keys.as_chunks_mut::<PAGE>().0.iter_mut().zip(codes) {
-            dimension[position] = code;
+        let dimensions = &mut keys.as_chunks_mut::<LANES>().0[position / LANES * self.head_size..];
+        for (dimension, code) in dimensions.iter_mut().zip(codes) {
+            dimension[position % LANES] = code;
         }
 
         let (scale, codes) = fixed_point(value);
         self.scales[(2 * slot + 1) * PAGE + position] = scale;
-        for (out, code) in values[position * self.head_size..].iter_mut().zip(codes) {
-            *out = code;
+        for (dimension, code) in codes.enumerate() {
+            values[(dimension / LANES * PAGE + position) * LANES + dimension % LANES] = code;
         }
     }
 

@@ -2,10 +2,11 @@
 
 use super::Cpu;
 use super::activations::{Activations, Codes, quantise_block};
-use super::matrix::{Bits, GROUP, Matrix, SUM_MASK, Vector};
+use super::matrix::{Bits, GROUP, Matrix, Vector};
 use super::pool::Divided;
-use super::simd::{Isa, LANES, Simd, dispatch};
+use super::simd::{Isa, LANES, Simd, dispatch, opaque, unrolled};
 use super::vector::swiglu;
+use std::array::from_fn;
 use std::ops::Range;
 
 const PANELS: usize = GROUP / LANES;
@@ -15,46 +16,69 @@ const CHUNK: usize = 32;
 /// A group's outputs for one token.
 type Products = [[f32; LANES]; PANELS];
 
-/// `P` panels by `T` tokens, with the integer sums in registers. `V` is vectors per block.
+/// One panel by `T` tokens, with the integer sums in registers. `V` is vectors per block.
 #[inline(always)]
-fn tile<S: Simd, const V: usize, const P: usize, const T: usize>(
+fn tile<S: Simd, const V: usize, const T: usize>(
     s: S,
-    panels: [&[[Vector; V]]; P],
-    tokens: [&[Codes]; T],
-) -> [[S::F; T]; P] {
-    let blocks = tokens[0].len();
-    assert!(panels.iter().all(|panel| panel.len() == blocks));
-    assert!(tokens.iter().all(|token| token.len() == blocks));
-    let mut totals = [[s.splat(0.0); T]; P];
-    for block in 0..blocks {
-        // SAFETY: all the lengths were checked above.
-        let codes: [&Codes; T] = std::array::from_fn(|t| unsafe { tokens[t].get_unchecked(block) });
-        for (panel, totals) in panels.iter().zip(&mut totals) {
-            let vectors = unsafe { panel.get_unchecked(block) };
-            let header = s.load_int(&vectors[0].0);
-            let weight_sums = s.shift_right::<19>(s.shift_left::<19>(header));
-            let mut sums = [weight_sums; T];
-            for (sums, codes) in sums.iter_mut().zip(codes) {
-                *sums = s.start_dot(weight_sums, codes);
+    panel: &[[Vector; V]],
+    tokens: &[Codes],
+) -> [S::F; T] {
+    assert_eq!(tokens.len(), T * panel.len());
+    let steps = opaque(8);
+    // Hidden too, or the browser would build the constant anew at each use.
+    let high_nibbles = s.splat_int(opaque(0xf0f0_f0f0) as i32);
+    let mut totals = [s.splat(0.0); T];
+    for (block, vectors) in panel.iter().enumerate() {
+        // SAFETY: the length was checked above.
+        let codes: [&Codes; T] =
+            from_fn(|t| unsafe { tokens.get_unchecked(t * panel.len() + block) });
+        let weight_sums = s.shift_right::<19>(s.shift_left::<19>(s.load_int(&vectors[0].0)));
+        let mut sums = [weight_sums; T];
+        for (sums, codes) in sums.iter_mut().zip(codes) {
+            *sums = s.start_dot(weight_sums, codes);
+        }
+        unrolled!(steps, |step| {
+            if V == Bits::Eight.vectors_per_block() {
+                s.dot(&mut sums, s.load_int(&vectors[1..][step].0), &codes, step);
+            } else {
+                let packed = s.load_int(&vectors[1 + step / 2].0);
+                let nibbles =
+                    if step.is_multiple_of(2) { s.shift_left::<4>(packed) } else { packed };
+                s.dot(&mut sums, s.and(nibbles, high_nibbles), &codes, step);
             }
-            for (step, vector) in vectors[1..].iter().enumerate() {
-                let weights = s.load_int(&vector.0);
-                if V == Bits::Eight.vectors_per_block() {
-                    s.dot(&mut sums, weights, &codes, step);
-                } else {
-                    let high = s.splat_int(!0x0f0f_0f0f);
-                    s.dot(&mut sums, s.and(s.shift_left::<4>(weights), high), &codes, 2 * step);
-                    s.dot(&mut sums, s.and(weights, high), &codes, 2 * step + 1);
-                }
-            }
-            let scales = s.as_float(s.and(header, s.splat_int(!SUM_MASK)));
-            for t in 0..T {
-                let scales = s.mul(scales, s.splat(codes[t].scale));
-                totals[t] = s.add(totals[t], s.mul(s.to_float(sums[t]), scales));
-            }
+        });
+        let scales = s.as_float(s.shift_left::<13>(s.shift_right::<13>(s.load_int(&vectors[0].0))));
+        for t in 0..T {
+            let scales = s.mul(scales, s.splat(codes[t].scale));
+            totals[t] = s.add(totals[t], s.mul(s.to_float(sums[t]), scales));
         }
     }
     totals
+}
+
+/// Fills lane group `column` of as many whole tiles as `out` holds, and returns what is left over.
+#[inline(always)]
+fn tiles<'a, S: Simd, const V: usize, const T: usize>(
+    s: S,
+    panel: &[[Vector; V]],
+    column: usize,
+    (tokens, out): (&'a [Codes], &'a mut [Products]),
+) -> (&'a [Codes], &'a mut [Products]) {
+    let (whole, rest) = out.as_chunks_mut::<T>();
+    let (tokens, rest_of_tokens) = tokens.split_at(whole.len() * T * panel.len());
+    if !whole.is_empty() {
+        s.enter(
+            #[inline(always)]
+            move || {
+                for (out, tokens) in whole.iter_mut().zip(tokens.chunks_exact(T * panel.len())) {
+                    for (out, total) in out.iter_mut().zip(tile::<S, V, T>(s, panel, tokens)) {
+                        out[column] = s.to_array(total);
+                    }
+                }
+            },
+        );
+    }
+    (rest_of_tokens, rest)
 }
 
 struct Group<'a> {
@@ -64,46 +88,22 @@ struct Group<'a> {
 }
 
 impl Group<'_> {
-    /// Fills `out` for as many whole tiles of `T` tokens as it holds, and returns how many tokens.
+    /// Panel after panel, so that the weights are one stream: hardware prefetch then delivers
+    /// twice what it does for several short ones.
     #[inline(always)]
-    fn tiles<S: Simd, const V: usize, const P: usize, const T: usize>(
-        &self,
-        s: S,
-        first_token: usize,
-        out: &mut [Products],
-    ) -> usize {
-        let (tiles, _) = out.as_chunks_mut::<T>();
-        for first_panel in (0..PANELS).step_by(P) {
-            for (index, out) in tiles.iter_mut().enumerate() {
-                let panel = |p| self.matrix.panel(self.index * PANELS + first_panel + p);
-                let panels = std::array::from_fn(|p| panel(p).as_chunks().0);
-                let tokens = std::array::from_fn(|t| self.input.token(first_token + index * T + t));
-                s.enter(
-                    #[inline(always)]
-                    || {
-                        let totals = tile::<S, V, P, T>(s, panels, tokens);
-                        for (p, totals) in totals.into_iter().enumerate() {
-                            for (out, total) in out.iter_mut().zip(totals) {
-                                out[first_panel + p] = s.to_array(total);
-                            }
-                        }
-                    },
-                );
+    fn cover<S: Simd, const V: usize>(&self, s: S, first_token: usize, out: &mut [Products]) {
+        let tokens = self.input.tokens(first_token, out.len());
+        for column in 0..PANELS {
+            let (panel, _) = self.matrix.panel(self.index * PANELS + column).as_chunks::<V>();
+            let mut left = (tokens, &mut *out);
+            if S::TILE_TOKENS == 8 {
+                left = tiles::<S, V, 8>(s, panel, column, left);
             }
+            left = tiles::<S, V, 4>(s, panel, column, left);
+            left = tiles::<S, V, 3>(s, panel, column, left);
+            left = tiles::<S, V, 2>(s, panel, column, left);
+            tiles::<S, V, 1>(s, panel, column, left);
         }
-        tiles.len() * T
-    }
-
-    /// With few tokens the limit is memory, which is faster read as several streams.
-    #[inline(always)]
-    fn cover<S: Simd, const V: usize>(&self, s: S, first: usize, out: &mut [Products]) {
-        let mut done = 0;
-        if S::TILE_TOKENS == 8 {
-            done += self.tiles::<S, V, 1, 8>(s, first, out);
-        }
-        done += self.tiles::<S, V, 1, 4>(s, first + done, &mut out[done..]);
-        done += self.tiles::<S, V, 2, 2>(s, first + done, &mut out[done..]);
-        self.tiles::<S, V, 4, 1>(s, first + done, &mut out[done..]);
     }
 
     fn multiply(&self, isa: Isa, first_token: usize, out: &mut [Products]) {

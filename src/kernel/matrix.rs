@@ -13,7 +13,7 @@ pub(super) const GROUP: usize = BLOCK;
 
 /// A scale that came from an `f16` leaves the low 13 bits of an `f32` free. The sum of the block's
 /// weights, which takes off the activations' zero point, fits them exactly.
-pub(super) const SUM_MASK: i32 = 0x1fff;
+const SUM_MASK: i32 = 0x1fff;
 
 #[derive(Clone, Copy)]
 #[repr(align(32))]

@@ -136,4 +136,28 @@ macro_rules! dispatch {
     };
 }
 
-pub(super) use dispatch;
+/// A count for `unrolled!`, which on wasm is hidden from the compiler. Given straight-line code,
+/// LLVM's wasm back end puts all the loads first, and the browser then spills them. An exit that
+/// might be taken after each step keeps the steps in order, which triples the speed.
+#[inline(always)]
+pub fn opaque(steps: usize) -> usize {
+    if cfg!(target_arch = "wasm32") { std::hint::black_box(steps) } else { steps }
+}
+
+/// Runs `body` for each `step` below `steps`, of at most eight, with no loop left in the code.
+macro_rules! unrolled {
+    ($steps:expr, |$step:ident| $body:block) => {
+        unrolled!(@each $steps, $step, $body, 0 1 2 3 4 5 6 7)
+    };
+    (@each $steps:expr, $step:ident, $body:block, $($index:literal)+) => {
+        'steps: {$(
+            let $step: usize = $index;
+            $body
+            if $steps == $index + 1 {
+                break 'steps;
+            }
+        )+}
+    };
+}
+
+pub(super) use {dispatch, unrolled};
