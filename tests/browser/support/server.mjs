@@ -89,7 +89,7 @@ async function find({ files, mounts }, path) {
 }
 
 function send(entry, response, content, headers, fault) {
-  if (fault.prelude) content = Buffer.concat([Buffer.from(`${fault.prelude};\n`), content]);
+  if (fault.prelude) content = Buffer.concat([Buffer.from(`{ ${fault.prelude} }\n`), content]);
   if (fault.flip) {
     content = Buffer.from(content);
     content[content.length - 9] ^= 1;
