@@ -2,17 +2,22 @@
 import { EmochatError, messageOf } from '../errors.js';
 import type { Builds } from '../protocol.js';
 
+/** Before version 8, Vite's dev server moves the package's script and leaves its other files behind. */
+function placeOf(url: URL): string {
+  return url.href.replace(/\/node_modules\/\.vite\/deps\/(?=[^/]+$)/, '/node_modules/emochat/pkg/');
+}
+
 export function builds(): Builds {
   return {
-    simd128: new URL('./simd128.wasm', import.meta.url).href,
-    relaxed: new URL('./relaxed.wasm', import.meta.url).href,
-    'simd128-threads': new URL('./simd128-threads.wasm', import.meta.url).href,
-    'relaxed-threads': new URL('./relaxed-threads.wasm', import.meta.url).href,
+    simd128: placeOf(new URL('./simd128.wasm', import.meta.url)),
+    relaxed: placeOf(new URL('./relaxed.wasm', import.meta.url)),
+    'simd128-threads': placeOf(new URL('./simd128-threads.wasm', import.meta.url)),
+    'relaxed-threads': placeOf(new URL('./relaxed-threads.wasm', import.meta.url)),
   };
 }
 
 function workerUrl(): URL {
-  return new URL('./worker.js', import.meta.url);
+  return new URL(placeOf(new URL('./worker.js', import.meta.url)));
 }
 
 let importer: string | undefined;

@@ -78,7 +78,10 @@ addEventListener('message', ({ data }: MessageEvent<ToWorker>) => {
   else void answer(data.id, data.method, data.request);
 });
 addEventListener('messageerror', () => die('a message to it was lost'));
-addEventListener('unhandledrejection', (event) => die(event.reason));
+addEventListener('unhandledrejection', (event) => {
+  event.preventDefault();
+  die(event.reason);
+});
 
 if (isSecureContext) {
   const lock = `emochat:worker:${crypto.randomUUID()}`;
