@@ -6,6 +6,8 @@ const ROWS_PER_CALL = 8;
 
 /** Corrections are the odd cases by nature. Alone they would teach a classifier nothing of the plain ones. */
 const EXAMPLES_PER_LABEL = 16;
+/** The engine refuses to learn a label from fewer. */
+const FEWEST_PER_LABEL = 2;
 
 export interface Row {
   /** From 1, not counting the header. */
@@ -91,7 +93,8 @@ export class Sheet {
       const guessed = rows
         .filter((row) => row.checked === undefined && row.result?.emotion.source === 'model')
         .sort((a, b) => (confidenceOf(b) ?? 0) - (confidenceOf(a) ?? 0));
-      const wanted = Math.min(Math.max(0, EXAMPLES_PER_LABEL - checked.length), Math.ceil(guessed.length / 2));
+      const surerHalf = Math.max(Math.ceil(guessed.length / 2), FEWEST_PER_LABEL - checked.length);
+      const wanted = Math.min(Math.max(0, EXAMPLES_PER_LABEL - checked.length), surerHalf);
       for (const { text } of checked) own.push({ text, label });
       for (const { text } of guessed.slice(0, wanted)) sure.push({ text, label });
     }

@@ -145,7 +145,7 @@ export class ReviewsView {
 
   readonly #learnAndRelabel: Job = async (sheet, engine, signal) => {
     const { own, sure } = sheet.lesson();
-    const advance = this.#beginStage(this.#words.learning);
+    const advance = this.#beginStage(this.#words.learning, (done, total) => formatPercent(done / total));
     const classifier = await engine.learn([...own, ...sure], {
       signal,
       onProgress: ({ done, total }) => advance(done, total),
@@ -158,13 +158,13 @@ export class ReviewsView {
   };
 
   /** Names the stage under way, and gives the function that moves its bar. */
-  #beginStage(name: string): (done: number, total: number) => void {
+  #beginStage(name: string, jobCount = this.#words.jobCount): (done: number, total: number) => void {
     const began = performance.now();
     this.#status.textContent = name;
     this.#count.textContent = '';
     this.#bar.removeAttribute('value');
     return (done, total) => {
-      const { jobCount, timeLeft } = this.#words;
+      const { timeLeft } = this.#words;
       const secondsLeft = (((performance.now() - began) / 1000) * (total - done)) / done;
       this.#bar.value = done / total;
       this.#count.textContent = jobCount(done, total) + (done > 0 ? ` · ${timeLeft(secondsLeft)}` : '');
