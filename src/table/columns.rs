@@ -85,7 +85,7 @@ pub(super) fn named(header: &[String], name: &str) -> Vec<usize> {
 impl Table {
     /// The column of texts: the one with this name or number, else the one whose name says so.
     pub fn text_column(&self, choice: Option<&str>) -> Result<usize> {
-        if self.header.len() == 1 && choice.is_none() {
+        if self.header.len() == 1 && choice.is_none() && !LABEL.is_in(&self.header) {
             return Ok(0);
         }
         self.column(&TEXT, choice)

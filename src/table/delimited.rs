@@ -20,8 +20,10 @@ pub(super) fn read(text: &str, expected: u8, hints: &Hints) -> Result<Table> {
 
     let named = named_header(&rows, hints);
     // The first row of an unnamed single column may be a text, and labelling a heading loses nothing.
+    let has_heading =
+        separator.is_some() || rows.first().is_some_and(|row| LABEL.is_in(&row.cells));
     let header_row = named
-        .or_else(|| separator.and_then(|_| first_wide_row(&rows)))
+        .or_else(|| first_wide_row(&rows).filter(|_| has_heading))
         .filter(|_| !hints.no_header);
     let header = match header_row {
         Some(index) => rows.drain(..=index).next_back().map(|row| row.cells).unwrap_or_default(),
