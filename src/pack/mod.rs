@@ -1,5 +1,6 @@
 //! Turns a model as it is published into a folder that any static host can serve.
 
+mod check;
 mod failure;
 mod folder;
 mod heads;
@@ -11,6 +12,8 @@ mod replace;
 mod safetensors;
 mod source;
 mod staged;
+#[cfg(test)]
+mod tokenizer_tests;
 
 use std::path::Path;
 
@@ -37,20 +40,23 @@ pub fn pack(
     if let Some(quant) = options.quant.or(source.default_quant()) {
         quantize::quantize(&mut model, quant, &mut on_progress)?;
     }
-    let mut notes = Vec::new();
+    let licence = model.text("general.license").map(str::to_owned);
+    let mut notes =
+        Vec::from_iter(licence.iter().map(|terms| format!("Licence of the weights: {terms}")));
     if options.head || options.emo_only {
         notes.extend(heads::add_heads(&mut model, options.emo_only, &mut on_progress)?);
     }
 
     let name = model.text("general.name").unwrap_or_default().to_owned();
     let gguf = model.to_gguf()?;
+    check::runnable(&gguf)?;
     let manifest = replace::write_folder(out, &name, &gguf, &mut on_progress)?;
     Ok(PackReport {
         name,
         bytes: gguf.len() as u64,
         parts: manifest.parts.len(),
         layers: model.layers(),
-        licence: model.text("general.license").map(str::to_owned),
+        licence,
         notes,
     })
 }

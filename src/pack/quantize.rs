@@ -8,16 +8,16 @@ use half::f16;
 
 use super::failure::{damaged, unsupported};
 use super::options::{OnProgress, PackStage, Quant};
-use super::staged::{EMBEDDING, OUTPUT, Staged};
+use super::staged::{EMBEDDING, OUTPUT, Staged, layer_of};
 use crate::Result;
 
 const BLOCK: usize = 32;
 const LANES: usize = 8;
 
 pub(super) fn quantize(model: &mut Staged, quant: Quant, on_progress: OnProgress) -> Result<()> {
-    let total = model.tensors.len();
+    let (total, layers) = (model.tensors.len(), model.layers());
     for (index, (name, tensor)) in model.tensors.iter_mut().enumerate() {
-        let dtype = type_for(name, quant);
+        let dtype = type_for(name, layers, quant);
         if let &[_, columns] = tensor.shape().dims()
             && tensor.dtype() != dtype
         {
@@ -40,12 +40,17 @@ pub(super) fn quantize(model: &mut Staged, quant: Quant, on_progress: OnProgress
     Ok(())
 }
 
-fn type_for(name: &str, quant: Quant) -> GgmlDType {
+/// Spends bits where they buy the most, as measured on SmolLM2: the small value matrices, and the
+/// first and last layers' down projections, which write the residual's outliers.
+fn type_for(name: &str, layers: usize, quant: Quant) -> GgmlDType {
+    let is_outer = layer_of(name).is_some_and(|layer| layer < layers / 8 || layer + 2 >= layers);
+    let is_sensitive = name.contains("attn_v") || (is_outer && name.contains("ffn_down"));
+    let is_table = name == EMBEDDING || name == OUTPUT;
     match quant {
-        Quant::Q8_0 => GgmlDType::Q8_0,
-        _ if name == EMBEDDING || name == OUTPUT => GgmlDType::Q8_0,
-        Quant::Q5_0 => GgmlDType::Q5_0,
-        Quant::Q4_0 => GgmlDType::Q4_0,
+        Quant::Q5_0 if !is_sensitive && !is_table => GgmlDType::Q5_0,
+        Quant::Q4_0 if is_table || name.contains("attn_k") => GgmlDType::Q5_0,
+        Quant::Q4_0 if !is_sensitive => GgmlDType::Q4_0,
+        _ => GgmlDType::Q8_0,
     }
 }
 
@@ -84,15 +89,19 @@ fn write_block(block: &[f32; BLOCK], dtype: GgmlDType, bytes: &mut Vec<u8>) {
 fn best_scale(block: &[f32; BLOCK], reach: f32) -> f32 {
     let larger = |a: f32, b: f32| if b.abs() > a.abs() { b } else { a };
     let largest = block.iter().copied().fold(0.0, larger);
+    let mean_square = block.iter().map(|weight| weight * weight).sum::<f32>() / BLOCK as f32;
+    // An error in a large weight does more harm.
+    let harms = block.map(|weight| (mean_square + weight * weight).sqrt());
     let (mut best, mut most_explained) = (0.0, 0.0);
     for step in -8..=8 {
         let inverse = -(reach + step as f32 * 0.15) / largest;
         let (mut products, mut squares) = ([0.0; LANES], [0.0; LANES]);
-        for weights in block.as_chunks::<LANES>().0 {
+        for start in (0..BLOCK).step_by(LANES) {
             for lane in 0..LANES {
-                let level = level(weights[lane] * inverse, reach);
-                products[lane] += weights[lane] * level;
-                squares[lane] += level * level;
+                let (weight, harm) = (block[start + lane], harms[start + lane]);
+                let level = level(weight * inverse, reach);
+                products[lane] += harm * level * weight;
+                squares[lane] += harm * level * level;
             }
         }
         let product: f32 = products.iter().sum();

@@ -7,9 +7,11 @@ use candle_core::Device;
 use candle_core::quantized::QTensor;
 use candle_core::quantized::gguf_file::{self, Content, Value};
 
+use super::check;
 use super::failure::damaged;
 use super::options::{OnProgress, PackStage};
 use crate::Result;
+use crate::error::ensure;
 
 pub(super) const EMBEDDING: &str = "token_embd.weight";
 pub(super) const OUTPUT: &str = "output.weight";
@@ -23,6 +25,12 @@ pub(super) struct Staged {
 
 impl Staged {
     pub fn from_gguf(bytes: &[u8], on_progress: OnProgress) -> Result<Self> {
+        // candle trusts the header, so it reads only one that has been checked.
+        ensure!(
+            !check::runnable(bytes)?.emo_only,
+            EmoOnlyModel,
+            "This model was packed with --emo-only and lacks its last layers. Pack the whole model."
+        );
         let mut reader = Cursor::new(bytes);
         let content = Content::read(&mut reader).map_err(damaged)?;
         let mut model = Self::default();

@@ -3,3 +3,13 @@
 mod cli;
 mod cli_cases;
 mod files;
+#[path = "../tools/generated.rs"]
+mod generated;
+mod interop;
+mod pack;
+mod pack_hub;
+mod pack_refusals;
+mod pack_support;
+mod reference;
+#[path = "../tools/unquantised.rs"]
+mod unquantised;

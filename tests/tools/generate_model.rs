@@ -9,9 +9,9 @@ use clap::{Parser, ValueEnum};
 #[derive(Parser)]
 struct Arguments {
     size: Size,
-    /// A folder with tokenizer.json and tokenizer_config.json
+    /// A folder with tokenizer.json and tokenizer_config.json; without it, a token a byte
     #[arg(long)]
-    tokenizer: PathBuf,
+    tokenizer: Option<PathBuf>,
     #[arg(long)]
     out: PathBuf,
     #[arg(long, default_value_t = 1)]
@@ -20,6 +20,8 @@ struct Arguments {
 
 #[derive(Clone, ValueEnum)]
 enum Size {
+    /// The model in tests/fixtures/pack-v1
+    Speck,
     /// A few megabytes, for SmolLM2's tokenizer
     Tiny,
     /// Qwen2.5-0.5B's shape
@@ -29,9 +31,12 @@ enum Size {
 fn main() {
     let arguments = Arguments::parse();
     let shape = match arguments.size {
+        Size::Speck => generated::SPECK,
         Size::Tiny => generated::TINY,
         Size::QwenSize => generated::QWEN_SIZE,
     };
     shape.save(&arguments.out, arguments.seed);
-    generated::copy_tokenizer(&arguments.tokenizer, &arguments.out);
+    if let Some(tokenizer) = &arguments.tokenizer {
+        generated::copy_tokenizer(tokenizer, &arguments.out);
+    }
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use candle_core::{DType, Device, Tensor};
 use serde_json::{Value, json};
+use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Shape {
@@ -20,6 +21,19 @@ pub struct Shape {
     pub vocabulary: usize,
     pub tied: bool,
 }
+
+/// Some 30 kilobytes, for the byte tokenizer.
+pub const SPECK: Shape = Shape {
+    architecture: "qwen2",
+    layers: 2,
+    hidden: 32,
+    inner: 32,
+    heads: 1,
+    kv_heads: 1,
+    head_size: 32,
+    vocabulary: 270,
+    tied: true,
+};
 
 /// A few megabytes, for SmolLM2's tokenizer.
 pub const TINY: Shape = Shape {
@@ -129,12 +143,13 @@ impl Shape {
         weights.0
     }
 
-    /// Writes the config and weights; a tokenizer must be added.
+    /// Writes a whole model, with the byte tokenizer.
     pub fn save(&self, folder: &Path, seed: u64) {
         fs::create_dir_all(folder).unwrap();
         fs::write(folder.join("config.json"), self.config().to_string()).unwrap();
         let weights = self.weights(seed);
         candle_core::safetensors::save(&weights, folder.join("model.safetensors")).unwrap();
+        save_byte_tokenizer(folder);
     }
 }
 
@@ -156,6 +171,32 @@ impl Weights {
     fn norm(&mut self, name: &str, size: usize) {
         self.add(format!("{name}.weight"), &[size], 1.0, |_| 0.2);
     }
+}
+
+/// A token for every byte, two merges, and ChatML's markers: 260 in all.
+fn save_byte_tokenizer(folder: &Path) {
+    let mut tokens: Vec<String> = ByteLevel::alphabet().into_iter().map(String::from).collect();
+    tokens.sort();
+    tokens.extend(["th", "the"].map(String::from));
+    let markers = ["<|im_start|>", "<|im_end|>"].iter().zip(tokens.len()..);
+    let markers = markers.map(|(content, id)| {
+        json!({ "id": id, "content": content, "special": true, "normalized": false,
+                "single_word": false, "lstrip": false, "rstrip": false })
+    });
+    let tokenizer = json!({
+        "added_tokens": markers.collect::<Value>(),
+        "pre_tokenizer": { "type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true },
+        "model": {
+            "type": "BPE",
+            "vocab": tokens.into_iter().zip(0..).collect::<Value>(),
+            "merges": ["t h", "th e"],
+        },
+    });
+    let template = "{% for message in messages %}<|im_start|>{{ message.role }}\n\
+        {{ message.content }}<|im_end|>\n{% endfor %}<|im_start|>assistant\n";
+    let settings = json!({ "eos_token": "<|im_end|>", "chat_template": template });
+    fs::write(folder.join("tokenizer.json"), tokenizer.to_string()).unwrap();
+    fs::write(folder.join("tokenizer_config.json"), settings.to_string()).unwrap();
 }
 
 pub fn copy_tokenizer(from: &Path, to: &Path) {

@@ -10,7 +10,7 @@ use crate::pack::failure::{damaged, unsupported};
 use crate::pack::staged::Staged;
 
 #[derive(Deserialize)]
-pub(super) struct Config {
+pub(in crate::pack) struct Config {
     pub model_type: String,
     pub vocab_size: u32,
     pub hidden_size: u32,

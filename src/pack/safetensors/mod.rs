@@ -22,13 +22,19 @@ pub(super) const CONFIG: &str = "config.json";
 
 /// The weights come last, so that a model that cannot run is refused before they are downloaded.
 pub(super) fn convert(files: &Files, on_progress: OnProgress) -> Result<Staged> {
+    let (mut model, config) = describe(files, on_progress)?;
+    weights::convert(files, &config, &mut model, on_progress)?;
+    Ok(model)
+}
+
+/// All but the weights.
+pub(super) fn describe(files: &Files, on_progress: OnProgress) -> Result<(Staged, Config)> {
     let config = Config::parse(read_json(&files.require(CONFIG, on_progress)?)?)?;
     let mut model = Staged::default();
     model.set_text("general.name", &files.model_name());
     config.describe(&mut model);
     vocabulary::describe(files, &config, &mut model, on_progress)?;
-    weights::convert(files, &config, &mut model, on_progress)?;
-    Ok(model)
+    Ok((model, config))
 }
 
 pub(super) enum Files {

@@ -8,6 +8,7 @@ use serde_json::Value as Json;
 use super::config::Config;
 use super::{Files, read_json, read_text};
 use crate::Result;
+use crate::pack::check;
 use crate::pack::failure::{damaged, unsupported};
 use crate::pack::options::OnProgress;
 use crate::pack::staged::{END_TOKENS, Staged};
@@ -19,7 +20,6 @@ const USER_DEFINED: i32 = 4;
 const UNUSED: i32 = 5;
 
 const QWEN2_PATTERN: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
-const LLAMA3_PATTERN: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 
 pub(super) fn describe(
     files: &Files,
@@ -27,7 +27,8 @@ pub(super) fn describe(
     model: &mut Staged,
     on_progress: OnProgress,
 ) -> Result<()> {
-    let tokenizer: Json = read_json(&files.require("tokenizer.json", on_progress)?)?;
+    let path = files.require("tokenizer.json", on_progress)?;
+    let tokenizer: Json = read_json(&path)?;
     let settings: Json = read_json(&files.require("tokenizer_config.json", on_progress)?)?;
     let generation = match files.find("generation_config.json", on_progress)? {
         Some(path) => read_json(&path)?,
@@ -67,7 +68,7 @@ pub(super) fn describe(
     if let Some(template) = chat_template(files, &settings, on_progress)? {
         model.set_text("tokenizer.chat_template", &template);
     }
-    Ok(())
+    check::same_tokens(model, config.vocab_size as usize, &read_text(&path)?)
 }
 
 /// llama.cpp's name for the way in which text is normalised and cut into words.
@@ -79,17 +80,22 @@ fn family(tokenizer: &Json) -> Result<&'static str> {
     if model["byte_fallback"] == true {
         return Err(unsupported("SentencePiece tokenizers (byte_fallback)"));
     }
+    if model["ignore_merges"] == true {
+        return Err(unsupported("tokenizers with ignore_merges, such as Llama 3's"));
+    }
+    if model["continuing_subword_prefix"].as_str().is_some_and(|prefix| !prefix.is_empty()) {
+        return Err(unsupported("tokenizers with a continuing_subword_prefix"));
+    }
     let normalizer = match &tokenizer["normalizer"] {
         Json::Null => "none",
         normalizer => normalizer["type"].as_str().unwrap_or("unknown"),
     };
     let steps = steps(&tokenizer["pre_tokenizer"], "pretokenizers");
     let steps: Vec<&str> = steps.iter().map(step_name).collect();
-    match (normalizer, &steps[..], model["ignore_merges"] == true) {
-        ("none", ["words"], false) => Ok("gpt-2"),
-        ("none", ["single digits", "words"], false) => Ok("smollm"),
-        ("NFC", [QWEN2_PATTERN, "bytes"], false) => Ok("qwen2"),
-        ("none", [LLAMA3_PATTERN, "bytes"], true) => Ok("llama-bpe"),
+    match (normalizer, &steps[..]) {
+        ("none", ["words"]) => Ok("gpt-2"),
+        ("none", ["single digits", "words"]) => Ok("smollm"),
+        ("NFC", [QWEN2_PATTERN, "bytes"]) => Ok("qwen2"),
         _ => Err(unsupported(format!(
             "a tokenizer with the normalizer {normalizer} and the pre-tokenizer {}",
             tokenizer["pre_tokenizer"]

@@ -1,0 +1,49 @@
+//! Asks the engine's own readers whether they would run a model, and run it rightly.
+
+use super::failure::{damaged, unsupported};
+use super::staged::Staged;
+use crate::Result;
+use crate::model::gguf::Header;
+use crate::model::{Config, WeightLoader};
+use crate::text::Tokenizer;
+
+/// Each touches a rule on which tokenizers differ: case, digits, spaces, marks, scripts.
+const PROBES: [&str; 7] = [
+    "Hello world, it's the 21st: they'RE sure I'd've paid $1,234.567 (or 10000%)!",
+    "  two spaces,\ttabs\t\tand lines \n\n  indented\r\nend   ",
+    "这家店的服务很好，价格１２８元。正面、负面！",
+    "Cafe\u{301} café Å\u{212b} ﬁne İstanbul Ⅻ ½ x²",
+    "😀👍🏽 привет مرحبا नमस्ते 한국어 カタカナ\u{a0}\u{3000}\u{200b}",
+    "fn main() {\n    let a_b = [0x1F; 3]; // ...!?\n}\n",
+    "a \u{0}\u{4}\u{1b} 1 22  333\n4",
+];
+
+fn header(gguf: &[u8]) -> Result<Header<'_>> {
+    Header::parse(gguf)?.ok_or_else(|| damaged("the file ends inside its header"))
+}
+
+/// Checks the config, the tokenizer and each tensor's shape and type. It reads no weight.
+pub(super) fn runnable(gguf: &[u8]) -> Result<Config> {
+    let header = header(gguf)?;
+    let config = WeightLoader::new(&header)?.model().config.clone();
+    Tokenizer::read(&header, config.vocabulary)?;
+    Ok(config)
+}
+
+/// Compares the tokenizer in `model` with what Hugging Face's library makes of `tokenizer_json`.
+pub(super) fn same_tokens(model: &Staged, vocabulary: usize, tokenizer_json: &str) -> Result<()> {
+    let ours = Tokenizer::read(&header(&model.to_gguf()?)?, vocabulary)?;
+    let unreadable = |error| damaged(format!("tokenizer.json: {error}"));
+    let mut theirs: tokenizers::Tokenizer = tokenizer_json.parse().map_err(unreadable)?;
+    theirs.with_padding(None).with_truncation(None).map_err(unreadable)?;
+
+    let added = theirs.get_added_tokens_decoder().into_values();
+    let added = added.map(|token| format!("a {0}{0} b", token.content));
+    for probe in PROBES.map(String::from).into_iter().chain(added) {
+        let expected = theirs.encode_fast(probe.as_str(), false).map_err(unreadable)?;
+        if ours.encode_rendered(&probe) != expected.get_ids() {
+            return Err(unsupported(format!("this tokenizer: it would cut {probe:?} differently")));
+        }
+    }
+    Ok(())
+}

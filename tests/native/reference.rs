@@ -1,0 +1,92 @@
+//! The engine's logits against candle-transformers in f32.
+
+use std::path::Path;
+
+use emochat::pack::Quant;
+
+use crate::generated::{Random, SPECK, Shape};
+use crate::pack_support::*;
+use crate::unquantised::{CHINESE, Divergence, ENGLISH, Unquantised};
+
+/// The logits' root-mean-square error as a share of their spread, with 8-bit weights.
+/// Rounding explains all of it; a wrong rotation, bias or norm gives many times as much.
+pub const TOLERANCE: f64 = 0.04;
+
+const QWEN2: Shape = Shape { layers: 3, hidden: 128, inner: 224, heads: 4, kv_heads: 2, ..SPECK };
+const QWEN3: Shape = Shape { architecture: "qwen3", hidden: 96, head_size: 128, ..QWEN2 };
+const LLAMA: Shape = Shape { architecture: "llama", heads: 2, head_size: 64, ..QWEN2 };
+pub const ARCHITECTURES: [Shape; 3] = [QWEN2, QWEN3, LLAMA];
+
+/// Long enough to cross the edges of batches and cache pages.
+pub fn random_tokens() -> Vec<u32> {
+    let mut random = Random(2);
+    (0..150).map(|_| random.below(258) as u32).collect()
+}
+
+pub fn divergence(reference: &Unquantised, model: &Path, tokens: &[u32]) -> Divergence {
+    let logits = open(model).unwrap().logits_each(tokens).unwrap();
+    let divergence = Divergence::between(&reference.logits_each(tokens).unwrap(), &logits);
+    println!("{model:?}: {divergence:?}");
+    divergence
+}
+
+#[test]
+fn generated_models_match_from_a_folder_and_from_a_gguf() {
+    for shape in ARCHITECTURES {
+        for tied in [true, false] {
+            let shop = Workshop::new(Shape { tied, ..shape });
+            let reference = Unquantised::open(&shop.source).unwrap();
+            for model in [&shop.gguf(), &shop.out] {
+                let error = divergence(&reference, model, &random_tokens()).logit_error;
+                assert!(error < TOLERANCE, "{shape:?}, tied {tied}: {error}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_tolerance_would_catch_a_wrong_rope_base_or_a_lost_bias() {
+    let shop = Workshop::new(QWEN2);
+    shop.pack().unwrap();
+    let mut other_base = Unquantised::open(&shop.source).unwrap();
+    other_base.config["rope_theta"] = 5e5.into();
+    let mut no_bias = Unquantised::open(&shop.source).unwrap();
+    no_bias.weights.remove("model.layers.2.self_attn.k_proj.bias").unwrap();
+    for reference in [other_base, no_bias] {
+        assert!(divergence(&reference, &shop.out, &random_tokens()).logit_error > 2.0 * TOLERANCE);
+    }
+}
+
+#[test]
+fn fewer_bits_cost_what_rounding_explains() {
+    let shop = Workshop::new(LLAMA);
+    let reference = Unquantised::open(&shop.source).unwrap();
+    for (quant, tolerance) in [(Quant::Q5_0, 0.12), (Quant::Q4_0, 0.24)] {
+        pack_headless(&shop.source, &shop.out, Some(quant)).unwrap();
+        let error = divergence(&reference, &shop.out, &random_tokens()).logit_error;
+        assert!(error < tolerance, "{quant}: {error}");
+    }
+}
+
+#[test]
+fn smollm2_matches_and_keeps_kl_under_the_limit() {
+    let reference = Unquantised::open(&cached("sources/smollm2-135m")).unwrap();
+    let model = cached("models/smollm2-135m");
+    let mut engine = open(&model).unwrap();
+    for text in [ENGLISH, CHINESE] {
+        let divergence = divergence(&reference, &model, &engine.tokenize(text).unwrap());
+        assert!(divergence.kl < 0.005 && divergence.same_top_token > 0.9, "{divergence:?}");
+    }
+    let tokens = engine.tokenize("The battery died after two days, so I").unwrap();
+    let expected = [reference.llama_logits(&tokens).unwrap()];
+    let divergence = Divergence::between(&expected, &[engine.logits(&tokens).unwrap()]);
+    assert!(divergence.logit_error < 2.0 * TOLERANCE && divergence.kl < 0.01, "{divergence:?}");
+}
+
+/// Made by `generate-model speck` and `emochat pack --no-head`. Never make it again.
+#[test]
+fn a_folder_of_format_version_1_still_runs() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/pack-v1");
+    let reference = Unquantised::open(&Workshop::new(SPECK).source).unwrap();
+    assert!(divergence(&reference, &folder, &random_tokens()).logit_error < TOLERANCE);
+}
