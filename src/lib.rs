@@ -21,6 +21,7 @@ mod options;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod pack;
 mod preset;
+mod session;
 #[doc(hidden)]
 pub mod table;
 mod task;
@@ -31,6 +32,7 @@ mod wasm;
 pub use engine::{Engine, Info, Metrics, Percentiles, TaskMetrics};
 pub use error::{Error, ErrorCode, Result};
 pub use options::{CallOptions, Example, Language, Options, Order, Priority};
+pub use session::{Memory, SessionOptions};
 pub use task::router::{Route, RouteTask, Router};
 pub use task::{
     Answer, Both, Emotion, Event, FinishReason, Learned, Output, Reply, Source, Task, Usage,

@@ -15,6 +15,13 @@ pub const PROMPT_EXAMPLES: usize = 128;
 pub const LEARN_EXAMPLES: usize = 5_000;
 pub const CLASSIFIER_BYTES: usize = 8 * MIB;
 pub const HISTORY_MESSAGES: usize = 2_000;
+/// Sessions that are open in one engine.
+pub const SESSIONS: usize = 100_000;
+pub const SESSION_ID_BYTES: usize = 256;
+/// One session's transcript, as JSON.
+pub const SESSION_BYTES: usize = 16 * MIB;
+/// An export, which also holds the system prompt and may have been indented.
+pub const SESSION_FILE_BYTES: usize = 48 * MIB;
 pub const STOP_STRINGS: usize = 64;
 pub const STOP_BYTES: usize = 1_024;
 pub const RULES_BYTES: usize = MIB;

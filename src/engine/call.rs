@@ -3,6 +3,7 @@
 use super::scheduler::Claim;
 use crate::error::Result;
 use crate::options::{CallOptions, Priority};
+use crate::session::Visit;
 use crate::task::router::RouteTask;
 use crate::task::{Job, Output, Task};
 use std::pin::Pin;
@@ -15,6 +16,10 @@ pub(super) struct Call {
     pub result: Option<Result<Output>>,
     pub priority: Priority,
     pub deadline: Option<f64>,
+    pub session: Option<String>,
+    pub is_prefill: bool,
+    /// The engine's own work on a session, which has no events.
+    pub is_idle_work: bool,
     pub started: bool,
     /// From submission to its first pass.
     pub queue_wait_ms: Option<f64>,
@@ -26,7 +31,13 @@ pub(super) struct Call {
 }
 
 impl Call {
-    pub fn new(job: Job, arrival: u64, task: Task, options: CallOptions) -> Self {
+    pub fn new(
+        job: Job,
+        arrival: u64,
+        task: Task,
+        options: CallOptions,
+        visit: Option<Visit>,
+    ) -> Self {
         let (starts_with_label, bytes) = match &task {
             Task::Emo(text) | Task::Both(text) => (true, text.len()),
             Task::Ask(text) => {
@@ -35,13 +46,16 @@ impl Call {
             Task::Chat(text) | Task::Prefill(text) => (false, text.len()),
             Task::EmoBatch(_) | Task::Learn(_) => (true, usize::MAX),
         };
-        let priority =
-            if matches!(task, Task::Prefill(_)) { Priority::Background } else { options.priority };
+        let is_prefill = matches!(task, Task::Prefill(_));
+        let priority = if is_prefill { Priority::Background } else { options.priority };
         let job = Rc::new(job);
         let worker = Rc::clone(&job);
         Self {
             deadline: options.deadline_ms.map(|ms| job.submitted_at + ms),
-            work: Box::pin(async move { task.run(&worker, options).await }),
+            session: visit.as_ref().and(options.session.clone()),
+            is_prefill,
+            is_idle_work: false,
+            work: Box::pin(async move { task.run(&worker, options, visit).await }),
             result: None,
             started: false,
             queue_wait_ms: None,
@@ -52,6 +66,24 @@ impl Call {
             starts_with_label,
             job,
         }
+    }
+
+    pub fn idle_work(job: Job, visit: Visit) -> Self {
+        let call = Self::new(job, 0, Task::Prefill(String::new()), CallOptions::default(), None);
+        let job = Rc::clone(&call.job);
+        let work = Box::pin(async move {
+            visit.tidy(&job).await;
+            Ok(Output::Prefill)
+        });
+        Self { work, is_idle_work: true, ..call }
+    }
+
+    /// Drops its work, wherever that is. The next step reports `result`.
+    pub fn end(&mut self, result: Result<Output>) {
+        self.work = Box::pin(std::future::pending());
+        self.job.spans.take();
+        self.job.runnable.set(true);
+        self.result.get_or_insert(result);
     }
 
     pub fn claim(&self, now: f64) -> Claim {

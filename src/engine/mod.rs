@@ -6,6 +6,7 @@ mod metrics;
 #[cfg(not(target_arch = "wasm32"))]
 mod native;
 mod scheduler;
+mod sessions;
 mod step;
 
 pub(crate) use loading::Loading;
@@ -69,6 +70,7 @@ impl Engine {
     pub fn submit(&mut self, task: Task, options: CallOptions) -> Result<u32> {
         task.check()?;
         options.check()?;
+        self.stop_idle_work();
         let limit = self.resources.options.max_queue;
         if self.calls.len() >= limit {
             self.recorder.counts.queue_full += 1;
@@ -77,9 +79,10 @@ impl Engine {
                 "The queue is full, with {limit} unfinished calls. Try again when some have finished."
             ));
         }
+        let visit = self.visit(&task, &options)?;
         self.submitted += 1;
         let job = Job::new(self.submitted as u32, Rc::clone(&self.resources));
-        self.calls.push(Call::new(job, self.submitted, task, options));
+        self.calls.push(Call::new(job, self.submitted, task, options, visit));
         Ok(self.submitted as u32)
     }
 
@@ -112,7 +115,7 @@ impl Engine {
     pub fn metrics(&self) -> Metrics {
         let Resources { model, prefixes, .. } = &*self.resources;
         Metrics {
-            queued: self.calls.len(),
+            queued: self.calls.iter().filter(|call| !call.is_idle_work).count(),
             cache_hits: prefixes.hits.get(),
             cache_misses: prefixes.misses.get(),
             kv_bytes: model.kv_bytes(),

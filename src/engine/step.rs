@@ -4,7 +4,8 @@ use super::Engine;
 use super::call::Call;
 use super::scheduler::Pass;
 use crate::error::error;
-use crate::model::Span;
+use crate::kernel::PAGE;
+use crate::model::{Model, Span};
 use crate::options::Priority;
 use crate::task::Event;
 
@@ -40,9 +41,17 @@ impl Batch {
     }
 }
 
+/// The KV that a pass adds to a span's cache, if its last page is shared and so has to be copied.
+fn most_growth(model: &Model, span: &Span) -> usize {
+    model.cache_bytes(span.cache.depth(), span.cache.len() % PAGE + span.allowance)
+}
+
 impl Engine {
     /// How long until `step` has something to do; `None` until the next call is submitted.
     pub fn wait_ms(&self) -> Option<f64> {
+        if self.calls.is_empty() {
+            return self.resources.sessions.has_idle_work().then_some(0.0);
+        }
         let now = (self.resources.clock)();
         let ready =
             |call: &Call| self.stirred || call.job.runnable.get() || call.job.tokens_left() > 0;
@@ -68,6 +77,7 @@ impl Engine {
 
     /// Runs at most one pass through the model, and returns what came of it.
     pub fn step(&mut self) -> Vec<Event> {
+        self.start_idle_work();
         let now = (self.resources.clock)();
         for call in self
             .calls
@@ -120,15 +130,21 @@ impl Engine {
         batch
     }
 
-    /// Over the KV budget, new chats and background work wait for the calls that are running.
+    /// Short of KV, new chats and background work wait for the calls that are running. A session's
+    /// calls wait for room of their own.
     fn may_go_on(&self, index: usize) -> bool {
         let (call, resources) = (&self.calls[index], &self.resources);
-        let over_budget = || resources.model.kv_bytes() > resources.options.kv_budget_bytes;
-        while over_budget() && resources.prefixes.drop_least_used() {}
+        let (model, budget) = (&resources.model, &resources.sessions.budget);
+        let pass_bytes = model.cache_bytes(model.config.layers, resources.options.batch_tokens);
+        let over_budget = || match call.priority {
+            Priority::Background => !budget.relieve(resources, pass_bytes),
+            _ => !budget.make_room(resources, 0),
+        };
         let in_front =
             |other: &Call| other.priority != Priority::Background && other.queue_wait_ms.is_some();
-        let can_wait =
-            !call.started && (call.priority == Priority::Background || !call.claim(0.0).is_label);
+        let can_wait = !call.started
+            && call.session.is_none()
+            && (call.priority == Priority::Background || !call.claim(0.0).is_label);
         !(can_wait && over_budget() && self.calls.iter().any(in_front))
     }
 
@@ -140,6 +156,9 @@ impl Engine {
         self.recorder.batch_size.push(batch.spans.len() as f64);
         self.recorder.batch_tokens.push(batch.tokens as f64);
 
+        let resources = &self.resources;
+        let growth = batch.spans.iter().map(|span| most_growth(&resources.model, span)).sum();
+        resources.sessions.budget.make_room(resources, growth);
         self.runner.forward(&mut batch.spans);
         #[cfg(test)]
         if let Some(sabotage) = &mut self.sabotage {
@@ -162,7 +181,7 @@ impl Engine {
         for call in finished {
             self.retire(&call);
             let id = call.job.id;
-            events.extend(call.result.map(|result| match result {
+            events.extend(call.result.filter(|_| !call.is_idle_work).map(|result| match result {
                 Ok(output) => Event::Done { id, output },
                 Err(error) => Event::Failed { id, error },
             }));

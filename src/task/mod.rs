@@ -21,6 +21,7 @@ pub(crate) use resources::{Clock, Resources};
 use crate::error::{Result, ensure, error};
 use crate::limits::{self, check};
 use crate::options::{CallOptions, Example};
+use crate::session::Visit;
 use router::RouteTask;
 
 #[derive(Debug, Clone, serde::Deserialize)]
@@ -71,23 +72,35 @@ impl Task {
         }
     }
 
-    pub(crate) async fn run(self, job: &Job, options: CallOptions) -> Result<Output> {
+    pub(crate) fn may_chat(&self) -> bool {
+        matches!(self, Self::Chat(_) | Self::Ask(_) | Self::Both(_) | Self::Prefill(_))
+    }
+
+    pub(crate) async fn run(
+        self,
+        job: &Job,
+        options: CallOptions,
+        visit: Option<Visit>,
+    ) -> Result<Output> {
         Ok(match self {
             Self::Emo(text) => {
                 job.resources.router.borrow_mut().observe(&text, RouteTask::Emo);
                 Output::Emo(emo::label(job, &text, &options).await?)
             }
             Self::EmoBatch(texts) => Output::EmoBatch(emo::label_all(job, &texts, &options).await?),
-            Self::Chat(text) => Output::Chat(chat::reply(job, &text, &options).await?),
-            Self::Ask(text) => Output::Ask(ask(job, &text, &options).await?),
+            Self::Chat(text) => Output::Chat(reply(job, &text, &options, visit).await?),
+            Self::Ask(text) => Output::Ask(ask(job, &text, &options, visit).await?),
             Self::Both(text) => {
                 job.resources.require_output_head("chat")?;
                 let emotion = emo::label(job, &text, &without_system(&options)).await?;
                 job.emit(Event::Emotion { id: job.id, emotion: emotion.clone() });
-                Output::Both(Both { emotion, reply: chat::reply(job, &text, &options).await? })
+                Output::Both(Both { emotion, reply: reply(job, &text, &options, visit).await? })
             }
             Self::Learn(examples) => Output::Learn(emo::learn(job, &examples).await?),
-            Self::Prefill(_) => return Err(error!(UnknownSession, "There is no such session.")),
+            Self::Prefill(draft) => {
+                visit.expect("`submit` refuses it without a session").prefill(job, &draft).await?;
+                Output::Prefill
+            }
         })
     }
 }
@@ -97,13 +110,25 @@ fn without_system(options: &CallOptions) -> CallOptions {
     CallOptions { system: None, ..options.clone() }
 }
 
-async fn ask(job: &Job, text: &str, options: &CallOptions) -> Result<Answer> {
+async fn reply(
+    job: &Job,
+    text: &str,
+    options: &CallOptions,
+    visit: Option<Visit>,
+) -> Result<Reply> {
+    match visit {
+        Some(visit) => visit.reply(job, text, options).await,
+        None => chat::reply(job, text, options).await,
+    }
+}
+
+async fn ask(job: &Job, text: &str, options: &CallOptions, visit: Option<Visit>) -> Result<Answer> {
     let router = &job.resources.router;
     let route = router.borrow().route(text);
     router.borrow_mut().observe(text, route.task);
     let result = match route.task {
         RouteTask::Emo => Output::Emo(emo::label(job, text, &without_system(options)).await?),
-        RouteTask::Chat => Output::Chat(chat::reply(job, text, options).await?),
+        RouteTask::Chat => Output::Chat(reply(job, text, options, visit).await?),
         RouteTask::Reject => {
             let refusal = router.borrow().refusal(job.resources.options.language).to_owned();
             job.begin(RouteTask::Reject);

@@ -6,6 +6,7 @@ use super::router::Router;
 use crate::error::{Result, ensure};
 use crate::model::{Model, gguf::Header};
 use crate::options::Options;
+use crate::session::Sessions;
 use crate::text::{Template, Tokenizer};
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
@@ -21,6 +22,7 @@ pub(crate) struct Resources {
     pub heads: Heads,
     pub router: RefCell<Router>,
     pub prefixes: Prefixes,
+    pub sessions: Sessions,
     pub clock: Clock,
     next_seed: Cell<u64>,
 }
@@ -36,11 +38,13 @@ impl Resources {
     ) -> Result<Self> {
         let tokenizer = Tokenizer::read(header, model.config.vocabulary)?;
         let router = options.rules.as_deref().map(Router::from_json).transpose()?;
+        let prefixes = Prefixes::read(header, &model);
         Ok(Self {
             template: Template::read(header, &tokenizer),
             heads: Heads::read(header, &model.config)?,
             router: RefCell::new(router.unwrap_or_default()),
-            prefixes: Prefixes::read(header, &model),
+            sessions: Sessions::new(model.kv_bytes()),
+            prefixes,
             next_seed: Cell::new(entropy),
             tokenizer,
             model,

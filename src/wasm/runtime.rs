@@ -120,6 +120,22 @@ impl Runtime {
         to_js(&WithMemory { info: self.engine()?.info(), memory_bytes: memory_bytes() })
     }
 
+    #[wasm_bindgen(js_name = openSession)]
+    pub fn open_session(&mut self, options: JsValue) -> Result<String> {
+        let options: Option<_> = from_js(&options, "options")?;
+        Ok(self.engine()?.open_session(options.unwrap_or_default())?)
+    }
+
+    #[wasm_bindgen(js_name = exportSession)]
+    pub fn export_session(&mut self, id: &str) -> Result<String> {
+        Ok(self.engine()?.export_session(id)?)
+    }
+
+    #[wasm_bindgen(js_name = closeSession)]
+    pub fn close_session(&mut self, id: &str) -> Result<()> {
+        self.engine().map(|engine| engine.close_session(id))
+    }
+
     pub fn logits(&mut self, tokens: &[u32]) -> Result<Vec<f32>> {
         Ok(self.engine()?.logits(tokens)?)
     }

@@ -1,0 +1,46 @@
+//! Cuts a message into the pieces that are kept or recalled: whole sentences where they fit.
+
+/// About 35 tokens. Neighbouring sentences stay together, as one often names what the next means.
+const PASSAGE_BYTES: usize = 160;
+
+pub(super) fn passages(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = text.trim();
+    std::iter::from_fn(move || {
+        let (passage, after) = rest.split_at(first_cut(rest));
+        rest = after.trim_start();
+        (!passage.is_empty()).then(|| passage.trim_end())
+    })
+}
+
+fn first_cut(text: &str) -> usize {
+    if text.len() <= PASSAGE_BYTES {
+        return text.len();
+    }
+    let start = &text[..text.floor_char_boundary(PASSAGE_BYTES)];
+    let after_last = |marks: &[&str]| {
+        marks.iter().filter_map(|mark| Some(start.rfind(mark)? + mark.len())).max()
+    };
+    after_last(&[". ", "! ", "? ", "\n", "。", "！", "？"])
+        .or_else(|| after_last(&[", ", "; ", "，", "；"]))
+        .or_else(|| after_last(&[" "]))
+        .unwrap_or(start.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn passages_end_with_sentences_and_lose_nothing() {
+        let english = "The fee was 3.50 pounds, they said. ".repeat(9);
+        let chinese = "我家的猫叫豆豆，今年三岁。".repeat(9);
+        for (text, ending) in [(english, "said."), (chinese, "岁。"), ("好".repeat(200), "好")]
+        {
+            let found: Vec<&str> = passages(&text).collect();
+            assert!(found.len() > 1);
+            assert!(found.iter().all(|each| each.len() <= PASSAGE_BYTES && each.ends_with(ending)));
+            assert_eq!(found.concat().replace(' ', ""), text.replace(' ', ""));
+        }
+        assert_eq!(passages(" \n").count(), 0);
+    }
+}
