@@ -11,6 +11,8 @@
 
 mod engine;
 mod error;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 #[allow(unsafe_code)]
 mod kernel;
 #[doc(hidden)]

@@ -14,6 +14,7 @@ pub(crate) struct Loading {
     /// Parsing is tried again only after growth by a share, which keeps it linear.
     next_try: usize,
     loaded: Option<(WeightLoader, Engine)>,
+    warm: bool,
 }
 
 impl Loading {
@@ -21,13 +22,18 @@ impl Loading {
         options.check()?;
         options.rules.as_deref().map(Router::from_json).transpose()?;
         let makings = Some((options, Cpu { isa: Isa::fastest(), pool }, clock, entropy));
-        Ok(Self { makings, header: Vec::new(), next_try: 0, loaded: None })
+        Ok(Self { makings, header: Vec::new(), next_try: 0, loaded: None, warm: false })
     }
 
     pub fn push(&mut self, bytes: &[u8]) -> Result<()> {
         if let Some((weights, engine)) = &mut self.loaded {
             engine.stirred = true;
-            return weights.push(bytes);
+            weights.push(bytes)?;
+            if !self.warm && weights.model().reaches(1) {
+                self.warm = true;
+                engine.runner.warm_up();
+            }
+            return Ok(());
         }
         self.header.extend_from_slice(bytes);
         if self.header.len() >= self.next_try {

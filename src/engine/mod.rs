@@ -8,6 +8,8 @@ mod native;
 mod scheduler;
 mod sessions;
 mod step;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use loading::Loading;
 pub use metrics::{Metrics, Percentiles, TaskMetrics};

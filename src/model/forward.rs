@@ -64,6 +64,14 @@ impl Runner {
         self.read_logits(spans);
     }
 
+    /// Runs the first layer with every size of tile. A browser then optimises the kernels while
+    /// the other layers are still loading.
+    pub fn warm_up(&mut self) {
+        for tokens in [7, 2, 1] {
+            self.forward(&mut [Span::new(self.model.cache(1), vec![0; tokens], Read::EveryState)]);
+        }
+    }
+
     fn embed(&mut self, spans: &mut [Span]) {
         let Scratch { runs, hidden, turns, .. } = &mut self.scratch;
         let (width, half) = (self.model.config.hidden, self.frequencies.len());

@@ -1,6 +1,6 @@
 //! The model's own chat template.
 
-use super::Tokenizer;
+use super::{Tokenizer, template_meter};
 use crate::error::{Result, ensure, error};
 use crate::limits;
 use crate::model::gguf::Header;
@@ -66,7 +66,7 @@ fn compile(source: Option<&str>) -> Result<Environment<'static>> {
     environment.add_function("raise_exception", |message: String| {
         Err::<(), _>(minijinja::Error::new(ErrorKind::InvalidOperation, message))
     });
-    let added = environment.add_template_owned("chat", source.to_owned());
+    let added = template_meter::instrument(source).and_then(|source| environment.add_template_owned("chat", source));
     added.map_err(|cause| {
         error!(InvalidModel, "The model's chat template does not parse: {cause}")
     })?;
@@ -105,6 +105,7 @@ impl Template {
         environment.set_fuel(Some(limits::TEMPLATE_STEPS * (1 + messages.len() as u64)));
         let content: usize = messages.iter().map(|message| message.content.len() + 256).sum();
         let mut output = Bounded(Vec::new(), 2 * content + limits::TEMPLATE_BYTES);
+        template_meter::allow(&mut environment, output.1.saturating_mul(16));
         let variables = context! {
             messages => Value::from_serialize(messages),
             bos_token => self.bos_token,

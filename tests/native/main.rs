@@ -6,10 +6,12 @@ mod files;
 #[path = "../tools/generated.rs"]
 mod generated;
 mod interop;
+mod limits;
 mod pack;
 mod pack_hub;
 mod pack_refusals;
 mod pack_support;
 mod reference;
+mod sentiment;
 #[path = "../tools/unquantised.rs"]
 mod unquantised;

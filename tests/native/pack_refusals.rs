@@ -174,6 +174,9 @@ fn a_chat_template_that_never_ends_or_grows_without_bound() {
         "{% for a in range(9999) %}{% for b in range(9999) %}{% for c in range(9999) %}\
          {% endfor %}{% endfor %}{% endfor %}",
         "{% macro again() %}{{ again() }}{% endmacro %}{{ again() }}",
+        "{% set a = namespace(b='cd') %}{% for e in range(99) %}{% set a.b = a.b ~ a.b %}{% endfor %}",
+        "{% macro twice(a) %}{{ twice(a + a + a + a + a + a + a + a) }}{% endmacro %}{{ twice('b') }}",
+        "{% for a in range(999) %}{% set b = 'c' * 99999999 %}{% endfor %}d",
         "{% if",
     ] {
         let shop = Workshop::new(SPECK);

@@ -1,0 +1,104 @@
+//! What scripts/fuzz.sh feeds: each reader must give a usable value or an error, for any bytes.
+
+use crate::manifest::Manifest;
+use crate::table::{Hints, Table};
+use crate::text::ReplyText;
+use crate::{CallOptions, Engine, Options, Output, Router, SessionOptions, Task};
+use std::cell::RefCell;
+
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+
+thread_local!(static ENGINE: RefCell<Engine> = {
+    Engine::open(format!("{FIXTURES}/pack-v1"), options()).expect("the fixture").into()
+});
+
+fn options() -> Options {
+    Options { threads: Some(1), context_tokens: 1024, ..Options::default() }
+}
+
+fn brief() -> CallOptions {
+    CallOptions { max_tokens: Some(2), seed: Some(0), ..CallOptions::default() }
+}
+
+/// Whether `reader` took the bytes.
+pub fn feed(reader: &str, bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes);
+    match reader {
+        "manifest" => Manifest::parse(&text).is_ok(),
+        "gguf" => Engine::read(bytes, options()).is_ok_and(|mut engine| {
+            engine.run(Task::Chat("Hi".into()), brief(), |_| ()).is_ok()
+        }),
+        "rules" => Router::from_json(&text).map(|router| router.route("not 太好, love?")).is_ok(),
+        "session" => ENGINE.with_borrow_mut(|engine| session(engine, &text)),
+        "classifier" => ENGINE.with_borrow_mut(|engine| classifier(engine, &text)),
+        "table" => {
+            let read = |name| Table::read(bytes, name, &Hints::default()).is_ok();
+            ["a.csv", "a.tsv", "a.jsonl", "a.txt"].map(read).contains(&true)
+        }
+        "stops" => stops(bytes),
+        _ => panic!("no reader is called {reader}"),
+    }
+}
+
+fn session(engine: &mut Engine, text: &str) -> bool {
+    let from = |text: &str| SessionOptions { from: Some(text.into()), ..Default::default() };
+    let Ok(id) = engine.open_session(from(text)) else { return false };
+    let turn = CallOptions { session: Some(id.clone()), ..brief() };
+    let answered = engine.run(Task::Chat("Hi".into()), turn, |_| ()).is_ok();
+    let export = engine.export_session(&id).expect("it is open");
+    let again = engine.open_session(from(&export)).expect("an export opens");
+    assert_eq!(engine.export_session(&again), Ok(export));
+    [id, again].iter().for_each(|id| engine.close_session(id));
+    answered
+}
+
+fn classifier(engine: &mut Engine, text: &str) -> bool {
+    let options = CallOptions { classifier: Some(text.into()), ..CallOptions::default() };
+    let Ok(Output::Emo(emotion)) = engine.run(Task::Emo("Hi".into()), options, |_| ()) else {
+        return false;
+    };
+    assert!((emotion.scores.iter().map(|(_, score)| score).sum::<f64>() - 1.0).abs() < 1e-9);
+    true
+}
+
+/// Stop strings between commas, a line break, then a reply's tokens between bars.
+fn stops(bytes: &[u8]) -> bool {
+    let mut lines = bytes.splitn(2, |&byte| byte == b'\n');
+    let stops = String::from_utf8_lossy(lines.next().unwrap_or_default());
+    let stops: Vec<String> = stops.split(',').filter(|s| !s.is_empty()).map(Into::into).collect();
+    let (mut reply, mut unstopped) = (ReplyText::new(&stops), ReplyText::default());
+    let mut shown = String::new();
+    for token in lines.next().unwrap_or_default().split(|&byte| byte == b'|') {
+        if !reply.is_stopped() {
+            unstopped.push(token);
+            reply.push(token);
+            shown += reply.release(false);
+        }
+    }
+    shown += reply.release(true);
+    let whole = unstopped.into_text();
+    let stop = stops.iter().filter_map(|stop| whole.find(stop)).min();
+    assert_eq!(shown, whole[..stop.unwrap_or(whole.len())]);
+    assert!(reply.is_stopped() == stop.is_some() && !shown.contains('\u{fffd}'));
+    stop.is_some()
+}
+
+/// A seed that is refused would leave the fuzzer at the reader's first check.
+#[test]
+fn every_reader_takes_its_seed() {
+    let mut gguf = Vec::new();
+    let mut folder = crate::pack::read_folder(format!("{FIXTURES}/pack-v1").as_ref()).unwrap();
+    std::io::copy(&mut folder, &mut gguf).unwrap();
+    let fixture = |name| std::fs::read(format!("{FIXTURES}/{name}")).unwrap();
+    for (reader, seed) in [
+        ("manifest", fixture("pack-v1/manifest.json")),
+        ("gguf", gguf),
+        ("rules", fixture("rules-v1.json")),
+        ("session", fixture("session-v1.json")),
+        ("classifier", fixture("classifier-v1.json")),
+        ("table", b"label,text\npositive,\"Good, really\"\n".into()),
+        ("stops", "END,结束\nThe E|N|D".into()),
+    ] {
+        assert!(feed(reader, &seed), "{reader}");
+    }
+}
