@@ -219,6 +219,14 @@ export interface SessionOptions {
   from?: string;
   /** Keep the conversation on the device under this name, and continue it if it is there. */
   store?: string;
+  /** What the model still gets of the turns that have left its window. */
+  memory?: 'recall' | 'summary' | 'attention' | 'mix' | 'none';
+  /** The tokens that the window starts with and shrinks to. */
+  windowFloor?: number;
+  /** The tokens that the window may grow to, which bound the prompt. */
+  windowCap?: number;
+  /** A floor and a cap of 200 tokens. */
+  compact?: boolean;
 }
 
 export interface Session {

@@ -14,6 +14,7 @@ export class Sessions {
       ...options,
       id: crypto.getRandomValues(new Uint32Array(3)).join('-'),
     });
+    this.runner.wake();
     return this.#checkpoint(id, 0);
   }
 

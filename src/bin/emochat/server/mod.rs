@@ -4,6 +4,7 @@ mod guard;
 mod openai;
 mod prometheus;
 mod routes;
+mod sessions;
 mod signals;
 mod wire;
 mod worker;

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::guard::{self, Guard};
 use super::wire::Fields;
 use super::worker::has_labels;
-use super::{Server, openai, prometheus};
+use super::{Server, openai, prometheus, sessions};
 use crate::failure::{Failure, Result};
 
 pub fn router(server: Arc<Server>, guard: Guard) -> Router {
@@ -25,6 +25,7 @@ pub fn router(server: Arc<Server>, guard: Guard) -> Router {
         .route("/both", labelling("text", Task::Both))
         .route("/chat", post(chat))
         .route("/route", post(route))
+        .route("/sessions/{id}", get(sessions::export).put(sessions::start).delete(sessions::close))
         .route("/health", get(health))
         .route("/metrics", get(metrics))
         .route("/v1/models", get(openai::models))

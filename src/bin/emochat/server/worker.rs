@@ -7,6 +7,7 @@ use emochat::{CallOptions, Engine, Event, Info, Output, Task};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 
+use super::sessions;
 use crate::failure::{Failure, Result};
 use crate::files::possible_labels;
 use crate::flags::EngineFlags;
@@ -151,7 +152,7 @@ impl Desk {
         options: CallOptions,
         listener: UnboundedSender<Event>,
     ) -> emochat::Result<()> {
-        let id = self.engine.submit(task, options)?;
+        let id = sessions::submit(&mut self.engine, task, options)?;
         self.listeners.insert(id, listener);
         Ok(())
     }
