@@ -1,8 +1,8 @@
 //! Chooses the passages that the end of the conversation attended to most.
 
 use super::passages::passages;
-use super::turn::Work;
 use super::view::View;
+use super::work::Work;
 use crate::error::Result;
 use crate::model::{Read, Span};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};

@@ -1,8 +1,8 @@
 //! When turns leave the window, and how the window adapts.
 
 use super::record::Record;
-use super::turn::Work;
 use super::view::View;
+use super::work::Work;
 use super::{Memory, attention, summary};
 use crate::error::Result;
 
@@ -34,9 +34,7 @@ impl Work<'_> {
             let end = turns.min(view.folded_at + FOLD_EVERY);
             let folded = if settings.memory == Memory::None {
                 self.earliest_within(&view, end, settings.window_cap)
-            } else if end == view.folded_at + FOLD_EVERY
-                || self.earliest_within(&view, end, view.window) > view.folded
-            {
+            } else if end == view.folded_at + FOLD_EVERY || self.is_full(&view, end) {
                 if view.recalled.is_empty() {
                     let smaller = view.window - settings.window_floor / STEPS;
                     view.window = smaller.max(settings.window_floor);
@@ -66,6 +64,13 @@ impl Work<'_> {
         view.recalled.retain(|recalled| recalled.turn >= folded);
         (view.folded, view.folded_at) = (folded, end);
         Ok(())
+    }
+
+    /// A fold has the last turns computed again. Until it would free as many, only the cap forces it.
+    fn is_full(&self, view: &View, end: usize) -> bool {
+        let is_worth_it = end - view.folded >= 2 * LAST_TURNS;
+        let window = if is_worth_it { view.window } else { self.record().settings.window_cap };
+        self.earliest_within(view, end, window) > view.folded
     }
 
     /// The last turns, and as many before them as the window has grown by.

@@ -3,20 +3,25 @@
 //! A session is its [`Record`]. What the model sees at a turn follows from the record alone, and
 //! everything else that a session holds only saves time: it may be made ahead, or freed, freely.
 
+mod ahead;
 mod attention;
 mod budget;
 mod fold;
 mod line;
 mod options;
 mod passages;
+mod prompt;
 mod recall;
 mod record;
 mod summary;
-mod turn;
+#[cfg(test)]
+mod tests;
 mod view;
+mod visit;
+mod work;
 
 pub use options::{Memory, SessionOptions};
-pub(crate) use turn::Visit;
+pub(crate) use visit::Visit;
 
 use crate::error::{Result, ensure, error};
 use crate::limits::{self, check};
@@ -28,7 +33,7 @@ use record::Record;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use view::View;
+use view::{Bounds, View};
 
 struct Session {
     record: RefCell<Record>,
@@ -61,6 +66,13 @@ impl Sessions {
         resources.require_output_head("chat")?;
         options.check()?;
         let record = Record::new(resources, &options)?;
+        let (system, context) =
+            (Bounds::new(resources, &record)?.system, resources.context_tokens());
+        ensure!(
+            system < context,
+            ContextOverflow,
+            "The system prompt has {system} tokens, and the context holds {context} with the conversation. Shorten it, or raise the context tokens option."
+        );
         let mut open = self.open.borrow_mut();
         check(open.len() + 1, limits::SESSIONS, "open sessions with this one")?;
         let id = options.id.unwrap_or_else(|| format!("{:016x}", resources.fresh_seed()));

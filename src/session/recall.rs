@@ -4,7 +4,7 @@
 //! is small, compares exactly on every platform, and gives the few huge dimensions no extra say.
 
 use super::passages::passages;
-use super::turn::Work;
+use super::work::Work;
 use crate::model::{Read, Span};
 use std::rc::Rc;
 

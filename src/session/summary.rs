@@ -1,8 +1,8 @@
 //! Has the model rewrite its summary with the turns that are being folded.
 
 use super::passages::passages;
-use super::turn::Work;
 use super::view::View;
+use super::work::Work;
 use crate::error::Result;
 use crate::model::{Read, Span};
 use crate::options::Language;

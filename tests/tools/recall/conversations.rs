@@ -21,7 +21,10 @@ impl Conversation {
     /// Its first `turns` turns, as an exported session.
     pub fn export(&self, turns: usize, view: &Value) -> String {
         let messages = self.turns[..turns].iter().flat_map(|[said, reply]| {
-            [json!({ "role": "user", "content": said }), json!({ "role": "assistant", "content": reply })]
+            [
+                json!({ "role": "user", "content": said }),
+                json!({ "role": "assistant", "content": reply }),
+            ]
         });
         let messages: Vec<Value> = messages.collect();
         json!({ "format": "emochat-session", "version": 1, "view": view, "messages": messages })
@@ -33,7 +36,8 @@ pub fn read(set: &'static str) -> Vec<Conversation> {
     let (mut conversations, mut small_talk) = (Vec::new(), Vec::new());
     for section in set.split("\n[").skip(1) {
         let (title, lines) = section.split_once("]\n").expect("a section has a title");
-        let mut conversation = Conversation { is_chinese: title.ends_with("zh"), ..Default::default() };
+        let mut conversation =
+            Conversation { is_chinese: title.ends_with("zh"), ..Default::default() };
         for line in lines.lines() {
             match line.trim_start_matches("? ").split(" | ").collect::<Vec<_>>()[..] {
                 [said, reply] => conversation.turns.push([said, reply]),

@@ -101,7 +101,10 @@ fn measure(
                 let is_right = reply.reply.to_lowercase().contains(&answer);
                 let prompt_tokens = reply.usage.prompt_tokens;
                 if verbose {
-                    eprintln!("{memory} {turns} {is_right} {prompt_tokens} {question} {:?}", reply.reply);
+                    eprintln!(
+                        "{memory} {turns} {is_right} {prompt_tokens} {question} {:?}",
+                        reply.reply
+                    );
                 }
                 outcomes.push(Outcome { turns, is_reworded, is_right, prompt_tokens });
             }
@@ -135,9 +138,12 @@ fn row(outcomes: &[Outcome]) -> String {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let set = if arguments.tuning { include_str!("tuning.txt") } else { include_str!("report.txt") };
+    let set =
+        if arguments.tuning { include_str!("tuning.txt") } else { include_str!("report.txt") };
     let all = conversations::read(set);
-    println!("| language | memory | 20 turns later | 50 turns later | same words | other words | all | prompt tokens: mean, most |");
+    println!(
+        "| language | memory | 20 turns later | 50 turns later | same words | other words | all | prompt tokens: mean, most |"
+    );
     println!("|---|---|---|---|---|---|---|---|");
     for (language, name) in [(Language::En, "English"), (Language::Zh, "Chinese")] {
         let in_language = |each: &&Conversation| each.is_chinese == (language == Language::Zh);
