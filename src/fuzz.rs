@@ -25,9 +25,8 @@ pub fn feed(reader: &str, bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
     match reader {
         "manifest" => Manifest::parse(&text).is_ok(),
-        "gguf" => Engine::read(bytes, options()).is_ok_and(|mut engine| {
-            engine.run(Task::Chat("Hi".into()), brief(), |_| ()).is_ok()
-        }),
+        "gguf" => Engine::read(bytes, options())
+            .is_ok_and(|mut engine| engine.run(Task::Chat("Hi".into()), brief(), |_| ()).is_ok()),
         "rules" => Router::from_json(&text).map(|router| router.route("not 太好, love?")).is_ok(),
         "session" => ENGINE.with_borrow_mut(|engine| session(engine, &text)),
         "classifier" => ENGINE.with_borrow_mut(|engine| classifier(engine, &text)),

@@ -154,6 +154,7 @@ impl Engine {
     }
 
     /// The logits after each of `tokens`.
+    #[doc(hidden)]
     pub fn logits_each(&mut self, tokens: &[u32]) -> Result<Vec<Vec<f32>>> {
         let mut span = [self.logits_span(tokens)?];
         let next = |&token: &u32| {

@@ -66,7 +66,8 @@ fn compile(source: Option<&str>) -> Result<Environment<'static>> {
     environment.add_function("raise_exception", |message: String| {
         Err::<(), _>(minijinja::Error::new(ErrorKind::InvalidOperation, message))
     });
-    let added = template_meter::instrument(source).and_then(|source| environment.add_template_owned("chat", source));
+    let added = template_meter::instrument(source)
+        .and_then(|source| environment.add_template_owned("chat", source));
     added.map_err(|cause| {
         error!(InvalidModel, "The model's chat template does not parse: {cause}")
     })?;

@@ -24,6 +24,19 @@ test('the tiny model', { timeout: 600_000 }, async (t) => {
   await loadTiny(page);
   const fresh = await page.evaluate(() => answers(ai));
 
+  await t.test('a model, a session and a classifier have their released members', async () => {
+    const members = await page.evaluate(async () => {
+      const session = await ai.session();
+      const classifier = await ai.learn(['a', 'b', '1', '2'].map((text) => ({ text, label: text < 'a' ? 'x' : 'y' })));
+      return [ai, session, classifier].map((each) => Object.keys(each).sort().join(' '));
+    });
+    assert.deepEqual(members, [
+      'ask both chat classifier dispose emo emoBatch info learn metrics ready route session setRules stream',
+      'chat close export prefill stream',
+      'accuracy classify classifyBatch export labels',
+    ]);
+  });
+
   await t.test("100 alternating calls equal a fresh engine's", async () => {
     const calls = Array.from({ length: 100 }, (_, index) =>
       index % 2 ? ['chat', `第${index}个 question`, { seed: index, maxTokens: 4 }] : ['emo', `Review ${index}`],

@@ -13,5 +13,6 @@ mod pack_refusals;
 mod pack_support;
 mod reference;
 mod sentiment;
+mod surface;
 #[path = "../tools/unquantised.rs"]
 mod unquantised;

@@ -131,7 +131,8 @@ fn a_classifier_of_format_version_1_still_runs() {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
     let file = std::fs::read_to_string(fixtures.join("classifier-v1.json")).unwrap();
     let mut engine = open(&fixtures.join("pack-v1")).unwrap();
-    let mut classify = |text, file: &str| label(&mut engine, text, |o| o.classifier = Some(file.into()));
+    let mut classify =
+        |text, file: &str| label(&mut engine, text, |o| o.classifier = Some(file.into()));
     for (text, expected) in [("aaaaaaaaaaaaaaaaa", "letters"), ("11111111111111111", "digits")] {
         assert_eq!(classify(text, &file).unwrap().label, expected);
     }
