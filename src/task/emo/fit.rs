@@ -4,7 +4,7 @@ use super::softmax;
 
 /// In units of the number of features, which are standardised. Hidden states have far more
 /// features than there are examples, and only strong shrinkage carries over to other domains.
-const RIDGE: f32 = 2.0;
+const RIDGE: f32 = 10.0;
 const ITERATIONS: usize = 40;
 
 #[derive(Clone, Copy)]

@@ -12,8 +12,6 @@ use crate::task::{Job, Learned};
 use std::ops::RangeInclusive;
 
 const FOLDS: usize = 5;
-/// An earlier layer is faster, so it wins unless its loss is this much above the best.
-const TOLERANCE: f64 = 1.03;
 
 /// In the order they first appear; one past the limit is enough to refuse them.
 pub(super) fn distinct_labels(examples: &[Example]) -> Vec<String> {
@@ -32,6 +30,8 @@ pub(super) struct Lesson<'a> {
     pub rows: Vec<(&'a str, usize, usize)>,
     /// The layers to choose from.
     pub depths: RangeInclusive<usize>,
+    /// Multiplies the sharpness that cross-validation finds.
+    pub boldness: f64,
 }
 
 pub(in crate::task) async fn learn(job: &Job, examples: &[Example]) -> Result<Learned> {
@@ -69,7 +69,7 @@ pub(in crate::task) async fn learn(job: &Job, examples: &[Example]) -> Result<Le
         frames.push(frame_for(language, &labels, &CallOptions::default()));
     }
 
-    let lesson = Lesson { labels, rows, depths: depth..=depth };
+    let lesson = Lesson { labels, rows, depths: depth..=depth, boldness: 1.0 };
     let (total, mut fitted) = (frames.len() * examples.len(), Vec::new());
     for (index, frame) in frames.into_iter().enumerate() {
         let mut states = Vec::new();
@@ -133,11 +133,10 @@ impl Lesson<'_> {
         for index in 0..self.depths.clone().count() {
             verdicts.push(self.cross_validate(job, &rows_at(index)).await);
         }
-        let best = verdicts.iter().map(|verdict| verdict.loss).fold(f64::INFINITY, f64::min);
-        let index =
-            verdicts.iter().position(|verdict| verdict.loss <= best * TOLERANCE).unwrap_or(0);
+        let by_loss = |a: &usize, b: &usize| verdicts[*a].loss.total_cmp(&verdicts[*b].loss);
+        let index = (0..verdicts.len()).min_by(by_loss).unwrap_or(0);
         let mut linear = self.fit(job, &rows_at(index), None).await;
-        linear.sharpen(verdicts[index].sharpness);
+        linear.sharpen(verdicts[index].sharpness * self.boldness);
         let layer = self.depths.start() + index;
         Ok((
             Head::new(&resources.model, self.labels.clone(), frame, layer, linear),

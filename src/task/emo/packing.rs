@@ -15,6 +15,10 @@ use crate::model::{Read, Span};
 use crate::options::Language;
 use crate::task::{Job, chat, prefixes};
 
+/// The examples hold far more hard cases than real text does, so a head calibrated on them alone
+/// is too unsure. Chosen on film and food reviews that no reported figure uses.
+const BOLDNESS: f64 = 1.5;
+
 /// Metadata for the GGUF.
 #[derive(Default)]
 pub(crate) struct Fitted {
@@ -48,6 +52,7 @@ fn lesson(language: Language, layers: usize) -> Lesson<'static> {
         labels: default_labels(language).map(String::from).into(),
         rows,
         depths: layers.div_ceil(2)..=layers,
+        boldness: BOLDNESS,
     }
 }
 
