@@ -44,8 +44,13 @@ impl Activations {
     }
 }
 
+/// Returns what the rounding lost.
 #[inline(always)]
-pub(super) fn quantise_block<S: Simd>(s: S, values: [S::F; BLOCK / LANES], out: &mut Codes) {
+pub(super) fn quantise_block<S: Simd>(
+    s: S,
+    mut values: [S::F; BLOCK / LANES],
+    out: &mut Codes,
+) -> [S::F; BLOCK / LANES] {
     let [a, b, c, d] = values;
     let nought = s.splat(0.0);
     let above = s.max(s.max(s.max(a, b), s.max(c, d)), nought);
@@ -56,17 +61,22 @@ pub(super) fn quantise_block<S: Simd>(s: S, values: [S::F; BLOCK / LANES], out: 
     let offset = below * steps + ROUNDER;
 
     let mut codes = [s.splat_int(0); BLOCK / LANES];
-    for (codes, values) in codes.iter_mut().zip(values) {
-        let rounded = s.add(s.mul(values, s.splat(steps)), s.splat(offset));
+    let scale = range / TOP_CODE;
+    for (codes, values) in codes.iter_mut().zip(&mut values) {
+        let rounded = s.add(s.mul(*values, s.splat(steps)), s.splat(offset));
         let clamped = s.min(s.max(rounded, s.splat(ROUNDER)), s.splat(ROUNDER + TOP_CODE));
         *codes = s.and(s.as_int(clamped), s.splat_int(0x7f));
+        *values = s.sub(*values, s.mul(s.sub(clamped, s.splat(offset)), s.splat(scale)));
     }
     s.store_codes(codes, offset.to_bits() as i32 & 0x7f, out);
-    out.scale = range / TOP_CODE;
+    out.scale = scale;
+    values
 }
 
+/// If `out` has room for a second token, that gets what the rounding of the first lost.
 #[inline(always)]
 fn quantise_row<S: Simd>(s: S, row: &[f32], norm: Option<(&[f32], f32)>, out: &mut [Codes]) {
+    let (out, remainders) = out.split_at_mut(row.len() / BLOCK);
     let factor = match norm {
         Some((_, epsilon)) => inverse_rms(s, row, epsilon),
         None => 1.0,
@@ -81,7 +91,10 @@ fn quantise_row<S: Simd>(s: S, row: &[f32], norm: Option<(&[f32], f32)>, out: &m
                 *values = s.mul(s.mul(*values, s.splat(factor)), weights);
             }
         }
-        quantise_block(s, values, out);
+        let lost = quantise_block(s, values, out);
+        if let Some(out) = remainders.get_mut(block) {
+            quantise_block(s, lost, out);
+        }
     }
 }
 
@@ -94,8 +107,20 @@ impl Cpu {
         norm: Option<(&[f32], f32)>,
         out: &mut Activations,
     ) {
-        let (isa, tokens, blocks) = (self.isa, rows.len() / columns, columns / BLOCK);
-        let out = out.reshape(tokens, columns);
+        self.quantise_in_terms(1, rows, columns, norm, out);
+    }
+
+    /// With two `terms`, each row becomes two tokens, whose products add up to about 14 bits.
+    pub fn quantise_in_terms(
+        &self,
+        terms: usize,
+        rows: &[f32],
+        columns: usize,
+        norm: Option<(&[f32], f32)>,
+        out: &mut Activations,
+    ) {
+        let (isa, tokens, blocks) = (self.isa, rows.len() / columns, terms * columns / BLOCK);
+        let out = out.reshape(terms * tokens, columns);
         self.pool.run(tokens, &|tokens, _| {
             for token in tokens {
                 let row = &rows[token * columns..][..columns];

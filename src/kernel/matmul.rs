@@ -184,10 +184,10 @@ impl Cpu {
         });
     }
 
-    /// One row of `matrix` times the first token of `input`: the bits `add_products` would give.
-    pub fn row_product(&self, matrix: &Matrix, row: usize, input: &Activations) -> f32 {
-        let mut products = [Products::default()];
+    /// One row of `matrix` times each of the two tokens of `input`: the bits `add_products` would give.
+    pub fn row_products(&self, matrix: &Matrix, row: usize, input: &Activations) -> [f32; 2] {
+        let mut products = [Products::default(); 2];
         Group { matrix, index: row / GROUP, input }.multiply(self.isa, 0, &mut products);
-        products[0].as_flattened()[row % GROUP]
+        products.map(|products| products.as_flattened()[row % GROUP])
     }
 }

@@ -111,8 +111,14 @@ fn matmul_is_right_for_any_batch() {
     for tokens in 1..=9 {
         assert_eq!(run(&rows[..tokens * 96]), all[..tokens * 110]);
     }
-    let one = everywhere(|cpu| vec![cpu.row_product(&eight, 69, &quantised(cpu, &rows, 96))]);
-    assert_eq!(one[0], all[69]);
+    let terms = everywhere(|cpu| {
+        let mut input = Activations::default();
+        cpu.quantise_in_terms(2, &rows, 96, None, &mut input);
+        (0..70).flat_map(|row| cpu.row_products(&eight, row, &input)).collect()
+    });
+    assert_eq!(terms[2 * 69], all[69]);
+    let sums: Vec<f32> = terms.chunks(2).map(|terms| terms[0] + terms[1]).collect();
+    assert_close(&sums, &expected[..70], 0.0002);
 }
 
 #[cfg_attr(not(target_arch = "wasm32"), test)]

@@ -17,7 +17,7 @@ struct Scratch {
     input: Activations,
     gated: Activations,
     last_rows: Vec<f32>, // spans that want logits × hidden
-    logits: Vec<f32>,    // those spans × vocabulary
+    logits: Vec<f32>,    // those spans × 2 terms × vocabulary
 }
 
 pub(crate) struct Runner {
@@ -180,6 +180,7 @@ impl Runner {
     }
 
     /// The output head. All the spans that want every logit share one reading of it.
+    /// Its input has two terms: the last state's outliers would otherwise cause a third of all error.
     fn read_logits(&mut self, spans: &mut [Span]) {
         let (cpu, config) = (&self.cpu, &self.model.config);
         let Scratch { input, last_rows, logits, .. } = &mut self.scratch;
@@ -188,10 +189,10 @@ impl Runner {
         last_rows.clear();
         for span in spans.iter_mut().filter(|span| span.tokens_left() == 0) {
             if let Read::LogitsOf(tokens) = &span.read {
-                cpu.quantise(&span.output, config.hidden, norm, input);
-                let logit = |&token: &u32| cpu.row_product(&head.matrix, token as usize, input);
+                cpu.quantise_in_terms(2, &span.output, config.hidden, norm, input);
+                let terms = |&token: &u32| cpu.row_products(&head.matrix, token as usize, input);
                 span.output.clear();
-                span.output.extend(tokens.iter().map(logit));
+                span.output.extend(tokens.iter().map(terms).map(|[coarse, fine]| coarse + fine));
             } else if span.read == Read::Logits {
                 last_rows.append(&mut span.output);
             }
@@ -199,14 +200,15 @@ impl Runner {
         if last_rows.is_empty() {
             return;
         }
-        cpu.quantise(last_rows, config.hidden, norm, input);
+        cpu.quantise_in_terms(2, last_rows, config.hidden, norm, input);
         logits.clear();
-        logits.resize(last_rows.len() / config.hidden * config.vocabulary, 0.0);
+        logits.resize(last_rows.len() / config.hidden * 2 * config.vocabulary, 0.0);
         cpu.add_products(&[&head.matrix], input, logits);
         let readers =
             spans.iter_mut().filter(|span| span.tokens_left() == 0 && span.read == Read::Logits);
-        for (span, logits) in readers.zip(logits.chunks_exact(config.vocabulary)) {
-            span.output.extend_from_slice(logits);
+        for (span, terms) in readers.zip(logits.chunks_exact(2 * config.vocabulary)) {
+            let (coarse, fine) = terms.split_at(config.vocabulary);
+            span.output.extend(coarse.iter().zip(fine).map(|(coarse, fine)| coarse + fine));
         }
     }
 }

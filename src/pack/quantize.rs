@@ -1,9 +1,9 @@
 //! Chooses each matrix's type, and rounds it to that type with the least error.
 
+use candle_core::Device;
 use candle_core::quantized::ggml_file::qtensor_from_ggml;
 use candle_core::quantized::gguf_file::Value;
 use candle_core::quantized::{GgmlDType, QTensor};
-use candle_core::{Device, Tensor};
 use half::f16;
 
 use super::failure::{damaged, unsupported};
@@ -59,10 +59,6 @@ fn convert(tensor: &QTensor, dtype: GgmlDType) -> candle_core::Result<QTensor> {
     if !weights.iter().all(|weight| weight.is_finite()) {
         candle_core::bail!("a weight is not a finite number");
     }
-    if dtype == GgmlDType::Q8_0 {
-        let weights = Tensor::from_vec(weights, tensor.shape(), &Device::Cpu)?;
-        return QTensor::quantize(&weights, dtype);
-    }
     let mut bytes = Vec::new();
     for block in weights.as_chunks().0 {
         write_block(block, dtype, &mut bytes);
@@ -70,13 +66,22 @@ fn convert(tensor: &QTensor, dtype: GgmlDType) -> candle_core::Result<QTensor> {
     qtensor_from_ggml(dtype, &bytes, tensor.shape().dims().to_vec(), &Device::Cpu)
 }
 
-/// Q4_0 and Q5_0: a scale, Q5_0's fifth bits, then weights `i` and `i + 16` sharing a byte.
+/// A scale, then Q8_0's signed bytes; or Q5_0's fifth bits, and weights `i` and `i + 16` in a byte.
 fn write_block(block: &[f32; BLOCK], dtype: GgmlDType, bytes: &mut Vec<u8>) {
-    let reach = if dtype == GgmlDType::Q5_0 { 16.0 } else { 8.0 };
+    let reach = match dtype {
+        // llama.cpp's x86 kernel cannot negate -128, so that level stays unused.
+        GgmlDType::Q8_0 => 127.0,
+        GgmlDType::Q5_0 => 16.0,
+        _ => 8.0,
+    };
     let scale = f16::from_f32(best_scale(block, reach));
     let inverse = if scale == f16::ZERO { 0.0 } else { scale.to_f32().recip() };
-    let codes = block.map(|weight| (level(weight * inverse, reach) + reach) as u8);
+    let levels = block.map(|weight| level(weight * inverse, reach));
     bytes.extend(scale.to_le_bytes());
+    if dtype == GgmlDType::Q8_0 {
+        return bytes.extend(levels.map(|level| level as i8 as u8));
+    }
+    let codes = levels.map(|level| (level + reach) as u8);
     if dtype == GgmlDType::Q5_0 {
         let fifth_bits = (0..BLOCK).map(|index| u32::from(codes[index] >> 4) << index);
         bytes.extend(fifth_bits.sum::<u32>().to_le_bytes());
@@ -92,23 +97,27 @@ fn best_scale(block: &[f32; BLOCK], reach: f32) -> f32 {
     let mean_square = block.iter().map(|weight| weight * weight).sum::<f32>() / BLOCK as f32;
     // An error in a large weight does more harm.
     let harms = block.map(|weight| (mean_square + weight * weight).sqrt());
-    let (mut best, mut most_explained) = (0.0, 0.0);
+    let (mut best, mut least_error) = (0.0, f32::INFINITY);
     for step in -8..=8 {
-        let inverse = -(reach + step as f32 * 0.15) / largest;
-        let (mut products, mut squares) = ([0.0; LANES], [0.0; LANES]);
+        // Among 8-bit levels clipping never pays, and a scale must move further to round otherwise.
+        let shift = if reach > 16.0 { (step - 8) as f32 * 0.4 } else { step as f32 * 0.15 };
+        let inverse = -(reach + shift) / largest;
+        let [mut products, mut squares, mut errors] = [[0.0; LANES]; 3];
         for start in (0..BLOCK).step_by(LANES) {
             for lane in 0..LANES {
-                let (weight, harm) = (block[start + lane], harms[start + lane]);
-                let level = level(weight * inverse, reach);
-                products[lane] += harm * level * weight;
+                let (exact, harm) = (block[start + lane] * inverse, harms[start + lane]);
+                let level = level(exact, reach);
+                products[lane] += harm * level * (exact - level);
                 squares[lane] += harm * level * level;
+                errors[lane] += harm * (exact - level) * (exact - level);
             }
         }
-        let product: f32 = products.iter().sum();
-        let scale = product / squares.iter().sum::<f32>();
+        let [product, square, error] =
+            [products, squares, errors].map(|sums| sums.iter().sum::<f32>());
+        let error = (error - product * product / square) / (inverse * inverse);
         // A block of zeros gives NaN, which never wins.
-        if scale * product > most_explained {
-            (best, most_explained) = (scale, scale * product);
+        if error < least_error {
+            (best, least_error) = ((1.0 + product / square) / inverse, error);
         }
     }
     best

@@ -1,5 +1,5 @@
 // What holds for any model, on the tiny one: isolation, aborts, bad input, sessions and memory.
-/* global emochat, failure, answers, ai */
+/* global emochat, failure, answers */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { lasting } from '../cases.mjs';

@@ -1,5 +1,5 @@
 // The package on hosts and devices of every kind.
-/* global emochat, failure, answers, ai */
+/* global emochat, failure, answers */
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';

@@ -1,5 +1,5 @@
 // The main job, on the real SmolLM2-135M-Instruct.
-/* global emochat, failure, ai */
+/* global emochat, failure */
 import assert from 'node:assert/strict';
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';

@@ -70,8 +70,8 @@ for (const [name, command] of Object.entries(BROWSERS)) {
       '12',
     );
     for (const outcome of posted()) {
-      t.diagnostic(JSON.stringify(outcome.info));
       assertMainJob(outcome);
+      t.diagnostic(JSON.stringify(outcome.info));
       assert.deepEqual([outcome.emotion.scores, outcome.streamed], [scores, reply]);
     }
     if (name === 'Firefox')

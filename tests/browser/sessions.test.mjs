@@ -1,5 +1,5 @@
 // Long conversations in the browser. Aborts, crashes, storage and flat memory are in calls.test.mjs.
-/* global emochat, failure, ai */
+/* global emochat, failure */
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';

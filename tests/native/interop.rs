@@ -34,8 +34,11 @@ fn assert_same_perplexity(gguf: &Path) {
     const CONTEXT: usize = 128;
     let mut command = llama_cpp("llama-perplexity");
     command.args(["--ctx-size", "128", "--batch-size", "128", "--chunks", "1", "--threads", "1"]);
-    let report = output_of(command.args(["--no-warmup", "--prompt", ENGLISH, "--model"]).arg(gguf));
-    let theirs = report.split("PPL = ").nth(1).expect(&report).split(' ').next().unwrap();
+    command.args(["--no-warmup", "--prompt", ENGLISH, "--model"]).arg(gguf);
+    // It can exit before its logging thread has written the result.
+    let report = (0..20).map(|_| output_of(&mut command)).find(|report| report.contains("PPL = "));
+    let report = report.expect("llama-perplexity prints a perplexity");
+    let theirs = report.split("PPL = ").nth(1).unwrap().split(' ').next().unwrap();
     let theirs: f64 = theirs.parse().unwrap();
 
     let mut engine = open(gguf).unwrap();

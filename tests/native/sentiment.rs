@@ -108,7 +108,10 @@ fn an_emo_only_model_is_smaller_labels_alike_and_refuses_to_chat() {
         (report, open(&shop.out).unwrap())
     });
     assert!(cut.layers <= full.layers && cut.bytes < full.bytes, "{cut:?}");
-    for (text, _) in TEXTS {
+    // On random weights, chance decides for which language the whole model prefers its head.
+    let has_head = |text: &str| full.notes[usize::from(!text.is_ascii())].contains("head is used");
+    assert!(TEXTS.iter().any(|(text, _)| has_head(text)), "{full:?}");
+    for (text, _) in TEXTS.into_iter().filter(|(text, _)| has_head(text)) {
         assert_eq!(short.emo(text).unwrap().scores, whole.emo(text).unwrap().scores, "{full:?}");
     }
     assert_refused(short.chat("Hi"), ErrorCode::EmoOnlyModel, "--emo-only");

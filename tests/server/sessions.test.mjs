@@ -70,7 +70,7 @@ test('a refused or abandoned request leaves the conversation as it was', async (
   const messages = [{ role: 'user', content: 'Never mind' }];
   const stream = await server.send('/v1/chat/completions', { messages, session, stream: true, seed: 1, max_tokens: 4000 });
   await stream.body.cancel();
-  await until(async () => (await server.metric('emochat_queued')) === 0);
+  await until(async () => (await server.metric('emochat_open_requests')) === 0);
   assert.deepEqual(await saved(session), before);
 });
 

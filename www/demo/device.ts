@@ -50,7 +50,7 @@ export class DeviceView {
   measure(): void {
     this.#setting?.loader.engine?.metrics().then(
       (metrics) => {
-        this.#memoryBytes = metrics.memoryBytes as number;
+        this.#memoryBytes = metrics.memoryBytes;
         this.#show();
       },
       () => undefined,

@@ -81,7 +81,7 @@ fn a_message_past_the_cap_is_read_whole_and_a_small_context_lowers_the_cap() {
 
 #[test]
 fn the_window_grows_while_the_talk_refers_back_and_shrinks_when_it_stops() {
-    let mut rig = Rig::new();
+    let mut rig = Rig::on("smollm2-135m", Options::default());
     let session =
         rig.open(json!({ "from": transcript((0..6).chain(8..14).chain(15..21).map(remark)) }));
     let mut window_after = |text: &str| {

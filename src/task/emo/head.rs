@@ -24,6 +24,8 @@ pub(super) struct Head {
     model: String,
     fingerprint: String,
     pub labels: Vec<String>,
+    /// Cross-validated.
+    accuracy: f64,
     /// The prompt it was fitted in, so that it outlives changes to the built-in ones.
     pub frame: Frame,
     /// How many layers run before it.
@@ -41,6 +43,7 @@ impl Head {
         frame: Frame,
         layer: usize,
         linear: Linear,
+        accuracy: f64,
     ) -> Self {
         let Linear { weights, biases } = linear;
         let (fingerprint, model) = (model.fingerprint(layer), model.config.name.clone());
@@ -50,6 +53,7 @@ impl Head {
             model,
             fingerprint,
             labels,
+            accuracy,
             frame,
             layer,
             weights,

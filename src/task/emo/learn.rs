@@ -138,10 +138,8 @@ impl Lesson<'_> {
         let mut linear = self.fit(job, &rows_at(index), None).await;
         linear.sharpen(verdicts[index].sharpness * self.boldness);
         let layer = self.depths.start() + index;
-        Ok((
-            Head::new(&resources.model, self.labels.clone(), frame, layer, linear),
-            verdicts[index],
-        ))
+        let (labels, verdict) = (self.labels.clone(), verdicts[index]);
+        Ok((Head::new(&resources.model, labels, frame, layer, linear, verdict.accuracy), verdict))
     }
 
     async fn cross_validate(&self, job: &Job, rows: &[Row<'_>]) -> Verdict {

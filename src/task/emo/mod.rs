@@ -9,6 +9,8 @@ mod learn;
 mod method;
 #[cfg(not(target_arch = "wasm32"))]
 mod packing;
+#[cfg(not(target_arch = "wasm32"))]
+mod shipped;
 
 pub(super) use examples::{default_labels, prompt_examples};
 pub(crate) use head::Heads;

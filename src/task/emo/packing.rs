@@ -3,13 +3,13 @@
 //! Every model gets the same treatment: whole domains are held out in turn to choose the layer
 //! and calibrate, and the head is kept only where it beats the prompt on those same rows.
 
-use super::WINDOW;
 use super::examples::{LANGUAGES, code, default_labels};
 use super::fit::Verdict;
 use super::frame::Frame;
 use super::head::stored_key;
 use super::label_tree::LabelTree;
 use super::learn::Lesson;
+use super::{WINDOW, shipped};
 use crate::error::{Result, ensure};
 use crate::model::{Read, Span};
 use crate::options::Language;
@@ -29,28 +29,10 @@ pub(crate) struct Fitted {
     pub notes: Vec<String>,
 }
 
-fn lesson(language: Language, layers: usize) -> Lesson<'static> {
-    let table = match language {
-        Language::En => include_str!("../../../data/sentiment-en.tsv"),
-        Language::Zh => include_str!("../../../data/sentiment-zh.tsv"),
-    };
-    let mut domains = Vec::new();
-    let row = |line: &'static str| {
-        let (domain, rest) = line.split_once('\t')?;
-        let (label, text) = rest.split_once('\t')?;
-        if !domains.contains(&domain) {
-            domains.push(domain);
-        }
-        Some((
-            text,
-            usize::from(label == "negative"),
-            domains.iter().position(|known| *known == domain)?,
-        ))
-    };
-    let rows = table.lines().skip(1).filter_map(row).collect();
+fn lesson(language: Language, rows: &[shipped::Row], layers: usize) -> Lesson<'_> {
     Lesson {
         labels: default_labels(language).map(String::from).into(),
-        rows,
+        rows: rows.iter().map(|row| (row.text.as_str(), row.label, row.domain)).collect(),
         depths: layers.div_ceil(2)..=layers,
         boldness: BOLDNESS,
     }
@@ -65,11 +47,11 @@ pub(crate) async fn fit_heads(job: &Job, emo_only: bool) -> Result<Fitted> {
         "A model packed with --emo-only cannot be packed again. Start from the full one."
     );
     let layers = resources.model.config.layers;
-    let lessons = LANGUAGES.map(|language| (language, lesson(language, layers)));
-    let (mut done, total) = (0, lessons.iter().map(|(_, lesson)| lesson.rows.len()).sum());
+    let sets = LANGUAGES.map(|language| (language, shipped::rows(language, &resources.tokenizer)));
+    let (mut done, total) = (0, sets.iter().map(|(_, rows)| rows.len()).sum());
     let (mut fitted, mut prefixes) = (Fitted::default(), Vec::new());
-    for (language, lesson) in lessons {
-        let frame = Frame::sentiment(language);
+    for (language, rows) in sets {
+        let (lesson, frame) = (lesson(language, &rows, layers), Frame::sentiment(language));
         let tree = LabelTree::new(&resources.tokenizer, &default_labels(Language::En))?;
         let (mut states, mut prompt_right) = (Vec::new(), 0);
         for window in lesson.rows.chunks(WINDOW) {

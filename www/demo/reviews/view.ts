@@ -77,7 +77,9 @@ export class ReviewsView {
 
   async #open([file, ...others]: File[]): Promise<void> {
     if (!file || others.length > 0) throw new Error(this.#words.oneFile);
-    const table = await readTable(file);
+    const table = await readTable(file).catch((error: unknown) => {
+      throw new Error(`${file.name}: ${messageOf(error)}`);
+    });
     this.#replaceSheet(new Sheet(file.name, table, table.textColumn));
     this.#column.focus();
   }

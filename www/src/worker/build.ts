@@ -48,6 +48,8 @@ function whyOneThread({ threads, sharedMemory }: Choice): string | undefined {
   if (threads === 1) return 'One thread was asked for.';
   if (!crossOriginIsolated)
     return 'The page is not cross-origin isolated. Threads need the Cross-Origin-Opener-Policy and Cross-Origin-Embedder-Policy headers.';
+  // WebKitGTK isolates a page and makes shared memory, but cannot hand it to another worker.
+  if (typeof SharedArrayBuffer === 'undefined') return 'This browser does not share memory between workers.';
   if (threads === undefined && navigator.hardwareConcurrency === 1) return 'The device has one core.';
   return sharedMemory ? undefined : NO_SHARED_MEMORY;
 }

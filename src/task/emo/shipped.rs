@@ -1,0 +1,50 @@
+//! The labelled texts that every model's heads are fitted on.
+
+use crate::options::Language;
+use crate::text::Tokenizer;
+
+/// States drift with a text's length, and a head that has seen only short texts takes the drift
+/// for a sentiment. So rows are also joined into texts of about these many tokens.
+const JOINED_TOKENS: [usize; 3] = [50, 100, 220];
+/// Long reviews are mixed: every so many sentences, one has the other label.
+const DISSENT_EVERY: usize = 4;
+
+pub(super) struct Row {
+    pub text: String,
+    /// 0 for positive.
+    pub label: usize,
+    pub domain: usize,
+}
+
+pub(super) fn rows(language: Language, tokenizer: &Tokenizer) -> Vec<Row> {
+    let (table, full_stop, space) = match language {
+        Language::En => (include_str!("../../../data/sentiment-en.tsv"), ".", " "),
+        Language::Zh => (include_str!("../../../data/sentiment-zh.tsv"), "。", ""),
+    };
+    let (mut domains, mut rows) = (Vec::new(), Vec::new());
+    for line in table.lines().skip(1) {
+        let [name, label, text] = line.split('\t').collect::<Vec<_>>()[..] else { continue };
+        let domain = domains.iter().position(|known| *known == name).unwrap_or(domains.len());
+        domains.resize(domains.len().max(domain + 1), name);
+        rows.push(Row { text: text.into(), label: usize::from(label == "negative"), domain });
+    }
+
+    let mut joined = Vec::new();
+    for domain in 0..domains.len() {
+        let of = |label| rows.iter().filter(move |row| (row.domain, row.label) == (domain, label));
+        let mut sources = [0, 1].map(|label| of(label).cycle());
+        for (tokens, label) in JOINED_TOKENS.into_iter().flat_map(|n| [(n, 0), (n, 1)]) {
+            let (mut text, mut sentences) = (String::new(), 0);
+            while tokenizer.encode(&text).len() < tokens {
+                sentences += 1;
+                let side = label ^ usize::from(sentences % DISSENT_EVERY == 0);
+                let Some(row) = sources[side].next() else { break };
+                let ending = if row.text.ends_with(char::is_alphanumeric) { full_stop } else { "" };
+                text.extend([&row.text, ending, space]);
+            }
+            joined.push(Row { text, label, domain });
+        }
+    }
+    rows.append(&mut joined);
+    rows
+}
