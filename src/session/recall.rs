@@ -1,6 +1,6 @@
 //! Finds the earlier passages that a message points at.
 //!
-//! Each token is the signs of its hidden state after a few layers: a bit for each dimension. That
+//! Each token is the signs of its hidden state after the first layer: a bit for each dimension. That
 //! is small, compares exactly on every platform, and gives the few huge dimensions no extra say.
 
 use super::passages::passages;
@@ -8,19 +8,19 @@ use super::work::Work;
 use crate::model::{Read, Span};
 use std::rc::Rc;
 
-const DEPTH: usize = 3;
+const DEPTH: usize = 1;
 /// The latest bytes of the user's messages that can be recalled.
 const REACH_BYTES: usize = 64 << 10;
 /// A longer message is matched by this many tokens of its start and of its end.
 const END_TOKENS: usize = 48;
 /// Two tokens match not at all below the first share of equal bits, and fully above the second.
-const MATCH: [f64; 2] = [0.65, 0.85];
+const MATCH: [f64; 2] = [0.55, 0.75];
 const MOST_PASSAGES: usize = 2;
 /// A passage must beat the one of this rank by `LEAD`: what is like many points at none.
 const CROWD_RANK: usize = 3;
-const LEAD: f64 = 0.5;
+const LEAD: f64 = 0.2;
 /// A further passage needs this share of the best one's lead.
-const RUNNER_UP: f64 = 0.7;
+const RUNNER_UP: f64 = 0.5;
 /// A question is like the same question asked again, but seldom holds the answer.
 const QUESTION_WEIGHT: f64 = 0.7;
 

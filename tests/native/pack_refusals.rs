@@ -183,7 +183,7 @@ fn a_chat_template_that_never_ends_or_grows_without_bound() {
         let path = shop.source.join("tokenizer_config.json");
         edit_json(&path, |settings| settings["chat_template"] = json!(template));
         let chat = || open(&shop.out)?.run(Task::Chat("Hi".into()), CallOptions::default(), |_| {});
-        let error = shop.pack().and_then(|_| chat()).err().expect(template);
+        let error = shop.pack().and_then(|_| chat()).expect_err(template);
         assert!(error.to_string().contains("template"), "{error:?}");
     }
 }

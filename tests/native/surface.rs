@@ -22,10 +22,11 @@ macro_rules! variants {
 
 const _FUNCTIONS: fn() = || {
     type OnProgress = fn(PackProgress);
+    type OnEvent = fn(&Event);
     let _: fn(PathBuf, Options) -> Result<Engine> = Engine::open;
     let _: fn(&mut Engine, &str) -> Result<Emotion> = Engine::emo;
     let _: fn(&mut Engine, &str) -> Result<Reply> = Engine::chat;
-    let _: fn(&mut Engine, Task, CallOptions, fn(&Event)) -> Result<Output> = Engine::run;
+    let _: fn(&mut Engine, Task, CallOptions, OnEvent) -> Result<Output> = Engine::run;
     let _: fn(&mut Engine, Task, CallOptions) -> Result<u32> = Engine::submit;
     let _: fn(&mut Engine, u32) = Engine::cancel;
     let _: fn(&mut Engine) -> Vec<Event> = Engine::step;

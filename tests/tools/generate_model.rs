@@ -8,7 +8,7 @@ use clap::{Parser, ValueEnum};
 
 #[derive(Parser)]
 struct Arguments {
-    size: Size,
+    model: Model,
     /// A folder with tokenizer.json and tokenizer_config.json; without it, a token a byte
     #[arg(long)]
     tokenizer: Option<PathBuf>,
@@ -19,7 +19,7 @@ struct Arguments {
 }
 
 #[derive(Clone, ValueEnum)]
-enum Size {
+enum Model {
     /// The model in tests/fixtures/pack-v1
     Speck,
     /// A few megabytes, for SmolLM2's tokenizer
@@ -30,10 +30,10 @@ enum Size {
 
 fn main() {
     let arguments = Arguments::parse();
-    let shape = match arguments.size {
-        Size::Speck => generated::SPECK,
-        Size::Tiny => generated::TINY,
-        Size::QwenSize => generated::QWEN_SIZE,
+    let shape = match arguments.model {
+        Model::Speck => generated::SPECK,
+        Model::Tiny => generated::TINY,
+        Model::QwenSize => generated::QWEN_SIZE,
     };
     shape.save(&arguments.out, arguments.seed);
     if let Some(tokenizer) = &arguments.tokenizer {

@@ -38,6 +38,8 @@ fn replies_owe_nothing_to_idle_work_drafts_aborts_eviction_or_moving() {
             rig.engine.cancel(call);
         }),
         ("eviction", |rig, session, _| {
+            // Once idle, it is freed whole. An active one would first have its window shrunk.
+            rig.now_ms.update(|now| now + 5.0 * 60_000.0);
             let resources = &rig.engine.resources;
             resources.sessions.budget.make_room(resources, usize::MAX);
             assert_eq!(rig.cached_text(session), None);

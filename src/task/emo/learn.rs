@@ -12,6 +12,10 @@ use crate::task::{Job, Learned};
 use std::ops::RangeInclusive;
 
 const FOLDS: usize = 5;
+/// Among layers whose loss is this close, chance picks the best.
+const TIE: f64 = 1.03;
+/// A tie goes to the layer nearest this share of the depth: earlier ones carry over to new domains worse.
+const USUAL_TENTHS: usize = 7;
 
 /// In the order they first appear; one past the limit is enough to refuse them.
 pub(super) fn distinct_labels(examples: &[Example]) -> Vec<String> {
@@ -133,8 +137,10 @@ impl Lesson<'_> {
         for index in 0..self.depths.clone().count() {
             verdicts.push(self.cross_validate(job, &rows_at(index)).await);
         }
-        let by_loss = |a: &usize, b: &usize| verdicts[*a].loss.total_cmp(&verdicts[*b].loss);
-        let index = (0..verdicts.len()).min_by(by_loss).unwrap_or(0);
+        let best = verdicts.iter().map(|verdict| verdict.loss).fold(f64::INFINITY, f64::min);
+        let usual = (self.depths.end() * USUAL_TENTHS / 10).saturating_sub(*self.depths.start());
+        let tied = (0..verdicts.len()).filter(|&index| verdicts[index].loss <= best * TIE);
+        let index = tied.min_by_key(|index| index.abs_diff(usual)).unwrap_or(0);
         let mut linear = self.fit(job, &rows_at(index), None).await;
         linear.sharpen(verdicts[index].sharpness * self.boldness);
         let layer = self.depths.start() + index;
