@@ -14,4 +14,5 @@ generate() {
 generate tiny smollm2-135m
 generate qwen-size qwen3-tokenizer
 scripts/pack-once.sh smollm2-135m smollm2-135m
-scripts/pack-once.sh smollm2-360m smollm2-360m
+# Only its memory is tested, and fitting its heads would take minutes.
+scripts/pack-once.sh smollm2-360m-plain smollm2-360m --no-head

@@ -5,7 +5,7 @@ import { launchProfile } from './support/chromium.mjs';
 import { host, manifestOf, visit } from './support/page.mjs';
 /* global emochat */
 
-for (const name of ['qwen-size', 'smollm2-360m']) {
+for (const name of ['qwen-size', 'smollm2-360m-plain']) {
   test(`${name} runs in its weights plus 150 MB, cold and from the cache`, { timeout: 300_000 }, async (t) => {
     const server = await host(t, { isolated: true });
     const context = await launchProfile();
@@ -22,7 +22,7 @@ for (const name of ['qwen-size', 'smollm2-360m']) {
         return { ...result, info: ai.info, metrics };
       }, `/models/${name}`);
       assert.deepEqual([info.cached, emotion.source, reply.source], [cached, 'model', 'model']);
-      if (name === 'smollm2-360m') assert.equal(emotion.label, 'negative');
+      if (name === 'smollm2-360m-plain') assert.equal(emotion.label, 'negative');
       t.diagnostic(`file ${fileBytes}, weights ${info.weightBytes}, wasm memory ${metrics.memoryBytes}`);
       assert.ok(info.weightBytes > 0.9 * fileBytes && metrics.memoryBytes > info.weightBytes);
       assert.ok(metrics.memoryBytes < Math.min(fileBytes, info.weightBytes) + 150e6);
