@@ -50,6 +50,8 @@ case $command in
     scripts/test-models.sh
     scripts/pack-once.sh smollm2-360m smollm2-360m
     scripts/pack-once.sh smollm2-135m-emo smollm2-135m --emo-only
+    # With SmolLM2's tokenizer, so that every engine gets the same tokens.
+    scripts/generate-once.sh qwen-size-bench qwen-size smollm2-135m
     exec bench/run.sh "$@"
     ;;
   soak)

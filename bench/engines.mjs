@@ -36,7 +36,7 @@ export function emochat(name, model, settings = {}) {
   return { name, ours: true, labels: true, page: { module: '/page/emochat.mjs', model, settings } };
 }
 
-const QWEN_SIZE = emochat('emochat, Qwen-size model', 'qwen-size');
+const QWEN_SIZE = emochat('emochat, Qwen-size model', 'qwen-size-bench');
 /** Of the four choices of cache type and flash attention, this decodes fastest and prefills as fast as any. */
 const WLLAMA_SETTINGS = { cache_type_k: 'f32', cache_type_v: 'f32', flash_attn: false };
 

@@ -5,14 +5,8 @@ source "$(dirname "$0")/env.sh"
 cargo build --locked --release --bins --examples
 scripts/test-sources.sh
 
-generate() {
-  local source=$CACHE/sources/$1
-  [[ -d $source ]] || "$TARGET/release/examples/generate-model" "$1" --tokenizer "$CACHE/sources/$2" --out "$source"
-  scripts/pack-once.sh "$1" "$source" --no-head
-}
-
-generate tiny smollm2-135m
-generate qwen-size qwen3-tokenizer
+scripts/generate-once.sh tiny tiny smollm2-135m
+scripts/generate-once.sh qwen-size qwen-size qwen3-tokenizer
 scripts/pack-once.sh smollm2-135m smollm2-135m
 # Only its memory is tested, and fitting its heads would take minutes.
 scripts/pack-once.sh smollm2-360m-plain smollm2-360m --no-head
