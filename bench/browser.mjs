@@ -5,6 +5,7 @@ import { gzipSync } from 'node:zlib';
 import { launchProfile } from '../tests/browser/support/chromium.mjs';
 import { serve } from '../tests/browser/support/server.mjs';
 import { PEER_MODELS, PEERS, ROOT } from './paths.mjs';
+import { progress } from './report.mjs';
 
 /**
  * @typedef {import('./engines.mjs').Engine} Engine
@@ -12,6 +13,7 @@ import { PEER_MODELS, PEERS, ROOT } from './paths.mjs';
  * @typedef {Awaited<ReturnType<typeof openSite>>} Site
  */
 
+const LOAD_PATIENCE_MS = 300_000;
 const RUNTIME_MOUNTS = {
   '/pkg/': join(ROOT, 'pkg'),
   '/peers/': join(PEERS, 'node_modules'),
@@ -37,19 +39,23 @@ export async function openSite() {
 
     async openTab() {
       const page = await context.newPage();
+      page.on('pageerror', (error) => progress(`A page threw: ${error.message}`));
       await page.goto(server.url);
       return {
         /** Gives the milliseconds that it took. @type {(engine: Engine, options: object) => Promise<number>} */
-        load: ({ page: settings }, options) =>
-          page.evaluate(
-            async (options) => {
-              const { openEngine } = await import('/page/host.mjs');
-              const started = performance.now();
-              globalThis.call = await openEngine(options);
-              return performance.now() - started;
-            },
-            { ...settings, ...options },
-          ),
+        load: ({ name, page: settings }, options) =>
+          Promise.race([
+            page.evaluate(
+              async (options) => {
+                const { openEngine } = await import('/page/host.mjs');
+                const started = performance.now();
+                globalThis.call = await openEngine(options);
+                return performance.now() - started;
+              },
+              { ...settings, ...options },
+            ),
+            sleep(LOAD_PATIENCE_MS, null, { ref: false }).then(() => Promise.reject(new Error(`${name} did not load.`))),
+          ]),
         /** @type {Call} */
         call: (method, argument) => page.evaluate((call) => globalThis.call(...call), [method, argument]),
         close: () => page.close(),
@@ -143,5 +149,6 @@ export async function closeSites() {
 export async function startInBrowser(engine, options) {
   const tab = await (await visitedSite(engine)).openTab();
   await tab.load(engine, options);
+  progress(`${engine.name} is loaded`);
   return { ...engine, call: tab.call, close: tab.close };
 }

@@ -41,9 +41,11 @@ function readLoop(streams) {
 }
 
 function assemble() {
+  const pairsOf = (/** @type {string} */ sum) => `(i16x8.relaxed_dot_i8x16_i7x16_s ${sum} (local.get $weights))`;
   const module = binaryen.parseText(`(module (memory (export "memory") ${BYTES >> 16})
     ${dotLoop('simd128', (sum) => `(i32x4.add ${sum} (i32x4.dot_i16x8_s ${sum} (local.get $weights)))`)}
     ${dotLoop('relaxed', (sum) => `(i32x4.relaxed_dot_i8x16_i7x16_add_s ${sum} (local.get $weights) ${sum})`)}
+    ${dotLoop('pairs', (sum) => `(i32x4.add ${sum} (i32x4.dot_i16x8_s ${pairsOf(sum)} (local.get $weights)))`)}
     ${readLoop(1)} ${readLoop(3)} ${readLoop(6)})`);
   return [...module.emitBinary()];
 }
@@ -75,7 +77,7 @@ export async function measureCoreLimits(threads) {
     };
     return {
       simd128: (await best('simd128')) * STEPS * SUMS.length * 8,
-      relaxed: (await best('relaxed')) * STEPS * SUMS.length * 16,
+      relaxed: (await best('relaxed', 'pairs')) * STEPS * SUMS.length * 16,
       bytes: (await best('read1', 'read3', 'read6')) * BYTES,
     };
   } finally {

@@ -16,7 +16,7 @@
  * @property {boolean} [ours]
  * @property {boolean} [labels] It has an `emo` call, as ours do.
  * @property {boolean} [generated] Its weights are random, so its text is too.
- * @property {boolean} [slow] Filling the longest context takes it minutes.
+ * @property {boolean} [slow] The long prompts take it minutes.
  * @property {number} [maxThreads]
  *
  * @typedef {Identity & { page: { module: string, needsWorker?: boolean, model?: string, settings?: object } }} Engine

@@ -3,7 +3,7 @@ import { availableParallelism } from 'node:os';
 import { checkSense, timeCompletion, timeLabel } from './calls.mjs';
 import { figure, progress } from './report.mjs';
 import { median, sideBySide, takeTurns } from './sampling.mjs';
-import { continuation, longPrompt, review, storyPrompt } from './workload.mjs';
+import { longPrompt, review, storyPrompt } from './workload.mjs';
 
 /**
  * @typedef {import('./engines.mjs').Running} Running
@@ -63,25 +63,28 @@ export async function climb(engines, { sizes, allow, fillAll }, threads) {
   /** Each engine's latest prompt, which its long context goes on from. */
   const latest = new Map();
   const added = sizes.longPrefill;
-  const longRates = await takeTurns(engines, allow(2, 20), async (engine, round) => {
+  const filled = engines.filter(fills);
+  /** @type {(samples: number[][], otherwise: number[][]) => number[][]} */
+  const forAll = (samples, otherwise) => engines.map((each, index) => samples[filled.indexOf(each)] ?? otherwise[index]);
+  const longRates = await takeTurns(filled, allow(3, 40), async (engine, round) => {
     latest.set(engine, storyPrompt({ cached, added, sample: 5 + round }));
     const request = { ...latest.get(engine), maxTokens: 1 };
     return (1000 * added) / (await timeCompletion(engine, request, { context: cached + added, added })).firstTokenMs;
   });
-  const prefillLong = line(`prefill ${added}, tok/s`, longRates);
+  const prefillLong = line(`prefill ${added}, tok/s`, forAll(longRates, engines.map(() => [])));
 
   /** @type {(engine: Running, maxTokens: number) => ReturnType<typeof timeCompletion>} */
   const completeLong = (engine, maxTokens) => {
-    const context = fills(engine) ? sizes.longContext : cached + added + 1;
-    const prompt = fills(engine) ? longPrompt(latest.get(engine), context) : continuation(latest.get(engine));
-    return timeCompletion(engine, { ...prompt, maxTokens, filler: true }, { context });
+    const context = sizes.longContext;
+    return timeCompletion(engine, { ...longPrompt(latest.get(engine), context), maxTokens, filler: true }, { context });
   };
-  await sideBySide(slowestFirst, lanes, (engine) => completeLong(engine, 1));
-  const decodeRates = await takeTurns(engines, allow(5, 4), async (engine) => {
+  await sideBySide(filled.toReversed(), lanes, (engine) => completeLong(engine, 1));
+  const decodeRates = await takeTurns(filled, allow(5, 4), async (engine) => {
     return (await completeLong(engine, maxTokens)).decodeRate;
   });
   const bound = engines.map((engine) => !fills(engine));
-  const decodeLong = line(`decode at ${figure(sizes.longContext)}, tok/s`, decodeRates, { bound });
+  const longDecodes = forAll(decodeRates, decodeShort.samples);
+  const decodeLong = line(`decode at ${figure(sizes.longContext)}, tok/s`, longDecodes, { bound });
 
   return { prefillShort, prefillLong, decodeShort, decodeLong, emo, firstToken };
 }

@@ -13,6 +13,7 @@ export function figure(value) {
 
 /** The median, half the range as a share of it, and the number of samples. @param {number[]} samples */
 export function summary(samples) {
+  if (samples.length === 0) return 'not run';
   const middle = median(samples);
   const spread = (Math.max(...samples) - Math.min(...samples)) / 2 / middle;
   return `${figure(middle)}${samples.length > 1 ? ` ±${Math.round(100 * spread)}%` : ''} (${samples.length})`;
@@ -51,7 +52,7 @@ export function printComparison(title, engines, lines) {
   const ours = engines.filter((engine) => hasPeer && engine.ours && !engine.generated);
   const rows = lines.map(({ label, lowerIsBetter, samples, bound = [] }) => {
     const merits = samples.map((values) => (lowerIsBetter ? 1 / median(values) : median(values)));
-    const best = Math.max(...merits.filter((_, index) => !engines[index].ours));
+    const best = Math.max(...merits.filter((_, index) => !engines[index].ours && samples[index].length > 0));
     const isBound = bound[merits.indexOf(best)];
     return [
       label,

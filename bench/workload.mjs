@@ -63,11 +63,6 @@ export function storyPrompt({ cached, added, sample }) {
   return chatPrompt(systemOf(cached), storyRequest(added, sample));
 }
 
-/** One more token after a prompt that has been computed. @type {(earlier: Prompt) => Prompt} */
-export function continuation(earlier) {
-  return { ...earlier, prefix: earlier.prefix + earlier.rest, rest: 'Once' };
-}
-
 /**
  * A prompt of `tokens` tokens that is cheap to repeat. The chat form has a long system prompt. The rendered
  * form goes on from `earlier`, so that a slow engine need not compute that part again.

@@ -21,9 +21,10 @@ native() { cargo test --locked --release; }
 server() { node_tests tests/server/*.test.mjs; }
 browser() { node_tests tests/browser/*.test.mjs; }
 soak() { node tests/soak/soak.mjs --minutes 0.1 --model tiny; }
+# Only when asked for, as it compiles the project four more times.
 install() { node_tests tests/install/*.test.mjs; }
 
-(($# > 0)) || set -- lint models native server browser soak install
+(($# > 0)) || set -- lint models native server browser soak
 for stage in "$@"; do
   echo "== $stage (at $SECONDS s)"
   "$stage"

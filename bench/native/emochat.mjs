@@ -10,12 +10,11 @@ import { EMOCHAT, MODELS } from '../paths.mjs';
 /**
  * @param {string} model
  * @param {number} threads
- * @param {string[]} flags
  * @returns {Promise<{ post(path: string, body: object): Promise<any>, close(): Promise<void> }>}
  */
-export async function startEmochatServer(model, threads, flags = []) {
+async function startEmochatServer(model, threads) {
   const args = ['serve', '--port', '0', '--model', join(MODELS, model), '--threads', String(threads), '--no-fallback'];
-  const child = spawn(EMOCHAT, [...args, ...flags], { stdio: ['ignore', 'pipe', 'inherit'] });
+  const child = spawn(EMOCHAT, args, { stdio: ['ignore', 'pipe', 'inherit'] });
   const ended = once(child, 'close');
   const [line] = await Promise.race([once(createInterface(child.stdout), 'line'), ended]);
   const url = /http:\S+/.exec(line)?.[0];

@@ -4,15 +4,10 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { EMO_MODELS } from '../engines.mjs';
-import { startEmochatServer } from '../native/emochat.mjs';
-import { PEER_MODELS, PEERS, ROOT } from '../paths.mjs';
+import { EMOCHAT, MODELS, PEER_MODELS, PEERS, ROOT } from '../paths.mjs';
 import { percent, printTable, progress } from '../report.mjs';
 
 /** @typedef {{ label: string, text: string }} Row */
-
-/** @type {Record<string, string>} */
-const ENGLISH_LABELS = { 正面: 'positive', 负面: 'negative' };
-const ROWS_A_REQUEST = 200;
 
 /**
  * Reads `label<TAB>text` rows. Past `most`, it keeps those whose text has the lowest SHA-256: a fixed sample.
@@ -37,20 +32,13 @@ function labelWithDistilbert(rows, threads) {
   return JSON.parse(execFileSync(join(PEERS, 'python/bin/python'), args, { input, encoding: 'utf8' }));
 }
 
-/** @type {(rows: Row[], model: string, threads: number) => Promise<string[]>} */
-async function labelWithEmochat(rows, model, threads) {
-  const isChinese = rows.filter(({ text }) => /\p{Script=Han}/u.test(text)).length > rows.length / 2;
-  const server = await startEmochatServer(model, threads, ['--language', isChinese ? 'zh' : 'en']);
-  const labels = [];
-  try {
-    for (let start = 0; start < rows.length; start += ROWS_A_REQUEST) {
-      const texts = rows.slice(start, start + ROWS_A_REQUEST).map(({ text }) => text);
-      for (const { label } of await server.post('/emo/batch', { texts })) labels.push(ENGLISH_LABELS[label] ?? label);
-    }
-  } finally {
-    await server.close();
-  }
-  return labels;
+/** Accuracy, balanced accuracy and calibration error. @type {(rows: Row[], model: string, threads: number) => string} */
+function evaluateEmochat(rows, model, threads) {
+  const input = rows.map(({ label, text }) => JSON.stringify({ label, text })).join('\n');
+  const args = ['eval', '-', '--format', 'jsonl', '--json', '--model', join(MODELS, model), '--threads', String(threads)];
+  const scores = JSON.parse(execFileSync(EMOCHAT, args, { input, encoding: 'utf8' }));
+  if (scores.rows !== rows.length) throw new Error(`${model} scored ${scores.rows} of ${rows.length} rows.`);
+  return `${percent(scores.accuracy)} / ${percent(scores.balanced_accuracy)} / ${scores.calibration_error.toFixed(3)}`;
 }
 
 /** Accuracy, then balanced accuracy. @type {(rows: Row[], labels: string[]) => string} */
@@ -69,10 +57,10 @@ export async function run({ files, rows: most, threads }) {
   const table = [];
   for (const [path, rows] of new Map(files.map((file) => [file, readRows(file, most)]))) {
     const cells = [basename(path), String(rows.length)];
-    for (const { model } of EMO_MODELS) cells.push(score(rows, await labelWithEmochat(rows, model, widest)));
+    for (const { model } of EMO_MODELS) cells.push(evaluateEmochat(rows, model, widest));
     table.push([...cells, score(rows, labelWithDistilbert(rows, widest))]);
     progress(`accuracy: ${table.at(-1).join(', ')}`);
   }
   const header = ['file', 'rows', ...EMO_MODELS.map(({ name }) => name), 'DistilBERT int8'];
-  printTable('Accuracy / balanced accuracy', header, table);
+  printTable('Accuracy / balanced accuracy / calibration error', header, table);
 }

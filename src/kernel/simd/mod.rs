@@ -75,7 +75,9 @@ pub enum Isa {
     #[cfg(target_arch = "aarch64")]
     Neon(neon::Neon),
     #[cfg(target_arch = "wasm32")]
-    Wasm(wasm::Wasm),
+    Wasm(wasm::Wasm<false>),
+    #[cfg(target_feature = "relaxed-simd")]
+    WasmInPairs(wasm::Wasm<true>),
 }
 
 impl Isa {
@@ -88,8 +90,13 @@ impl Isa {
             x86::Avx2::detect().map(Self::Avx2),
             #[cfg(target_arch = "aarch64")]
             neon::Neon::detect().map(Self::Neon),
+            #[cfg(target_feature = "relaxed-simd")]
+            wasm::emulates_dot().then(|| Self::WasmInPairs(wasm::Wasm::new())),
             #[cfg(target_arch = "wasm32")]
-            Some(Self::Wasm(wasm::Wasm)),
+            Some(Self::Wasm(wasm::Wasm::new())),
+            // Right on any CPU, so the tests run it on any.
+            #[cfg(target_feature = "relaxed-simd")]
+            Some(Self::WasmInPairs(wasm::Wasm::new())),
         ];
         found.into_iter().flatten()
     }
@@ -111,6 +118,8 @@ impl Isa {
             Self::Neon(_) => "neon",
             #[cfg(target_arch = "wasm32")]
             Self::Wasm(_) => wasm::NAME,
+            #[cfg(target_feature = "relaxed-simd")]
+            Self::WasmInPairs(_) => wasm::NAME,
         }
     }
 }
@@ -129,6 +138,8 @@ macro_rules! dispatch {
             Isa::Neon($simd) => dispatch!(@enter $simd, $kernel),
             #[cfg(target_arch = "wasm32")]
             Isa::Wasm($simd) => dispatch!(@enter $simd, $kernel),
+            #[cfg(target_feature = "relaxed-simd")]
+            Isa::WasmInPairs($simd) => dispatch!(@enter $simd, $kernel),
         }
     };
     (@enter $simd:ident, $kernel:expr) => {

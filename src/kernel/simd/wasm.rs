@@ -4,13 +4,33 @@
 
 use super::{Codes, LANES, Simd};
 use std::arch::wasm32::*;
+use std::hint::black_box;
 
 pub use integer::NAME;
 
+/// `IN_PAIRS` spells the relaxed dot product out, for CPUs that have no instruction for it.
 #[derive(Debug, Clone, Copy)]
-pub struct Wasm;
+pub struct Wasm<const IN_PAIRS: bool> {
+    /// Two 16-bit ones, hidden from the compilers so that they stay in a register.
+    ones: i32,
+}
 
-impl Simd for Wasm {
+impl<const IN_PAIRS: bool> Wasm<IN_PAIRS> {
+    pub fn new() -> Self {
+        Self { ones: black_box(0x0001_0001) }
+    }
+}
+
+/// Whether this is x86 without VNNI, where V8 builds a vector of ones anew for each dot product.
+/// Only there do products of bytes past 127 saturate in pairs, as the relaxed-SIMD spec allows.
+#[cfg(target_feature = "relaxed-simd")]
+pub fn emulates_dot() -> bool {
+    let [weights, codes, start] = black_box([i8x16_splat(127), u8x16_splat(255), i32x4_splat(0)]);
+    let sums = i32x4_relaxed_dot_i8x16_i7x16_add(weights, codes, start);
+    i32x4_extract_lane::<0>(sums) == 2 * i32::from(i16::MAX)
+}
+
+impl<const IN_PAIRS: bool> Simd for Wasm<IN_PAIRS> {
     type F = [v128; 2];
     type I = [v128; 2];
 
@@ -117,7 +137,7 @@ impl Simd for Wasm {
         codes: &[&Codes; T],
         step: usize,
     ) {
-        integer::dot(sums, weights, codes, step);
+        integer::dot(sums, weights, codes, step, IN_PAIRS.then_some(self.ones));
     }
 }
 
@@ -149,11 +169,18 @@ mod integer {
         weights: [v128; 2],
         codes: &[&Codes; T],
         step: usize,
+        ones: Option<i32>,
     ) {
         for (sums, codes) in sums.iter_mut().zip(codes) {
             let codes = i32x4_splat(codes.words[step]);
             for (sum, weights) in sums.iter_mut().zip(weights) {
-                *sum = i32x4_relaxed_dot_i8x16_i7x16_add(weights, codes, *sum);
+                *sum = match ones {
+                    None => i32x4_relaxed_dot_i8x16_i7x16_add(weights, codes, *sum),
+                    Some(ones) => {
+                        let pairs = i16x8_relaxed_dot_i8x16_i7x16(weights, codes);
+                        i32x4_add(*sum, i32x4_dot_i16x8(pairs, i32x4_splat(ones)))
+                    }
+                };
             }
         }
     }
@@ -187,6 +214,7 @@ mod integer {
         weights: [v128; 2],
         codes: &[&Codes; T],
         step: usize,
+        _ones: Option<i32>,
     ) {
         let even = [i16x8_shl(weights[0], 8), i16x8_shl(weights[1], 8)];
         for (pair, [low, high]) in [even, weights].into_iter().enumerate() {
