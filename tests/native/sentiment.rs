@@ -142,3 +142,11 @@ fn a_classifier_of_format_version_1_still_runs() {
     let newer = file.replace("\"version\":1", "\"version\":2");
     assert_refused(classify("a", &newer), ErrorCode::UnsupportedVersion, "Upgrade");
 }
+
+#[test]
+fn an_accent_counts_the_same_composed_or_not() {
+    let mut engine = real(|_| ());
+    let [composed, decomposed] =
+        ["A fine caf\u{e9}", "A fine cafe\u{301}"].map(|text| engine.emo(text).unwrap().scores);
+    assert_eq!(composed, decomposed);
+}

@@ -6,6 +6,7 @@ use crate::options::{Example, Language};
 use crate::task::Resources;
 use crate::text::Tokenizer;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 /// Hardly a token is longer. Text beyond what the budget could hold is never tokenised.
 const BYTES_PER_TOKEN: usize = 16;
@@ -33,9 +34,10 @@ pub(super) fn language_of(text: &str, default: Language) -> Language {
     }
 }
 
-/// On one line, a text cannot pass for another example.
+/// On one line, a text cannot pass for another example. Composed, an accent counts the same
+/// however it was saved.
 fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+    text.split_whitespace().collect::<Vec<_>>().join(" ").nfc().collect()
 }
 
 /// The tokens of a space and `text`; past the budget, of its start and its end.
