@@ -14,6 +14,8 @@ LONGEST_INPUT = 512
 def main(folder: Path, threads: int) -> None:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    # Otherwise its 8-bit sums saturate on x86 without VNNI, and it labels no better than chance.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     session = onnxruntime.InferenceSession(folder / "model.onnx", options)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.enable_truncation(LONGEST_INPUT)
