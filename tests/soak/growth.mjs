@@ -70,6 +70,6 @@ for (const [name, size, tooLarge, make] of JOBS) {
   for (const cost of ['seconds', 'megabytes']) {
     if (tenfold[cost] > MOST_GROWTH * usual[cost]) fail(`${name}: ${cost} grew faster than the input.`);
   }
-  console.log(`| ${name} | ${size.toLocaleString('en')} | ${usual.cell} | ${tenfold.cell} | ${refusal?.cell ?? ''} |`);
+  console.log(`| ${name} | ${size.toLocaleString('en')} | ${usual.cell} | ${tenfold.cell} | ${refusal?.cell ?? 'not measured'} |`);
 }
 rmSync(folder, { recursive: true });
