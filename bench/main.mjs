@@ -45,7 +45,7 @@ Prints Markdown tables; progress goes to standard error. docs/performance.md has
   --engines LIST   ${Object.keys(ENGINES).join(',')} (for speed and load)
   --threads LIST   1,2 by default
   --rows N         rows to take from each file, 1000 by default
-  --fill-all       give wllama the long prompts too, which can add an hour
+  --fill-all       give wllama the long prompts too, which takes it minutes each
   --quick          tiny sizes and one sample: shows that everything runs, and measures nothing`;
 
 /** @type {(flag: string, given: string | undefined, known: string[]) => string[]} */
