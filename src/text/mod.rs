@@ -5,7 +5,6 @@ mod pieces;
 mod reply;
 mod sampler;
 mod template;
-mod template_meter;
 mod tokenizer;
 
 pub(crate) use reply::{ReplyText, is_looping};

@@ -1,6 +1,11 @@
 //! The model's own chat template.
 
-use super::{Tokenizer, template_meter};
+mod instrument;
+mod meter;
+#[cfg(test)]
+mod tests;
+
+use super::Tokenizer;
 use crate::error::{Result, ensure, error};
 use crate::limits;
 use crate::model::gguf::Header;
@@ -58,15 +63,11 @@ fn compile(source: Option<&str>) -> Result<Environment<'static>> {
     let limit = limits::TEMPLATE_BYTES;
     ensure!(source.len() <= limit, InvalidModel, "The chat template is longer than {limit} bytes.");
     let mut environment = Environment::new();
-    // As the transformers library renders templates.
-    environment.set_trim_blocks(true);
-    environment.set_lstrip_blocks(true);
     environment.set_recursion_limit(64);
-    environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
     environment.add_function("raise_exception", |message: String| {
         Err::<(), _>(minijinja::Error::new(ErrorKind::InvalidOperation, message))
     });
-    let added = template_meter::instrument(source)
+    let added = instrument::instrument(source)
         .and_then(|source| environment.add_template_owned("chat", source));
     added.map_err(|cause| {
         error!(InvalidModel, "The model's chat template does not parse: {cause}")
@@ -106,7 +107,7 @@ impl Template {
         environment.set_fuel(Some(limits::TEMPLATE_STEPS * (1 + messages.len() as u64)));
         let content: usize = messages.iter().map(|message| message.content.len() + 256).sum();
         let mut output = Bounded(Vec::new(), 2 * content + limits::TEMPLATE_BYTES);
-        template_meter::allow(&mut environment, output.1.saturating_mul(16));
+        meter::allow(&mut environment, output.1.saturating_mul(16));
         let variables = context! {
             messages => Value::from_serialize(messages),
             bos_token => self.bos_token,

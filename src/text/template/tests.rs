@@ -1,0 +1,61 @@
+use super::*;
+
+fn render(source: &str, messages: &[Message]) -> Result<String> {
+    let (bos_token, eos_token) = ("<s>".into(), "</s>".into());
+    Template { environment: compile(Some(source)), bos_token, eos_token }.render(messages)
+}
+
+#[test]
+fn the_meter_changes_nothing_that_a_template_prints() {
+    let messages =
+        [Message::new(Role::User, " Hi,\r\n\"you\" "), Message::new(Role::Assistant, "好")];
+    let mut plain = Environment::new();
+    plain.set_trim_blocks(true);
+    plain.set_lstrip_blocks(true);
+    plain.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+    for source in [
+        "  {% for m in messages if m.role is ne 'tool' %}\n {{ m['role'] }} \\ \"\u{1}😀\n  {% endfor %}\n",
+        "a {#- b -#} c {{- 'd' 'e' -}} f {%- raw %} {{ g }} {% endraw +%}\nh",
+        "{% macro m(a, b=[1, 2], c='x') %}{{ a ~ b|join('-') ~ c }}{% endmacro %}{{ m(1, c='y') }}",
+        "{% set n = namespace(at=messages|length - 1) %}{% set n.at = -(n.at) + 3 %}{{ n.at }}",
+        "{% for (k, v) in {'a': {'b': 1}}.items() %}{{ k }}{{ v|tojson(indent=2) }}{% endfor %}",
+        "{% set a, b = 1, 'c' %}{% with d = a, e = b %}{{ d if e not in 'xy' else e }}{% endwith %}",
+        "{% set a | upper %}b{% endset %}{% filter trim %} {{ a }} {% endfilter %}",
+        "{{ messages[::-1].0.content }}{{ messages[0].content.replace('\\r', '').strip()[1:] }}",
+        "{% if x is not defined and not x is string %}{{ '%3s'|format('a')|indent(2) }}{% endif %}",
+        "{{ messages|selectattr('role', 'eq', 'user')|map(attribute='role')|list }}",
+        "{% for m in messages %}{{ loop.previtem|default('-') }}{% break %}{% else %}a{% endfor %}",
+    ] {
+        let expected = plain.render_str(source, context! { messages }).expect(source);
+        assert_eq!(render(source, &messages), Ok(expected), "{source}");
+    }
+}
+
+#[test]
+fn a_template_that_inflates_is_stopped() {
+    let big = format!("{{% set a = '{}' %}}", "b".repeat(40_000));
+    for source in [
+        big.clone() + "{{ a|replace('b', a)|length }}",
+        big.clone() + "{{ a.replace('', a)|length }}",
+        big.clone() + "{{ a.join(a|list)|length }}",
+        big.clone() + "{{ range(99999)|join(a)|length }}",
+        big.clone() + "{{ range(99999)|map(attribute='c', default=a)|string|length }}",
+        "{{ 'a'|indent(9999999999, true)|length }}".into(),
+        "{{ [1]|tojson(indent=9999999999)|length }}".into(),
+        "{{ [1]|batch(9999999999, 0)|length }}".into(),
+        "{{ [1]|slice(9999999999)|length }}".into(),
+        "{{ '%9999999999s'|format('a')|length }}".into(),
+        "{% set a = 'b' %}".to_owned() + &"{% set a %}{{ a }}{{ a }}{% endset %}".repeat(50),
+        "{% set a = 1 %}".to_owned()
+            + &"{% set a = [a or 0, a or 0] %}".repeat(50)
+            + "{{ a == a }}",
+        "{% set a = namespace() %}{% set a.b = a %}{{ a }}".into(),
+        format!(
+            "{{% set a %}}{{% for b in range(999) %}}{}{{% endfor %}}{{% endset %}}",
+            "c".repeat(60_000)
+        ),
+    ] {
+        let error = render(&source, &[Message::new(Role::User, "Hi")]).unwrap_err().to_string();
+        assert!(error.contains("too much text"), "{error}");
+    }
+}
