@@ -38,10 +38,11 @@ export async function interrupt(ai, { prompt, texts, whilePrefilling = false }) 
   if (!whilePrefilling) await Promise.race([firstText, chat]);
 
   const samples = [];
-  for (const [index, text] of texts.entries()) {
+  // A prefill is sampled to its end, where its passes are slowest.
+  for (let index = 0; whilePrefilling ? phase === 'prefill' : index < texts.length; index++) {
     // Uneven pauses, so that calls land at different points of a pass.
     await sleep(40 + ((index * 37) % 100));
-    const ms = await time(() => ai.emo(text));
+    const ms = await time(() => ai.emo(texts[index % texts.length]));
     if (phase === (whilePrefilling ? 'prefill' : 'reply')) samples.push(ms);
   }
   abort.abort();

@@ -92,6 +92,7 @@ impl Call {
             priority: self.priority,
             is_label: task.map_or(self.starts_with_label, |task| task == RouteTask::Emo),
             tokens: if self.started { self.job.tokens_left() } else { self.likely_tokens },
+            context: self.job.spans.borrow().first().map_or(0, |span| span.cache.len()),
             waited_ms: now - self.served_at,
             arrival: self.arrival,
         }

@@ -48,6 +48,7 @@ pub struct Engine {
     /// Something happened that a waiting call may have been waiting for.
     stirred: bool,
     last_pass_was_label: Option<bool>,
+    last_label_at: Option<f64>,
     recorder: metrics::Recorder,
     #[cfg(test)]
     sabotage: Option<step::Sabotage>,
@@ -62,6 +63,7 @@ impl Engine {
             submitted: 0,
             stirred: false,
             last_pass_was_label: None,
+            last_label_at: None,
             recorder: metrics::Recorder::default(),
             #[cfg(test)]
             sabotage: None,

@@ -2,6 +2,9 @@
 
 use crate::options::{Order, Priority};
 
+/// About this many positions of attention cost a token as much as its matrices do.
+const POSITIONS_PER_TOKEN: usize = 1024;
+
 /// What the scheduler knows of a call.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Claim {
@@ -10,6 +13,8 @@ pub(super) struct Claim {
     pub is_label: bool,
     /// Tokens to feed before it can give anything.
     pub tokens: usize,
+    /// How many positions those tokens attend to.
+    pub context: usize,
     /// Since it was last in a pass, or submitted.
     pub waited_ms: f64,
     pub arrival: u64,
@@ -44,11 +49,19 @@ pub(super) struct Pass {
     leader: Option<(Priority, bool)>,
     /// What lesser calls may still add.
     riders: Option<usize>,
+    /// What prompts may still add, in positions of attention.
+    prompt_work: usize,
 }
 
 impl Pass {
-    pub fn new(order: Order, batch_tokens: usize) -> Self {
-        Self { order, room: batch_tokens, used: 0, leader: None, riders: None }
+    /// A label waits for the running pass to end. So while labels are expected, prompts get the
+    /// work of half a pass, which is fewer tokens the deeper they are.
+    pub fn new(order: Order, batch_tokens: usize, expects_label: bool) -> Self {
+        let prompt_work = match order {
+            Order::Weighted if expects_label => batch_tokens.div_ceil(2) * POSITIONS_PER_TOKEN,
+            _ => usize::MAX,
+        };
+        Self { order, room: batch_tokens, used: 0, leader: None, riders: None, prompt_work }
     }
 
     pub fn is_full(&self) -> bool {
@@ -59,12 +72,20 @@ impl Pass {
     /// for little, as the weights are being read anyway, but may lengthen its pass only by a quarter.
     pub fn admit(&mut self, claim: &Claim) -> usize {
         let mut tokens = claim.tokens.min(self.room);
+        let token_work = POSITIONS_PER_TOKEN + claim.context;
+        let is_prompt = !claim.is_label && claim.tokens > 1;
+        if is_prompt {
+            tokens = tokens.min(self.prompt_work.div_ceil(token_work));
+        }
         if self.order == Order::Weighted
             && claim.class() < *self.leader.get_or_insert(claim.class())
         {
             let riders = self.riders.get_or_insert(self.used.div_ceil(4));
             tokens = tokens.min(*riders);
             *riders -= tokens;
+        }
+        if is_prompt {
+            self.prompt_work = self.prompt_work.saturating_sub(tokens * token_work);
         }
         self.room -= tokens;
         self.used += tokens;
@@ -78,7 +99,7 @@ mod tests {
     use Priority::*;
 
     fn claim(priority: Priority, is_label: bool, tokens: usize, waited_ms: f64) -> Claim {
-        Claim { priority, is_label, tokens, waited_ms, arrival: 0 }
+        Claim { priority, is_label, tokens, context: 0, waited_ms, arrival: 0 }
     }
 
     #[test]
@@ -106,11 +127,21 @@ mod tests {
             claim(Normal, false, 2_000, 0.0),
         );
         let shares = |order, claims: [Claim; 3]| {
-            let mut pass = Pass::new(order, 32);
+            let mut pass = Pass::new(order, 32, false);
             claims.map(|claim| pass.admit(&claim))
         };
         assert_eq!(shares(Order::Weighted, [label, decode, prefill]), [16, 1, 3]);
         assert_eq!(shares(Order::Weighted, [decode, decode, prefill]), [1, 1, 30]);
         assert_eq!(shares(Order::FirstCome, [label, prefill, label]), [16, 16, 0]);
+    }
+
+    #[test]
+    fn while_labels_are_expected_prompts_share_half_a_pass_and_get_less_when_deep() {
+        let shares = |context| {
+            let mut pass = Pass::new(Order::Weighted, 32, true);
+            [2_000, 2_000, 1]
+                .map(|tokens| pass.admit(&Claim { context, ..claim(Normal, false, tokens, 0.0) }))
+        };
+        assert_eq!([0, 1_024, 100_000].map(shares), [[16, 0, 1], [8, 0, 1], [1, 0, 1]]);
     }
 }

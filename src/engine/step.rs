@@ -9,6 +9,9 @@ use crate::model::{Model, Span};
 use crate::options::Priority;
 use crate::task::Event;
 
+/// For this long after a label, another is expected.
+const EXPECT_LABELS_MS: f64 = 10_000.0;
+
 /// Lets a test spoil what the model gave.
 #[cfg(test)]
 pub(super) type Sabotage = Box<dyn FnMut(&mut Span)>;
@@ -108,8 +111,9 @@ impl Engine {
         ranked.sort_unstable_by(|(a, first), (b, second)| {
             a.total_cmp(b).then(usize::cmp(first, second))
         });
-        let (mut pass, mut batch) =
-            (Pass::new(options.order, options.batch_tokens), Batch::default());
+        let expects_label = self.last_label_at.is_some_and(|time| now - time < EXPECT_LABELS_MS);
+        let mut pass = Pass::new(options.order, options.batch_tokens, expects_label);
+        let mut batch = Batch::default();
         for (_, index) in ranked {
             if pass.is_full() {
                 break;
@@ -152,6 +156,9 @@ impl Engine {
         let is_label = self.calls[batch.homes[0].0].claim(0.0).is_label;
         if self.last_pass_was_label.replace(is_label) == Some(!is_label) {
             self.recorder.task_switch.push((self.resources.clock)() - step_began);
+        }
+        if is_label {
+            self.last_label_at = Some(step_began);
         }
         self.recorder.batch_size.push(batch.spans.len() as f64);
         self.recorder.batch_tokens.push(batch.tokens as f64);
