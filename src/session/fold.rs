@@ -73,13 +73,15 @@ impl Work<'_> {
         self.earliest_within(view, end, window) > view.folded
     }
 
-    /// The last turns, and as many before them as the window has grown by.
+    /// The last turns. A grown window puts the fold off while the turns before them fit in its
+    /// growth: keeping some of those instead would have them all computed again.
     fn earliest_to_keep(&self, view: &View, end: usize) -> usize {
         let record = self.record();
         let last = end.saturating_sub(LAST_TURNS).max(view.folded);
         let grown = self.reach_back(view, last, view.window - record.settings.window_floor);
-        let fitting = grown.max(self.earliest_within(view, end, view.window)).min(last);
-        fitting.max(self.earliest_within(view, end, record.settings.window_cap))
+        let all_fit = grown.max(self.earliest_within(view, end, view.window)) == view.folded;
+        let first = if all_fit { view.folded } else { last };
+        first.max(self.earliest_within(view, end, record.settings.window_cap))
     }
 
     /// The first of the turns up to `end` that fit `window` and leave room for a message.

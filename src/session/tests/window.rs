@@ -45,6 +45,24 @@ fn every_five_turns_all_but_the_last_two_are_folded() {
 }
 
 #[test]
+fn a_grown_window_puts_folds_off_and_still_computes_only_the_last_two_turns_again() {
+    let mut rig = Rig::new();
+    let session = rig.open(json!({}));
+    let mut saved = rig.saved(&session);
+    saved["view"]["window"] = 1024.into();
+    let session = rig.open(json!({ "from": saved.to_string() }));
+    let mut folds = Vec::new();
+    for turn in 0..21 {
+        rig.say(&session, &format!("On day {turn} it rained."));
+        let folded = rig.saved(&session)["view"]["folded"].as_u64().unwrap();
+        if folded > folds.last().map_or(0, |&(_, folded)| folded) {
+            folds.push((turn, folded));
+        }
+    }
+    assert!(folds[0].0 > 5 && folds.iter().all(|(turn, folded)| turn - folded == 2), "{folds:?}");
+}
+
+#[test]
 fn long_turns_are_not_computed_again_at_every_turn() {
     let mut rig = Rig::new();
     let session = rig.open(json!({}));
