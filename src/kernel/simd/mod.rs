@@ -69,9 +69,11 @@ pub trait Simd: Copy {
 pub enum Isa {
     Scalar(scalar::Scalar),
     #[cfg(target_arch = "x86_64")]
-    Avx2(x86::Avx2<false>),
+    Avx2(x86::Avx2<{ x86::IN_PAIRS }>),
     #[cfg(target_arch = "x86_64")]
-    AvxVnni(x86::Avx2<true>),
+    AvxVnni(x86::Avx2<{ x86::AVX_VNNI }>),
+    #[cfg(target_arch = "x86_64")]
+    Avx512Vnni(x86::Avx2<{ x86::AVX512_VNNI }>),
     #[cfg(target_arch = "aarch64")]
     Neon(neon::Neon),
     #[cfg(target_arch = "wasm32")]
@@ -87,6 +89,8 @@ impl Isa {
             #[cfg(target_arch = "x86_64")]
             x86::Avx2::detect().map(Self::AvxVnni),
             #[cfg(target_arch = "x86_64")]
+            x86::Avx2::detect().map(Self::Avx512Vnni),
+            #[cfg(target_arch = "x86_64")]
             x86::Avx2::detect().map(Self::Avx2),
             #[cfg(target_arch = "aarch64")]
             neon::Neon::detect().map(Self::Neon),
@@ -96,7 +100,7 @@ impl Isa {
             Some(Self::Wasm(wasm::Wasm::new())),
             // Right on any CPU, so the tests run it on any.
             #[cfg(target_feature = "relaxed-simd")]
-            Some(Self::WasmInPairs(wasm::Wasm::new())),
+            (!wasm::emulates_dot()).then(|| Self::WasmInPairs(wasm::Wasm::new())),
         ];
         found.into_iter().flatten()
     }
@@ -114,6 +118,8 @@ impl Isa {
             Self::Avx2(_) => "avx2",
             #[cfg(target_arch = "x86_64")]
             Self::AvxVnni(_) => "avx-vnni",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512Vnni(_) => "avx512-vnni",
             #[cfg(target_arch = "aarch64")]
             Self::Neon(_) => "neon",
             #[cfg(target_arch = "wasm32")]
@@ -134,6 +140,8 @@ macro_rules! dispatch {
             Isa::Avx2($simd) => dispatch!(@enter $simd, $kernel),
             #[cfg(target_arch = "x86_64")]
             Isa::AvxVnni($simd) => dispatch!(@enter $simd, $kernel),
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx512Vnni($simd) => dispatch!(@enter $simd, $kernel),
             #[cfg(target_arch = "aarch64")]
             Isa::Neon($simd) => dispatch!(@enter $simd, $kernel),
             #[cfg(target_arch = "wasm32")]

@@ -1,4 +1,4 @@
-//! AVX2, with the AVX-VNNI dot product where the CPU has it.
+//! AVX2, with a VNNI dot product where the CPU has one.
 //!
 //! Each `unsafe` here is sound for the same two reasons: an `Avx2` comes only from `detect`, and
 //! memory is reached only through references to arrays of a register's size.
@@ -6,12 +6,23 @@
 use super::{Codes, LANES, Simd};
 use std::arch::x86_64::*;
 
-#[derive(Debug, Clone, Copy)]
-pub struct Avx2<const VNNI: bool>(());
+/// The dot products. A CPU may have either encoding of VNNI without the other.
+pub const IN_PAIRS: u8 = 0;
+pub const AVX_VNNI: u8 = 1;
+pub const AVX512_VNNI: u8 = 2;
 
-impl<const VNNI: bool> Avx2<VNNI> {
+#[derive(Debug, Clone, Copy)]
+pub struct Avx2<const DOT: u8>(());
+
+impl<const DOT: u8> Avx2<DOT> {
     pub fn detect() -> Option<Self> {
-        let dot = !VNNI || is_x86_feature_detected!("avxvnni");
+        let dot = match DOT {
+            AVX_VNNI => is_x86_feature_detected!("avxvnni"),
+            AVX512_VNNI => {
+                is_x86_feature_detected!("avx512vnni") && is_x86_feature_detected!("avx512vl")
+            }
+            _ => true,
+        };
         (dot && is_x86_feature_detected!("avx2")).then_some(Self(()))
     }
 }
@@ -22,19 +33,30 @@ fn with_avx2<R>(kernel: impl FnOnce() -> R) -> R {
 }
 
 #[target_feature(enable = "avx2,avxvnni")]
-fn with_vnni<R>(kernel: impl FnOnce() -> R) -> R {
+fn with_avx_vnni<R>(kernel: impl FnOnce() -> R) -> R {
     kernel()
 }
 
-impl<const VNNI: bool> Simd for Avx2<VNNI> {
+#[target_feature(enable = "avx2,avx512vnni,avx512vl")]
+fn with_avx512_vnni<R>(kernel: impl FnOnce() -> R) -> R {
+    kernel()
+}
+
+impl<const DOT: u8> Simd for Avx2<DOT> {
     type F = __m256;
     type I = __m256i;
 
-    const TILE_TOKENS: usize = if VNNI { 8 } else { 4 };
+    const TILE_TOKENS: usize = if DOT == IN_PAIRS { 4 } else { 8 };
 
     #[inline(always)]
     fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
-        if VNNI { unsafe { with_vnni(kernel) } } else { unsafe { with_avx2(kernel) } }
+        if DOT == AVX_VNNI {
+            unsafe { with_avx_vnni(kernel) }
+        } else if DOT == AVX512_VNNI {
+            unsafe { with_avx512_vnni(kernel) }
+        } else {
+            unsafe { with_avx2(kernel) }
+        }
     }
 
     #[inline(always)]
@@ -140,8 +162,10 @@ impl<const VNNI: bool> Simd for Avx2<VNNI> {
     ) {
         for (sums, codes) in sums.iter_mut().zip(codes) {
             let codes = self.splat_int(codes.words[step]);
-            *sums = if VNNI {
+            *sums = if DOT == AVX_VNNI {
                 unsafe { _mm256_dpbusd_avx_epi32(*sums, codes, weights) }
+            } else if DOT == AVX512_VNNI {
+                unsafe { _mm256_dpbusd_epi32(*sums, codes, weights) }
             } else {
                 // Seven-bit codes cannot saturate the 16-bit pairs.
                 unsafe {
