@@ -40,8 +40,11 @@ case $command in
     exec node scripts/serve.mjs site "$@"
     ;;
   test)
-    install_test_tools
+    # These mostly wait for downloads, so they run beside the build.
+    (install_test_tools && scripts/test-sources.sh) &
+    downloads=$!
     package
+    wait "$downloads"
     scripts/test.sh "$@"
     ;;
   bench)

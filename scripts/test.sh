@@ -5,14 +5,18 @@ source "$(dirname "$0")/env.sh"
 
 node_tests() { node --test --test-concurrency=1 --test-reporter=spec "$@"; }
 
+wasm_clippy() {
+  CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS=-Ctarget-feature=+simd128 \
+    cargo clippy --locked --lib --target wasm32-unknown-unknown --target-dir "$TARGET" "$@"
+}
+
 lint() {
   cargo fmt --check
   rustfmt --edition 2024 --check bench/*/src/*.rs
   cargo clippy --locked --release --all-targets -- -D warnings
-  for simd in simd128 relaxed-simd; do
-    CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS=-Ctarget-feature=+simd128 \
-      cargo clippy --locked --lib --target wasm32-unknown-unknown -- -D warnings -Ctarget-feature=+$simd
-  done
+  wasm_clippy -- -D warnings
+  wasm_clippy -- -D warnings -Ctarget-feature=+relaxed-simd
+  wasm_clippy --manifest-path bench/candle/Cargo.toml -- -D warnings
   npm run --silent lint
   npm run --silent types
 }

@@ -28,7 +28,7 @@ install_build_tools() {
   local version
   version=$(sed -n '/^name = "wasm-bindgen"$/{n;s/[^0-9.]//gp;}' Cargo.lock)
   if ! has wasm-bindgen || [[ $(wasm-bindgen --version) != "wasm-bindgen $version" ]]; then
-    CARGO_PROFILE_RELEASE_OPT_LEVEL=1 cargo install wasm-bindgen-cli --version "$version" \
+    CARGO_PROFILE_RELEASE_OPT_LEVEL=0 cargo install wasm-bindgen-cli --version "$version" \
       --bin wasm-bindgen --no-default-features --root "$CACHE/tools"
   fi
 }

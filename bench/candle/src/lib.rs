@@ -8,7 +8,7 @@ use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen]
 extern "C" {
-    /// A file in the browser's storage, as engines/candle.js wraps it.
+    /// A file in the browser's storage, as page/candle.mjs wraps it.
     pub type StoredFile;
 
     #[wasm_bindgen(method, js_name = readAt)]
