@@ -1,8 +1,8 @@
 // The speed lines, ordered so that each engine computes one long context once and is timed on the way up.
 import { availableParallelism } from 'node:os';
 import { checkSense, timeCompletion, timeLabel } from './calls.mjs';
-import { figure, progress } from './report.mjs';
-import { median, sideBySide, takeTurns } from './sampling.mjs';
+import { figure, progress, summary } from './report.mjs';
+import { sideBySide, takeTurns } from './sampling.mjs';
 import { longPrompt, review, storyPrompt } from './workload.mjs';
 
 /**
@@ -29,7 +29,7 @@ export async function climb(engines, { sizes, allow, fillAll }, threads) {
   const maxTokens = sizes.replyTokens;
   /** @type {(label: string, samples: number[][], more?: Partial<Line>) => Line} */
   const line = (label, samples, more) => {
-    progress(`${label}: ${engines.map(({ name }, index) => `${name} ${figure(median(samples[index]))}`).join(', ')}`);
+    progress(`${label}: ${engines.map(({ name }, index) => `${name} ${summary(samples[index])}`).join(', ')}`);
     return { label, samples, ...more };
   };
 
