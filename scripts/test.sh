@@ -7,7 +7,7 @@ node_tests() { node --test --test-concurrency=1 --test-reporter=spec "$@"; }
 
 wasm_clippy() {
   CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS=-Ctarget-feature=+simd128 \
-    cargo clippy --locked --lib --target wasm32-unknown-unknown --target-dir "$TARGET" "$@"
+    cargo clippy --locked --release --lib --target wasm32-unknown-unknown --target-dir "$TARGET" "$@"
 }
 
 lint() {
