@@ -70,6 +70,7 @@ impl Pass {
 
     /// How many of the claim's tokens go in. Calls of a lesser class than the first one ride along
     /// for little, as the weights are being read anyway, but may lengthen its pass only by a quarter.
+    /// A prompt does not ride with a label: that pass is already bound by arithmetic.
     pub fn admit(&mut self, claim: &Claim) -> usize {
         let mut tokens = claim.tokens.min(self.room);
         let token_work = POSITIONS_PER_TOKEN + claim.context;
@@ -77,9 +78,11 @@ impl Pass {
         if is_prompt {
             tokens = tokens.min(self.prompt_work.div_ceil(token_work));
         }
-        if self.order == Order::Weighted
-            && claim.class() < *self.leader.get_or_insert(claim.class())
-        {
+        let leader @ (_, led_by_label) = *self.leader.get_or_insert(claim.class());
+        if self.order == Order::Weighted && claim.class() < leader {
+            if is_prompt && led_by_label {
+                return 0;
+            }
             let riders = self.riders.get_or_insert(self.used.div_ceil(4));
             tokens = tokens.min(*riders);
             *riders -= tokens;
@@ -120,7 +123,7 @@ mod tests {
     }
 
     #[test]
-    fn a_long_prefill_barely_lengthens_a_label_but_fills_a_pass_of_decodes() {
+    fn a_long_prefill_does_not_lengthen_a_label_but_fills_a_pass_of_decodes() {
         let (label, decode, prefill) = (
             claim(Normal, true, 16, 0.0),
             claim(Normal, false, 1, 0.0),
@@ -130,7 +133,7 @@ mod tests {
             let mut pass = Pass::new(order, 32, false);
             claims.map(|claim| pass.admit(&claim))
         };
-        assert_eq!(shares(Order::Weighted, [label, decode, prefill]), [16, 1, 3]);
+        assert_eq!(shares(Order::Weighted, [label, decode, prefill]), [16, 1, 0]);
         assert_eq!(shares(Order::Weighted, [decode, decode, prefill]), [1, 1, 30]);
         assert_eq!(shares(Order::FirstCome, [label, prefill, label]), [16, 16, 0]);
     }
