@@ -13,12 +13,35 @@ import { progress } from './report.mjs';
  * @typedef {Awaited<ReturnType<typeof openSite>>} Site
  */
 
-const LOAD_PATIENCE_MS = 300_000;
+const LOAD_PATIENCE_MS = 90_000;
+const PEER_TRIES = 3;
 const RUNTIME_MOUNTS = {
   '/pkg/': join(ROOT, 'pkg'),
   '/peers/': join(PEERS, 'node_modules'),
   '/candle/': join(PEERS, 'candle'),
 };
+
+class Stall extends Error {}
+
+/**
+ * Does `work` in a new tab. onnxruntime-web now and then never ends a load with threads, so a peer gets another tab.
+ * @template Result
+ * @param {Site} site
+ * @param {Engine} engine
+ * @param {(tab: Awaited<ReturnType<Site['openTab']>>) => Promise<Result>} work
+ */
+export async function inNewTab(site, engine, work) {
+  for (let tries = 1; ; tries++) {
+    const tab = await site.openTab();
+    try {
+      return await work(tab);
+    } catch (error) {
+      await tab.close();
+      if (!(error instanceof Stall) || engine.ours || tries === PEER_TRIES) throw error;
+      progress(`${error.message} Trying again.`);
+    }
+  }
+}
 
 /**
  * An origin and a Chromium with a profile on disk, for one engine alone. What a tab stores, the next finds.
@@ -54,7 +77,7 @@ export async function openSite() {
               },
               { ...settings, ...options },
             ),
-            sleep(LOAD_PATIENCE_MS, null, { ref: false }).then(() => Promise.reject(new Error(`${name} did not load.`))),
+            sleep(LOAD_PATIENCE_MS, null, { ref: false }).then(() => Promise.reject(new Stall(`${name} did not load.`))),
           ]),
         /** @type {Call} */
         call: (method, argument) => page.evaluate((call) => globalThis.call(...call), [method, argument]),
@@ -117,10 +140,11 @@ const visited = new Map();
 async function visitFirst(engine) {
   const site = await openSite();
   try {
-    const tab = await site.openTab();
-    // Threads make a runtime larger, so its size is taken with them.
-    await tab.load(engine, { threads: Math.min(2, engine.maxThreads ?? 2), contextTokens: 512 });
-    await tab.close();
+    await inNewTab(site, engine, async (tab) => {
+      // Threads make a runtime larger, so its size is taken with them.
+      await tab.load(engine, { threads: Math.min(2, engine.maxThreads ?? 2), contextTokens: 512 });
+      await tab.close();
+    });
     return { ...site, runtimeBytes: await site.requestedRuntimeBytes() };
   } catch (error) {
     await site.close();
@@ -147,8 +171,9 @@ export async function closeSites() {
 
 /** @type {(engine: Engine, options: object) => Promise<import('./engines.mjs').Running>} */
 export async function startInBrowser(engine, options) {
-  const tab = await (await visitedSite(engine)).openTab();
-  await tab.load(engine, options);
-  progress(`${engine.name} is loaded`);
-  return { ...engine, call: tab.call, close: tab.close };
+  return inNewTab(await visitedSite(engine), engine, async (tab) => {
+    await tab.load(engine, options);
+    progress(`${engine.name} is loaded`);
+    return { ...engine, call: tab.call, close: tab.close };
+  });
 }

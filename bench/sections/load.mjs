@@ -1,5 +1,5 @@
 // A returning visitor: the model is in the browser's storage, and a new tab labels one review.
-import { visitedSite } from '../browser.mjs';
+import { inNewTab, visitedSite } from '../browser.mjs';
 import { label } from '../calls.mjs';
 import { ableToRun } from '../engines.mjs';
 import { printComparison, progress, threadCount } from '../report.mjs';
@@ -13,15 +13,16 @@ const PEER_CONTEXT_TOKENS = 256;
 async function visitAgain(engine, threads) {
   const site = await visitedSite(engine);
   const downloads = site.modelRequests();
-  const tab = await site.openTab();
-  const peakBytes = await site.watchMemory();
-  const loadMs = await tab.load(engine, { threads, contextTokens: engine.ours ? undefined : PEER_CONTEXT_TOKENS });
-  // Peers get no examples before the review, as if they could restore a prompt's KV in no time.
-  const answer = await label({ ...engine, call: tab.call }, review(0, { examples: false }));
-  const bytes = await peakBytes();
-  await tab.close();
-  if (site.modelRequests() > downloads) throw new Error(`${engine.name} downloaded its model again.`);
-  return { ms: loadMs + answer.ms, bytes };
+  return inNewTab(site, engine, async (tab) => {
+    const peakBytes = await site.watchMemory();
+    const loadMs = await tab.load(engine, { threads, contextTokens: engine.ours ? undefined : PEER_CONTEXT_TOKENS });
+    // Peers get no examples before the review, as if they could restore a prompt's KV in no time.
+    const answer = await label({ ...engine, call: tab.call }, review(0, { examples: false }));
+    const bytes = await peakBytes();
+    await tab.close();
+    if (site.modelRequests() > downloads) throw new Error(`${engine.name} downloaded its model again.`);
+    return { ms: loadMs + answer.ms, bytes };
+  });
 }
 
 /** @param {import('../main.mjs').Plan} plan */
