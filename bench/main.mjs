@@ -16,7 +16,7 @@ import { progress } from './report.mjs';
  * @property {number} rows
  */
 
-const SECTIONS = ['speed', 'load', 'native', 'sentiment', 'scheduler', 'sessions', 'accuracy'];
+const SECTIONS = ['speed', 'threads', 'load', 'native', 'sentiment', 'scheduler', 'sessions', 'accuracy'];
 const SIZES = {
   shortContext: 128,
   longPrefill: 512,
@@ -42,7 +42,7 @@ Prints Markdown tables; progress goes to standard error. docs/performance.md has
 
   FILE.tsv         labelled rows for the accuracy section, under the header label<TAB>text
   --sections LIST  ${SECTIONS.join(',')}
-  --engines LIST   ${Object.keys(ENGINES).join(',')} (for speed and load)
+  --engines LIST   ${Object.keys(ENGINES).join(',')} (for speed, threads and load)
   --threads LIST   1,2 by default
   --rows N         rows to take from each file, 1000 by default
   --fill-all       give wllama the long prompts too, which takes it minutes each

@@ -69,20 +69,13 @@ export async function run(plan) {
   );
 
   const single = results.get(1);
-  if (!single) return;
+  if (!single || !plan.engines.includes(ENGINES.candle)) return;
   const shown = ['prefillShort', 'prefillLong', 'decodeShort', 'decodeLong'];
   const ours = plan.engines.filter((engine) => engine.ours && !engine.generated);
-  const rows = [];
-  for (const { name } of ours) {
-    for (const [threads, { medians }] of [...results].filter(([threads]) => threads > 1)) {
-      const gains = shown.map((line) => times(medians(name, line) / single.medians(name, line)));
-      rows.push([`${name}: ${threads} threads against 1`, ...gains]);
-    }
-    if (plan.engines.includes(ENGINES.candle)) {
-      const gains = shown.map((line) => times(single.medians(name, line) / single.medians(ENGINES.candle.name, line)));
-      rows.push([`${name} against candle, 1 thread`, ...gains]);
-    }
-  }
-  if (rows.length > 0)
-    printTable('Other ratios', ['', ...shown.map((line) => single.lines[line].label.replace(', tok/s', ''))], rows);
+  const rows = ours.map(({ name }) => [
+    name,
+    ...shown.map((line) => times(single.medians(name, line) / single.medians(ENGINES.candle.name, line))),
+  ]);
+  const labels = shown.map((line) => single.lines[line].label.replace(', tok/s', ''));
+  printTable('Against candle, 1 thread', ['', ...labels], rows);
 }
