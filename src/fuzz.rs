@@ -2,7 +2,7 @@
 
 use crate::manifest::Manifest;
 use crate::table::{Hints, Table};
-use crate::text::ReplyText;
+use crate::text::{Message, ReplyText, Role, Template};
 use crate::{CallOptions, Engine, Options, Output, Router, SessionOptions, Task};
 use std::cell::RefCell;
 
@@ -34,6 +34,9 @@ pub fn feed(reader: &str, bytes: &[u8]) -> bool {
             let read = |name| Table::read(bytes, name, &Hints::default()).is_ok();
             ["a.csv", "a.tsv", "a.jsonl", "a.txt"].map(read).contains(&true)
         }
+        "template" => Template::new(Some(&text), "<s>".into(), "</s>".into())
+            .render(&[Message::new(Role::User, "Hi"), Message::new(Role::Assistant, "你好")])
+            .is_ok(),
         "stops" => stops(bytes),
         _ => panic!("no reader is called {reader}"),
     }
@@ -96,6 +99,7 @@ fn every_reader_takes_its_seed() {
         ("session", fixture("session-v1.json")),
         ("classifier", fixture("classifier-v1.json")),
         ("table", b"label,text\npositive,\"Good, really\"\n".into()),
+        ("template", fixture("template.jinja")),
         ("stops", "END,结束\nThe E|N|D".into()),
     ] {
         assert!(feed(reader, &seed), "{reader}");

@@ -78,11 +78,15 @@ fn compile(source: Option<&str>) -> Result<Environment<'static>> {
 impl Template {
     pub fn read(header: &Header, tokenizer: &Tokenizer) -> Self {
         let spelling = |key| tokenizer.added_spelling(header.integer(key)).to_owned();
-        Self {
-            environment: compile(header.text("tokenizer.chat_template")),
-            bos_token: spelling("tokenizer.ggml.bos_token_id"),
-            eos_token: spelling("tokenizer.ggml.eos_token_id"),
-        }
+        Self::new(
+            header.text("tokenizer.chat_template"),
+            spelling("tokenizer.ggml.bos_token_id"),
+            spelling("tokenizer.ggml.eos_token_id"),
+        )
+    }
+
+    pub fn new(source: Option<&str>, bos_token: String, eos_token: String) -> Self {
+        Self { environment: compile(source), bos_token, eos_token }
     }
 
     /// The prompt for the reply to `messages`.

@@ -1,8 +1,7 @@
 use super::*;
 
 fn render(source: &str, messages: &[Message]) -> Result<String> {
-    let (bos_token, eos_token) = ("<s>".into(), "</s>".into());
-    Template { environment: compile(Some(source)), bos_token, eos_token }.render(messages)
+    Template::new(Some(source), "<s>".into(), "</s>".into()).render(messages)
 }
 
 #[test]
