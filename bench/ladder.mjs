@@ -88,3 +88,12 @@ export async function climb(engines, { sizes, allow, fillAll }, threads) {
 
   return { prefillShort, prefillLong, decodeShort, decodeLong, emo, firstToken };
 }
+
+/**
+ * The lines that are rates, for a table of ratios: their labels lose the unit.
+ * @param {SpeedLines} lines
+ * @returns {Line[]}
+ */
+export function rateLines({ prefillShort, prefillLong, decodeShort, decodeLong }) {
+  return [prefillShort, prefillLong, decodeShort, decodeLong].map((line) => ({ ...line, label: line.label.replace(', tok/s', '') }));
+}

@@ -5,14 +5,14 @@ import { startInBrowser } from '../browser.mjs';
 import { using } from '../calls.mjs';
 import { measureCoreLimits } from '../core-limits.mjs';
 import { ableToRun, ENGINES } from '../engines.mjs';
-import { climb } from '../ladder.mjs';
+import { climb, rateLines } from '../ladder.mjs';
 import { PEER_MODELS } from '../paths.mjs';
 import { figure, percent, printComparison, printTable, progress, threadCount, times } from '../report.mjs';
 import { median } from '../sampling.mjs';
 
 /**
  * @typedef {import('../ladder.mjs').SpeedLines} SpeedLines
- * @typedef {(name: string, line: keyof SpeedLines) => number} Medians
+ * @typedef {(name: string, line: import('../report.mjs').Line) => number} Medians
  */
 
 /** The multiply-adds in the layers' matrices for one token. Attention's are left out. */
@@ -35,7 +35,7 @@ async function measure(plan, threads) {
     const lines = await climb(engines, plan, threads);
     printComparison(`In the browser, ${threadCount(threads)}`, engines, Object.values(lines));
     /** @type {Medians} */
-    const medians = (name, line) => median(lines[line].samples[engines.findIndex((engine) => engine.name === name)]);
+    const medians = (name, line) => median(line.samples[engines.findIndex((engine) => engine.name === name)]);
 
     const limits = await measureCoreLimits(threads);
     const shares = [];
@@ -45,9 +45,9 @@ async function measure(plan, threads) {
         `${name}, ${threadCount(threads)}`,
         simd,
         figure(limits[simd] / 1e9),
-        percent((medians(name, 'prefillLong') * multiplyAddsPerToken()) / limits[simd]),
+        percent((medians(name, lines.prefillLong) * multiplyAddsPerToken()) / limits[simd]),
         figure(limits.bytes / 1e9),
-        percent((medians(name, 'decodeShort') * weightBytes) / limits.bytes),
+        percent((medians(name, lines.decodeShort) * weightBytes) / limits.bytes),
       ]);
     }
     return { medians, lines, shares };
@@ -70,12 +70,11 @@ export async function run(plan) {
 
   const single = results.get(1);
   if (!single || !plan.engines.includes(ENGINES.candle)) return;
-  const shown = ['prefillShort', 'prefillLong', 'decodeShort', 'decodeLong'];
+  const shown = rateLines(single.lines);
   const ours = plan.engines.filter((engine) => engine.ours && !engine.generated);
   const rows = ours.map(({ name }) => [
     name,
     ...shown.map((line) => times(single.medians(name, line) / single.medians(ENGINES.candle.name, line))),
   ]);
-  const labels = shown.map((line) => single.lines[line].label.replace(', tok/s', ''));
-  printTable('Against candle, 1 thread', ['', ...labels], rows);
+  printTable('Against candle, 1 thread', ['', ...shown.map(({ label }) => label)], rows);
 }
