@@ -30,8 +30,7 @@ impl Work<'_> {
     pub async fn work_ahead(&self, draft: &str) -> Result<()> {
         let (job, resources) = (self.job, &self.job.resources);
         let settings = self.record().settings.clone();
-        let folds_by_model = settings.memory.summarises() || settings.memory.keeps_attended();
-        if folds_by_model && !self.can_spare(settings.window_floor) {
+        if self.is_model_fold_due() && !self.can_spare(settings.window_floor) {
             return Ok(());
         }
         let view = self.settled_view().await?;

@@ -24,17 +24,31 @@ impl View {
 }
 
 impl Work<'_> {
+    /// With the folds that were made ahead of the next turn.
+    fn latest_view(&self) -> View {
+        let made_ahead = self.session.next_view.borrow().clone();
+        made_ahead.unwrap_or_else(|| self.record().view.clone())
+    }
+
+    /// Whether a fold is due that runs the model, and so needs KV of its own.
+    pub fn is_model_fold_due(&self) -> bool {
+        let (view, turns, memory) =
+            (self.latest_view(), self.turns(), self.record().settings.memory);
+        (memory.summarises() || memory.keeps_attended())
+            && view.folded_at < turns
+            && self.is_due(&view, turns)
+    }
+
     /// The view with every fold that is due before the next message, whatever that will be.
     /// An imported transcript may be many folds behind.
     pub async fn settled_view(&self) -> Result<View> {
-        let made_ahead = self.session.next_view.borrow().clone();
-        let mut view = made_ahead.unwrap_or_else(|| self.record().view.clone());
+        let mut view = self.latest_view();
         let (turns, settings) = (self.turns(), self.record().settings.clone());
         while view.folded_at < turns {
             let end = turns.min(view.folded_at + FOLD_EVERY);
             let folded = if settings.memory == Memory::None {
                 self.earliest_within(&view, end, settings.window_cap)
-            } else if end == view.folded_at + FOLD_EVERY || self.is_full(&view, end) {
+            } else if self.is_due(&view, end) {
                 if view.recalled.is_empty() {
                     let smaller = view.window - settings.window_floor / STEPS;
                     view.window = smaller.max(settings.window_floor);
@@ -64,6 +78,10 @@ impl Work<'_> {
         view.recalled.retain(|recalled| recalled.turn >= folded);
         (view.folded, view.folded_at) = (folded, end);
         Ok(())
+    }
+
+    fn is_due(&self, view: &View, end: usize) -> bool {
+        end >= view.folded_at + FOLD_EVERY || self.is_full(view, end)
     }
 
     /// A fold has the last turns computed again. Until it would free as many, only the cap forces it.

@@ -10,13 +10,13 @@ use serde::{Deserialize, Serialize};
 #[non_exhaustive]
 pub enum Memory {
     /// The passages most like the new message, by the model's hidden states.
-    #[default]
     Recall,
     /// A short summary, written by the model.
     Summary,
     /// The passages that drew the most attention.
     Attention,
     /// All three.
+    #[default]
     Mix,
     /// Nothing: the window stays full, and its oldest turn is dropped.
     None,
@@ -57,7 +57,7 @@ pub struct SessionOptions {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default = "Settings::of_bare_transcript", deny_unknown_fields)]
 pub(super) struct Settings {
     pub memory: Memory,
     pub window_floor: usize,
@@ -75,6 +75,12 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// For what an export leaves out. `Recall` needs no summary of each past fold, so a long
+    /// transcript answers at once.
+    pub fn of_bare_transcript() -> Self {
+        Self { memory: Memory::Recall, ..Self::default() }
+    }
+
     pub fn is_valid(&self) -> bool {
         [LEAST_TOKENS, self.window_floor, self.window_cap, MOST_TOKENS].is_sorted()
     }

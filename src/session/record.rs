@@ -23,7 +23,7 @@ struct Export {
     version: u64,
     #[serde(default)]
     system: Option<String>,
-    #[serde(default)]
+    #[serde(default = "Settings::of_bare_transcript")]
     settings: Settings,
     #[serde(default)]
     view: View,

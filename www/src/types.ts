@@ -219,7 +219,7 @@ export interface SessionOptions {
   from?: string;
   /** Keep the conversation on the device under this name, and continue it if it is there. */
   store?: string;
-  /** What the model still gets of the turns that have left its window. */
+  /** What the model still gets of the turns that have left its window. `mix` by default. */
   memory?: 'recall' | 'summary' | 'attention' | 'mix' | 'none';
   /** The tokens that the window starts with and shrinks to. */
   windowFloor?: number;

@@ -81,3 +81,17 @@ fn bad_options_are_refused() {
         assert_eq!(rig.try_open(options).unwrap_err().code(), code);
     }
 }
+
+#[test]
+fn a_new_session_mixes_its_memories_and_a_bare_transcript_only_recalls() {
+    let mut rig = Rig::new();
+    let mut memory = |options| {
+        let session = rig.open(options);
+        rig.saved(&session)["settings"]["memory"].clone()
+    };
+    assert_eq!(memory(json!({})), "mix");
+    let mut bare = json!({ "format": "emochat-session", "version": 1, "messages": [] });
+    assert_eq!(memory(json!({ "from": bare.to_string() })), "recall");
+    bare["settings"] = json!({ "window_cap": 600 });
+    assert_eq!(memory(json!({ "from": bare.to_string() })), "recall");
+}
