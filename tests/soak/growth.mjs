@@ -30,7 +30,7 @@ function session(turns) {
 
 const JOBS = [
   ['bytes of text without a space', 400_000, 5_000_000, (size) => [['emo'], 'ab'.repeat(size / 2)]],
-  ['rows to label', 1_000, null, (size) => [['emo', '--file', file('rows.csv', table(size))]]],
+  ['rows to label', 1_000, 8_000_000, (size) => [['emo', '--file', file('rows.csv', table(size))]]],
   ['rows to learn from', 500, 6_000, (size) => [['learn', file('rows.csv', table(size))]]],
   ['labels', 6, 65, (size) => [['emo', 'Fine', '--labels', times(size, (index) => `kind ${index}`).join()]]],
   ['turns of a session', 2_000, 400_000, (size) => [['chat', 'Hi', '--max-tokens', '2', '--session', session(size)]]],
@@ -64,12 +64,12 @@ function fail(problem) {
 console.log('| input | size | at that size | at ten times | refusal past the limit |\n|---|---|---|---|---|');
 for (const [name, size, tooLarge, make] of JOBS) {
   const [usual, tenfold] = [size, 10 * size].map((each) => measure(make(each)));
-  const refusal = tooLarge && measure(make(tooLarge));
+  const refusal = measure(make(tooLarge));
   for (const { status, stderr } of [usual, tenfold]) if (status !== 0) fail(`${name}: ${stderr}`);
-  if (refusal && !(refusal.status === 1 && /limit|most/.test(refusal.stderr))) fail(`${name}: ${refusal.stderr}`);
+  if (!(refusal.status === 1 && /limit|most/.test(refusal.stderr))) fail(`${name}: ${refusal.stderr}`);
   for (const cost of ['seconds', 'megabytes']) {
     if (tenfold[cost] > MOST_GROWTH * usual[cost]) fail(`${name}: ${cost} grew faster than the input.`);
   }
-  console.log(`| ${name} | ${size.toLocaleString('en')} | ${usual.cell} | ${tenfold.cell} | ${refusal?.cell ?? 'not measured'} |`);
+  console.log(`| ${name} | ${size.toLocaleString('en')} | ${usual.cell} | ${tenfold.cell} | ${refusal.cell} |`);
 }
 rmSync(folder, { recursive: true });
