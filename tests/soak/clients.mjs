@@ -10,6 +10,7 @@ export class Clients {
   calls = 0;
   cut = 0;
   refused = 0;
+  folded = 0;
   problems = [];
   /** The time of each answered call since this was last emptied. */
   latencies = [];
@@ -53,7 +54,9 @@ export class Clients {
     const saved = await this.target.exportSession(session);
     await this.target.closeSession(session);
     this.#checkMarks(script, saved);
-    return JSON.parse(saved).messages;
+    const { messages, view } = JSON.parse(saved);
+    if (view.folded > 0) this.folded++;
+    return [...messages, view];
   }
 
   /** Resolves to the result, or to undefined if the call was cut off. */

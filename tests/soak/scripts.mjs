@@ -13,7 +13,7 @@ const VERDICTS = ['is a delight', 'broke at once', 'is not bad', 'was a waste of
 
 export const MARKS = /QZ\d+X/g;
 
-/** One client's work: a label, a reply, or a conversation of two turns. */
+/** One client's work: a label, a reply, or a conversation. A tenth of those go on past their first fold. */
 export function makeScript(number, random) {
   const pick = (list) => list[Math.floor(random() * list.length)];
   const mark = `QZ${number}X`;
@@ -26,5 +26,6 @@ export function makeScript(number, random) {
   }
   const options = { max_tokens: 2 + Math.floor(random() * 8), seed: number };
   if (kind === 'chat') return { kind, mark, texts: [remark()], options: { ...options, system: isParticular ? `Help ${mark}.` : undefined } };
-  return { kind, mark, texts: [`First: ${remark()}`, `Second: what is ${mark}?`], options };
+  const remarks = Array.from({ length: number % 10 === 2 ? 5 : 1 }, (_, turn) => `Note ${turn + 1}: ${remark()}`);
+  return { kind, mark, texts: [...remarks, `What is ${mark}?`], options };
 }

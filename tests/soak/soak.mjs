@@ -74,9 +74,11 @@ async function soak(target, { minutes, seed }) {
 
   const [early, late] = [memory.slice(0, MEMORY_SAMPLES / 3), memory.slice(-MEMORY_SAMPLES / 3)].map((third) => Math.max(...third));
   console.log(`  ${clients.calls} calls: ${clients.cut} cut off and resumed, ${clients.refused} refused as queue_full and repeated`);
+  console.log(`  ${clients.folded} sessions went past a fold`);
   console.log(`  memory in the steady run, MB: ${memory.map(megabytes).join(' ')}`);
   console.log(`  latency after the burst: ${(after / before).toFixed(2)} times that before it`);
   if (clients.cut === 0) problems.push('No call was cut off, so resuming was not tried.');
+  if (clients.folded === 0) problems.push('No session was folded.');
   if (!(late <= early + MEMORY_SLACK_BYTES)) problems.push(`Memory grew from ${megabytes(early)} to ${megabytes(late)} MB.`);
   if (minutes >= TIMED_FROM_MINUTES && after > LATENCY_SLACK * before) problems.push('Latency stayed high after the burst.');
   return problems;
