@@ -16,7 +16,7 @@ impl Engine {
 
     /// The conversation as of its last finished turn, as JSON for `SessionOptions::from`.
     pub fn export_session(&self, id: &str) -> Result<String> {
-        self.resources.sessions.export(id)
+        self.resources.sessions.export(id, 0)
     }
 
     /// Ends a session, if it is open. Its unfinished calls fail.

@@ -98,8 +98,8 @@ impl Sessions {
         })
     }
 
-    pub fn export(&self, id: &str) -> Result<String> {
-        Ok(self.find(id)?.record.borrow().export())
+    pub fn export(&self, id: &str, skipped: usize) -> Result<String> {
+        Ok(self.find(id)?.record.borrow().export(skipped))
     }
 
     pub fn close(&self, id: &str) {

@@ -130,8 +130,9 @@ impl Record {
                 == (&other.view, &other.settings, &other.system)
     }
 
-    pub fn export(&self) -> String {
-        let messages = self.turns.iter().flat_map(|turn| {
+    /// The export, without the messages of its first `skipped` turns.
+    pub fn export(&self, skipped: usize) -> String {
+        let messages = self.turns.iter().skip(skipped).flat_map(|turn| {
             [Message::new(Role::User, &turn.said), Message::new(Role::Assistant, &turn.reply)]
         });
         json(&Export {

@@ -126,9 +126,10 @@ impl Runtime {
         Ok(self.engine()?.open_session(options.unwrap_or_default())?)
     }
 
+    /// The export, without the messages of the `known` turns that the page has already.
     #[wasm_bindgen(js_name = exportSession)]
-    pub fn export_session(&mut self, id: &str) -> Result<String> {
-        Ok(self.engine()?.export_session(id)?)
+    pub fn export_session(&mut self, id: &str, known: usize) -> Result<String> {
+        Ok(self.engine()?.resources.sessions.export(id, known)?)
     }
 
     #[wasm_bindgen(js_name = closeSession)]

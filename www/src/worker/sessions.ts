@@ -40,6 +40,6 @@ export class Sessions {
 
   #checkpoint(id: string, turns: number): Checkpoint {
     this.#turns.set(id, turns);
-    return { id, turns, saved: this.runner.runtime.exportSession(id) };
+    return { id, turns, saved: this.runner.runtime.exportSession(id, 0) };
   }
 }
