@@ -1,4 +1,4 @@
-//! Every limit on input, in one place. docs/limits.md lists them for users.
+//! Limits on the size of input. docs/limits.md lists them for users.
 
 const MIB: usize = 1 << 20;
 
