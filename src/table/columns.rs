@@ -2,7 +2,7 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Table, invalid};
+use super::rows::{Table, invalid};
 use crate::Result;
 
 /// What a column is for, and the names that people give it.

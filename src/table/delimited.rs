@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::columns::{self, LABEL, TEXT};
+use super::rows::{Format, Hints, Row, Table};
 use super::split::Dialect;
-use super::{Format, Hints, Row, Table};
 use crate::Result;
 
 const SEPARATORS: [u8; 4] = [b'\t', b',', b';', b'|'];

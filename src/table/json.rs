@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-use super::{Format, Row, Table, check_cells, invalid, lines};
+use super::rows::{Format, Row, Table, check_cells, invalid, lines};
 use crate::Result;
 
 pub(super) fn opens_objects(first_line: &str) -> bool {

@@ -4,7 +4,7 @@
 //! after it without an error, and a quote after `, ` is not seen. Here a cell is quoted only if its
 //! closing quote ends it, and any other quote is an ordinary character.
 
-use super::{Row, check_cells, is_filler};
+use super::rows::{Row, check_cells, is_filler};
 use crate::Result;
 
 #[derive(Clone, Copy)]

@@ -2,6 +2,7 @@
 
 mod cli;
 mod cli_cases;
+mod cli_files;
 mod files;
 #[path = "../tools/generated.rs"]
 mod generated;

@@ -5,9 +5,6 @@ use std::io;
 use std::path::Path;
 
 use serde::Serialize;
-use serde_json::json;
-
-use crate::output;
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -39,19 +36,11 @@ impl Failure {
     pub fn is_closed_pipe(&self) -> bool {
         self.code == CLOSED_PIPE
     }
-
-    pub fn report(&self, json: bool) {
-        if json {
-            output::note(json!({ "error": self }));
-        } else {
-            output::note(format_args!("error: {}", self.message));
-        }
-    }
 }
 
 impl From<emochat::Error> for Failure {
     fn from(error: emochat::Error) -> Self {
-        Self::new(&output::wire_name(error.code()), error)
+        Self::new(&wire_name(error.code()), error)
     }
 }
 
@@ -69,4 +58,9 @@ impl<T, E: Into<Failure>> InFile<T> for std::result::Result<T, E> {
     fn in_file(self, path: &Path) -> Result<T> {
         self.map_err(|error| error.into().in_file(path))
     }
+}
+
+/// The name under which a plain enum value travels in JSON.
+pub fn wire_name(value: impl Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().to_owned()
 }

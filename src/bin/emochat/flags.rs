@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use emochat::{CallOptions, Engine, Language, Options, Order};
 
 use crate::failure::Result;
-use crate::{disk, files, pack};
+use crate::{disk, pack};
 
 /// A flag that takes one of these names, in any letter case.
 pub fn choice<T: Copy + Send + Sync>(
@@ -34,7 +34,7 @@ pub struct EngineFlags {
     /// Threads to compute on [default: by the machine's cores]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
-    /// The system prompt
+    /// The system prompt; for emo and eval, an instruction above the examples
     #[arg(long, value_name = "TEXT")]
     pub system: Option<String>,
     /// Routing rules, as JSON
@@ -70,6 +70,11 @@ pub struct EngineFlags {
 }
 
 impl EngineFlags {
+    /// What `--system` is to a command that only labels. A shared prefix already holds it.
+    pub fn instruction(&self) -> Option<String> {
+        self.system.clone().filter(|_| !self.shared_prefix)
+    }
+
     pub fn open(&self) -> Result<Engine> {
         let mut options = Options::default();
         options.language = self.language;
@@ -88,41 +93,6 @@ impl EngineFlags {
         let path =
             emochat::pack::locate(self.model.as_deref(), self.language, pack::show_progress())?;
         Ok(Engine::open(&path, options)?)
-    }
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Labels")]
-pub struct LabelFlags {
-    /// Labels of your own, such as joy,anger,sadness
-    #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
-    labels: Option<Vec<String>>,
-    /// A few labelled texts to show the model, in a file with text and label columns
-    #[arg(long, value_name = "FILE")]
-    examples: Option<PathBuf>,
-    /// A classifier made by `emochat learn`
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["labels", "examples"])]
-    classifier: Option<PathBuf>,
-}
-
-impl LabelFlags {
-    pub fn options(&self) -> Result<CallOptions> {
-        let mut options = CallOptions::default();
-        // A Chinese keyboard types its own commas.
-        let labels = |given: &Vec<String>| {
-            given
-                .iter()
-                .flat_map(|label| label.split(['，', '、']))
-                .map(|label| label.trim().to_owned())
-                .collect()
-        };
-        options.labels = self.labels.as_ref().map(labels);
-        if let Some(path) = &self.examples {
-            options.examples =
-                files::read_examples(path, options.labels.as_deref().unwrap_or_default())?;
-        }
-        options.classifier = self.classifier.as_deref().map(disk::read_text).transpose()?;
-        Ok(options)
     }
 }
 

@@ -3,10 +3,11 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use emochat::{Emotion, Source};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 
 /// Characters that move the cursor, start an escape sequence or reorder the line.
 fn drives_terminal(c: char) -> bool {
@@ -48,9 +49,25 @@ pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()));
 }
 
-/// The name under which a plain enum value travels in JSON.
-pub fn wire_name(value: impl Serialize) -> String {
-    serde_json::json!(value).as_str().unwrap_or_default().to_owned()
+impl Failure {
+    pub fn report(&self, json: bool) {
+        if json {
+            note(serde_json::json!({ "error": self }));
+        } else {
+            note(format_args!("error: {}", self.message));
+        }
+    }
+}
+
+/// What a reader should know about a label, beyond its confidence.
+pub fn caveat(emotion: &Emotion) -> Option<&'static str> {
+    match (emotion.source, emotion.truncated) {
+        (Source::Fallback, _) => {
+            Some("labelled by a keyword rule, because the model gave no usable result")
+        }
+        (_, true) => Some("only the start and end of this long text were read"),
+        _ => None,
+    }
 }
 
 /// A bar on standard error, drawn only on a terminal. `counts` is an indicatif template.

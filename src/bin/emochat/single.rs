@@ -8,9 +8,10 @@ use emochat::{
     CallOptions, Emotion, Engine, Event, FinishReason, Output, Reply, Router, Source, Task,
 };
 
-use crate::failure::{Failure, InFile, Result};
-use crate::flags::{EngineFlags, LabelFlags, ReplyFlags};
-use crate::output::{note, print, print_json, wire_name};
+use crate::failure::{Failure, InFile, Result, wire_name};
+use crate::files::LabelFlags;
+use crate::flags::{EngineFlags, ReplyFlags};
+use crate::output::{caveat, note, print, print_json};
 use crate::{disk, files};
 
 #[derive(Args)]
@@ -60,7 +61,7 @@ pub struct RouteArgs {
 }
 
 pub fn emo(args: EmoArgs, json: bool) -> Result<()> {
-    let options = args.labels.options()?;
+    let options = args.labels.options_for(&args.engine)?;
     if let Some(file) = &args.file {
         return files::label(
             &args.table.read(file)?,
@@ -146,17 +147,6 @@ fn show_emotion(emotion: &Emotion) -> Result<()> {
         note(format_args!("note: {caveat}"));
     }
     Ok(())
-}
-
-/// What a reader should know about a label, beyond its confidence.
-pub fn caveat(emotion: &Emotion) -> Option<&'static str> {
-    match (emotion.source, emotion.truncated) {
-        (Source::Fallback, _) => {
-            Some("labelled by a keyword rule, because the model gave no usable result")
-        }
-        (_, true) => Some("only the start and end of this long text were read"),
-        _ => None,
-    }
 }
 
 fn show_reply(reply: &Reply, streamed: bool) -> Result<()> {

@@ -3,11 +3,12 @@
 use clap::Args;
 use emochat::Source;
 
+use super::batch::{label_each, possible_labels};
+use super::label_flags::LabelFlags;
 use super::labelled::{LabelledFlags, LabelledRow, label_key};
 use super::scores::{Prediction, Scores};
-use super::{label_each, possible_labels};
 use crate::failure::{Failure, InFile, Result};
-use crate::flags::{EngineFlags, LabelFlags};
+use crate::flags::EngineFlags;
 use crate::output::{note, print, print_json};
 
 #[derive(Args)]
@@ -22,7 +23,7 @@ pub struct EvalArgs {
 
 pub fn eval(args: EvalArgs, json: bool) -> Result<()> {
     let labelled = args.rows.read()?;
-    let options = args.labels.options()?;
+    let options = args.labels.options_for(&args.engine)?;
     let mut engine = args.engine.open()?;
     let labels = possible_labels(&mut engine, &options)?;
     let truths = match_labels(&labelled.rows, &labels).in_file(&args.rows.file)?;

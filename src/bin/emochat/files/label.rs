@@ -8,12 +8,12 @@ use emochat::table::{Format, Row, SheetWriter, Table};
 use emochat::{CallOptions, Emotion};
 use serde_json::{Map, Value, json};
 
-use super::{Texts, label_each, possible_labels};
+use super::batch::{label_each, possible_labels};
+use super::texts::Texts;
 use crate::disk::NewFile;
 use crate::failure::Result;
 use crate::flags::EngineFlags;
-use crate::output::{escape_controls, note, printable};
-use crate::single::caveat;
+use crate::output::{caveat, escape_controls, note, printable};
 
 type WriteRow<'a> = Box<dyn FnMut(&Row, &Result<Emotion>) -> io::Result<()> + 'a>;
 

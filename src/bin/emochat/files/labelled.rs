@@ -7,7 +7,7 @@ use clap::Args;
 use emochat::Example;
 use unicode_normalization::UnicodeNormalization;
 
-use super::TableFlags;
+use super::texts::TableFlags;
 use crate::failure::{Failure, InFile, Result};
 use crate::output::note;
 
@@ -93,7 +93,7 @@ impl LabelledFlags {
 
 /// The examples of `--examples`, with their labels spelled as in `labels` where they are among them.
 pub fn read_examples(path: &Path, labels: &[String]) -> Result<Vec<Example>> {
-    let table = TableFlags { out_of_reach: true, ..TableFlags::default() };
+    let table = TableFlags::out_of_reach();
     let rows = LabelledFlags { file: path.to_owned(), table, ..LabelledFlags::default() }.read()?;
     let respell = |LabelledRow { mut example, .. }| {
         if let Some(label) =

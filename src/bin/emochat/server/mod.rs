@@ -22,7 +22,8 @@ use tokio::sync::oneshot;
 
 use crate::disk;
 use crate::failure::{Failure, Result};
-use crate::flags::{EngineFlags, LabelFlags};
+use crate::files::LabelFlags;
+use crate::flags::EngineFlags;
 use crate::output::{note, print};
 use guard::Guard;
 use signals::{Signal, Signals};

@@ -1,0 +1,69 @@
+//! Many texts through the engine, with their results in order.
+
+use std::collections::{HashMap, VecDeque};
+
+use emochat::{CallOptions, Emotion, Engine, ErrorCode, Event, Output, Task};
+
+use crate::failure::{Failure, Result};
+use crate::output::progress_bar;
+
+/// Rows in the engine at once: enough to fill its passes, few enough for results to flow.
+const WINDOW: usize = 32;
+
+/// Labels every text and hands on the results in order. Each is a request of its own, so that one
+/// text's failure is its own; the engine still runs them in shared passes.
+pub fn label_each<'a>(
+    engine: &mut Engine,
+    options: &CallOptions,
+    texts: impl ExactSizeIterator<Item = Result<&'a str>>,
+    mut on_result: impl FnMut(usize, Result<Emotion>) -> Result<()>,
+) -> Result<()> {
+    let bar = progress_bar("Labelling", "{pos}/{len} rows", texts.len() as u64);
+    let mut texts = texts.peekable();
+    // Oldest first: a request's id, or the failure that kept its text out of the engine.
+    let mut waiting = VecDeque::<Result<u32>>::new();
+    let mut finished = HashMap::new();
+    let mut next = 0;
+    while texts.peek().is_some() || !waiting.is_empty() {
+        while let Some(text) = texts.peek().filter(|_| waiting.len() < WINDOW) {
+            waiting.push_back(match text {
+                Err(failure) => Err(failure.clone()),
+                Ok(text) => match engine.submit(Task::Emo((*text).to_owned()), options.clone()) {
+                    Err(error) if error.code() == ErrorCode::QueueFull && !waiting.is_empty() => {
+                        break;
+                    }
+                    submitted => submitted.map_err(Failure::from),
+                },
+            });
+            texts.next();
+        }
+        for event in engine.step() {
+            match event {
+                Event::Done { id, output: Output::Emo(emotion) } => {
+                    finished.insert(id, Ok(emotion))
+                }
+                Event::Failed { id, error } => finished.insert(id, Err(error.into())),
+                _ => None,
+            };
+        }
+        while let Some(result) = waiting.front().and_then(|oldest| match oldest {
+            Ok(id) => finished.remove(id),
+            Err(failure) => Some(Err(failure.clone())),
+        }) {
+            waiting.pop_front();
+            bar.inc(1);
+            bar.suspend(|| on_result(next, result))?;
+            next += 1;
+        }
+    }
+    Ok(())
+}
+
+/// The labels that these options give. Asking once also finds a bad option before any row is blamed.
+pub fn possible_labels(engine: &mut Engine, options: &CallOptions) -> Result<Vec<String>> {
+    let Output::Emo(emotion) = engine.run(Task::Emo("ok".to_owned()), options.clone(), |_| {})?
+    else {
+        unreachable!("an emo task gives an emotion");
+    };
+    Ok(emotion.scores.into_iter().map(|(label, _)| label).collect())
+}
