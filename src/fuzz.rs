@@ -1,8 +1,9 @@
 //! What scripts/fuzz.sh feeds: each reader must give a usable value or an error, for any bytes.
 
-use crate::manifest::Manifest;
+use crate::message::{Message, Role};
+use crate::model::manifest::Manifest;
 use crate::table::{Hints, Table};
-use crate::text::{Message, ReplyText, Role, Template};
+use crate::text::{ReplyText, Template};
 use crate::{CallOptions, Engine, Options, Output, Router, SessionOptions, Task};
 use std::cell::RefCell;
 
@@ -89,7 +90,8 @@ fn stops(bytes: &[u8]) -> bool {
 #[test]
 fn every_reader_takes_its_seed() {
     let mut gguf = Vec::new();
-    let mut folder = crate::pack::read_folder(format!("{FIXTURES}/pack-v1").as_ref()).unwrap();
+    let mut folder =
+        crate::model::folder::read_folder(format!("{FIXTURES}/pack-v1").as_ref()).unwrap();
     std::io::copy(&mut folder, &mut gguf).unwrap();
     let fixture = |name| std::fs::read(format!("{FIXTURES}/{name}")).unwrap();
     for (reader, seed) in [

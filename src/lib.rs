@@ -7,17 +7,19 @@
 //! # Ok::<(), emochat::Error>(())
 //! ```
 
-#![deny(unsafe_code)]
+#![deny(unsafe_code, missing_docs)]
 
 mod engine;
 mod error;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod inference;
 #[allow(unsafe_code)]
 mod kernel;
+mod language;
 #[doc(hidden)]
 pub mod limits;
-mod manifest;
+mod message;
 mod model;
 mod options;
 #[cfg(not(target_arch = "wasm32"))]
@@ -31,12 +33,14 @@ mod text;
 #[cfg(target_arch = "wasm32")]
 mod wasm;
 
-pub use engine::{Engine, Info, Metrics, Percentiles, TaskMetrics};
+pub use engine::{Engine, Info, Metrics, Percentiles, Task, TaskMetrics};
 pub use error::{Error, ErrorCode, Result};
-pub use options::{CallOptions, Example, Language, Options, Order, Priority};
-pub use session::{Memory, SessionOptions};
-pub use task::router::{Route, RouteTask, Router};
-pub use task::{
-    Answer, Both, Emotion, Event, FinishReason, Learned, Output, Reply, Source, Task, Usage,
+pub use inference::{
+    Answer, Both, Emotion, Event, FinishReason, Learned, Output, Reply, Route, RouteTask, Source,
+    Usage,
 };
-pub use text::{Message, Role};
+pub use language::Language;
+pub use message::{Message, Role};
+pub use options::{CallOptions, Example, Options, Order, Priority, options_from_json};
+pub use session::{Memory, SessionOptions};
+pub use task::router::Router;

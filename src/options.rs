@@ -1,29 +1,27 @@
 //! What callers can set, for an engine and for one call, and what is refused.
 
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
+use crate::language::Language;
 use crate::limits::{self, check};
-use crate::text::Message;
-use serde::{Deserialize, Serialize};
+use crate::message::Message;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Language {
-    #[default]
-    En,
-    Zh,
-}
-
+/// How soon a call is served beside others.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Priority {
+    /// Gives way to all others, and pauses when KV memory is short.
     Background,
+    /// The default.
     #[default]
     Normal,
+    /// Goes first.
     Interactive,
 }
 
+/// How the scheduler ranks waiting calls.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -31,21 +29,27 @@ pub enum Order {
     /// By priority, task, work left and time waited.
     #[default]
     Weighted,
+    /// In the order of submission.
     #[serde(alias = "firstCome", alias = "first-come")]
     FirstCome,
 }
 
+/// A labelled text, to show in a prompt or to learn from.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Example {
+    /// The text.
     pub text: String,
+    /// Its right label.
     pub label: String,
 }
 
+/// An engine's settings. Start from the default, and set fields.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[cfg_attr(target_arch = "wasm32", serde(rename_all = "camelCase"))]
 #[non_exhaustive]
 pub struct Options {
+    /// Picks the built-in prompts, the label names and the fixed replies.
     pub language: Language,
     /// By default, the cores there are, up to four.
     pub threads: Option<usize>,
@@ -61,11 +65,13 @@ pub struct Options {
     pub gather_ms: f64,
     /// The most unfinished calls.
     pub max_queue: usize,
+    /// How waiting calls are ranked.
     pub order: Order,
     /// Whether a rule answers when the model has failed three times.
     pub fallback: bool,
     /// One system prompt for both tasks, switched by a marker.
     pub shared_prefix: bool,
+    /// The memory for all KV caches together.
     pub kv_budget_bytes: usize,
     /// The router's rules, as JSON.
     pub rules: Option<String>,
@@ -89,6 +95,27 @@ impl Default for Options {
             rules: None,
         }
     }
+}
+
+/// Reads options from JSON. An error names the field at fault.
+#[doc(hidden)]
+pub fn options_from_json<T: DeserializeOwned>(json: &Value) -> Result<T> {
+    from_json(json, "options")
+}
+
+/// `name` says what the value is, for an error that no one field causes.
+pub(crate) fn from_json<T: DeserializeOwned>(json: &Value, name: &str) -> Result<T> {
+    T::deserialize(json).map_err(|cause| {
+        // serde names the type that it expected but not the field, so try each alone.
+        let is_wrong =
+            |(key, value): &(&String, &Value)| T::deserialize(&json!({ *key: value })).is_err();
+        let field = json.as_object().and_then(|fields| fields.iter().find(is_wrong));
+        error!(
+            InvalidOption,
+            "The value of {} is not valid: {cause}.",
+            field.map_or(name, |(key, _)| key)
+        )
+    })
 }
 
 fn within<T: PartialOrd + std::fmt::Display>(
@@ -130,6 +157,7 @@ impl Options {
     }
 }
 
+/// One call's settings. Start from the default, and set fields.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[cfg_attr(target_arch = "wasm32", serde(rename_all = "camelCase"))]
@@ -145,14 +173,21 @@ pub struct CallOptions {
     pub system: Option<String>,
     /// chat: the turns before this one.
     pub history: Vec<Message>,
+    /// chat: the id of an open session, which keeps the history itself.
     pub session: Option<String>,
     /// chat: send the reply as `Event::Text` while it grows. What has been sent is never retried.
     pub stream: bool,
+    /// chat: the most tokens in the reply, 256 by default.
     pub max_tokens: Option<usize>,
+    /// chat: 0 always takes the likeliest token, and higher is more varied.
     pub temperature: Option<f64>,
+    /// chat: sample among the likeliest tokens that make up this share.
     pub top_p: Option<f64>,
+    /// chat: makes sampling repeatable.
     pub seed: Option<u64>,
+    /// chat: the reply ends before the first of these texts.
     pub stop: Vec<String>,
+    /// How soon the call is served beside others.
     pub priority: Priority,
     /// The call fails if it is not finished this long after it was submitted.
     pub deadline_ms: Option<f64>,

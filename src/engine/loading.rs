@@ -1,17 +1,28 @@
 //! Builds an engine from a GGUF that arrives in pieces. The engine exists once the header has.
 
-use super::Engine;
+use super::dispatch::Dispatcher;
+use super::state::Engine;
 use crate::error::{Result, error};
-use crate::kernel::{Cpu, Isa, Pool};
-use crate::model::{WeightLoader, gguf::Header};
+use crate::inference::{Clock, Resources};
+use crate::model::{Pool, WeightLoader, gguf::Header};
 use crate::options::Options;
-use crate::task::{Clock, Resources, router::Router};
+use crate::task::emo::SentimentHeads;
+use crate::task::router::Router;
+
+/// What the engine is made from, besides the model.
+struct Setup {
+    options: Options,
+    router: Router,
+    pool: Pool,
+    clock: Clock,
+    entropy: u64,
+}
 
 pub(crate) struct Loading {
-    /// What the engine will be made from.
-    makings: Option<(Options, Cpu, Clock, u64)>,
+    /// Taken when the header arrives.
+    setup: Option<Setup>,
     header: Vec<u8>,
-    /// Parsing is tried again only after growth by a share, which keeps it linear.
+    /// The header's length at the next attempt to parse it. Growing by an eighth keeps that linear.
     next_try: usize,
     loaded: Option<(WeightLoader, Engine)>,
     warm: bool,
@@ -20,14 +31,15 @@ pub(crate) struct Loading {
 impl Loading {
     pub fn new(options: Options, pool: Pool, clock: Clock, entropy: u64) -> Result<Self> {
         options.check()?;
-        options.rules.as_deref().map(Router::from_json).transpose()?;
-        let makings = Some((options, Cpu { isa: Isa::fastest(), pool }, clock, entropy));
-        Ok(Self { makings, header: Vec::new(), next_try: 0, loaded: None, warm: false })
+        let router =
+            options.rules.as_deref().map(Router::from_json).transpose()?.unwrap_or_default();
+        let setup = Some(Setup { options, router, pool, clock, entropy });
+        Ok(Self { setup, header: Vec::new(), next_try: 0, loaded: None, warm: false })
     }
 
     pub fn push(&mut self, bytes: &[u8]) -> Result<()> {
         if let Some((weights, engine)) = &mut self.loaded {
-            engine.stirred = true;
+            engine.should_poll = true;
             weights.push(bytes)?;
             if !self.warm && weights.model().reaches(1) {
                 self.warm = true;
@@ -46,13 +58,13 @@ impl Loading {
     fn read_header(&mut self) -> Result<()> {
         let Some(header) = Header::parse(&self.header)? else { return Ok(()) };
         let mut weights = WeightLoader::new(&header)?;
-        let (options, cpu, clock, entropy) = self
-            .makings
-            .take()
-            .ok_or_else(|| error!(InvalidModel, "Loading has already failed."))?;
+        let Setup { options, router, pool, clock, entropy } =
+            self.setup.take().ok_or_else(|| error!(InvalidModel, "Loading has already failed."))?;
         let resources = Resources::read(&header, weights.model().clone(), options, clock, entropy)?;
+        let heads = SentimentHeads::read(&header, &resources.model.config)?;
+        let dispatcher = Dispatcher { router: router.into(), heads };
         weights.push(&std::mem::take(&mut self.header))?;
-        self.loaded = Some((weights, Engine::new(resources, cpu)));
+        self.loaded = Some((weights, Engine::new(resources, dispatcher, pool)));
         Ok(())
     }
 

@@ -1,20 +1,23 @@
 //! Counts and timings. Nothing here ever holds text.
 
-use crate::task::Tally;
-use crate::task::router::RouteTask;
+use crate::inference::{RouteTask, TaskStats};
 use serde::Serialize;
 use std::collections::VecDeque;
 
 /// Percentiles are over this many of the latest samples.
 const WINDOW: usize = 1024;
 
+/// Two percentiles of the latest 1,024 samples; zeros before the first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Percentiles {
+    /// The median.
     pub p50: f64,
+    /// The 95th percentile.
     pub p95: f64,
 }
 
+/// Counts and timings of one task.
 #[derive(Debug, Clone, Default, Serialize)]
 #[cfg_attr(target_arch = "wasm32", serde(rename_all = "camelCase"))]
 #[non_exhaustive]
@@ -23,24 +26,34 @@ pub struct TaskMetrics {
     pub count: u64,
     /// Calls that began and then failed or were cancelled.
     pub unfinished: u64,
+    /// Attempts that were made again, as the model's output was unusable.
     pub retries: u64,
+    /// Results that a rule gave in place of the model.
     pub fallbacks: u64,
+    /// From submission to the first pass.
     pub queue_wait_ms: Percentiles,
+    /// From submission to the first token, or to the label.
     pub first_token_ms: Percentiles,
+    /// From submission to the result.
     pub total_ms: Percentiles,
     /// The median call's: tokens read by emo, tokens written by chat after its first.
     pub tokens_per_second: f64,
 }
 
+/// An engine's counts and timings. They hold no text.
 #[derive(Debug, Clone, Default, Serialize)]
 #[cfg_attr(target_arch = "wasm32", serde(rename_all = "camelCase"))]
 #[non_exhaustive]
 pub struct Metrics {
+    /// Labels.
     pub emo: TaskMetrics,
+    /// Replies.
     pub chat: TaskMetrics,
     /// Texts that the router refused.
     pub rejected: u64,
+    /// Calls refused because the queue was full.
     pub queue_full: u64,
+    /// Calls ended by their deadline.
     pub deadlines_missed: u64,
     /// Calls that are unfinished now.
     pub queued: usize,
@@ -48,10 +61,13 @@ pub struct Metrics {
     pub task_switch_ms: Percentiles,
     /// Sequences in a pass.
     pub batch_size: Percentiles,
+    /// Tokens in a pass.
     pub batch_tokens: Percentiles,
-    /// Prompt prefixes that were found whole, and that had to be computed.
+    /// Prompt prefixes that were found whole.
     pub cache_hits: u64,
+    /// Prompt prefixes that had to be computed.
     pub cache_misses: u64,
+    /// The memory that all KV caches hold now.
     pub kv_bytes: usize,
     /// Weights and KV.
     pub memory_bytes: usize,
@@ -90,17 +106,17 @@ struct TaskRecord {
 }
 
 impl TaskRecord {
-    fn add(&mut self, tally: &Tally, queue_wait: f64) {
-        self.counts.retries += tally.retries;
-        self.counts.fallbacks += tally.fallbacks;
-        let Some(total) = tally.finished_ms else { return self.counts.unfinished += 1 };
+    fn add(&mut self, stats: &TaskStats, queue_wait: f64) {
+        self.counts.retries += stats.retries;
+        self.counts.fallbacks += stats.fallbacks;
+        let Some(total) = stats.finished_ms else { return self.counts.unfinished += 1 };
         self.counts.count += 1;
         self.queue_wait.push(queue_wait);
-        self.first_token.push(tally.first_token_ms.unwrap_or(total));
+        self.first_token.push(stats.first_token_ms.unwrap_or(total));
         self.total.push(total);
-        let (tokens, since) = match tally.first_token_ms {
-            Some(first) => (tally.tokens.saturating_sub(1), first),
-            None => (tally.tokens, queue_wait),
+        let (tokens, since) = match stats.first_token_ms {
+            Some(first) => (stats.tokens.saturating_sub(1), first),
+            None => (stats.tokens, queue_wait),
         };
         if tokens > 0 && total > since {
             self.speed.push(tokens as f64 * 1000.0 / (total - since));
@@ -129,14 +145,14 @@ pub(super) struct Recorder {
 }
 
 impl Recorder {
-    pub fn add(&mut self, task: RouteTask, tally: &Tally, queue_wait: f64) {
+    pub fn add(&mut self, task: RouteTask, stats: &TaskStats, queue_wait: f64) {
         match task {
-            RouteTask::Emo => self.emo.add(tally, queue_wait),
-            RouteTask::Chat => self.chat.add(tally, queue_wait),
+            RouteTask::Emo => self.emo.add(stats, queue_wait),
+            RouteTask::Chat => self.chat.add(stats, queue_wait),
             RouteTask::Reject => self.counts.rejected += 1,
         }
-        if tally.context_use > 0.0 {
-            self.counts.context_use = tally.context_use;
+        if stats.context_use > 0.0 {
+            self.counts.context_use = stats.context_use;
         }
     }
 

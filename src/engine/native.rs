@@ -1,10 +1,12 @@
 //! Opening a model from disk, and calls that block.
 
-use super::{Engine, Loading};
+use super::loading::Loading;
+use super::request::Task;
+use super::state::Engine;
 use crate::error::{Error, Result, error};
-use crate::kernel::Pool;
+use crate::inference::{CallHandle, Emotion, Event, Output, Reply};
+use crate::model::Pool;
 use crate::options::{CallOptions, Options, choose_threads};
-use crate::task::{Emotion, Event, Job, Output, Reply, Task};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
@@ -16,7 +18,7 @@ impl Engine {
     pub fn open(path: impl AsRef<Path>, options: Options) -> Result<Self> {
         let path = path.as_ref();
         if path.is_dir() {
-            return Self::read(crate::pack::read_folder(path)?, options);
+            return Self::read(crate::model::folder::read_folder(path)?, options);
         }
         let file = std::fs::File::open(path)
             .map_err(|cause| error!(Io, "Cannot open {}: {cause}.", path.display()))?;
@@ -71,22 +73,23 @@ impl Engine {
     /// Runs work of the crate's own alone, outside the queue.
     pub(crate) fn drive<T>(
         &mut self,
-        work: impl AsyncFnOnce(&Job) -> T,
+        work: impl AsyncFnOnce(&CallHandle) -> T,
         mut on_event: impl FnMut(Event),
     ) -> T {
-        let job = Job::new(0, self.resources.clone());
-        let mut work = std::pin::pin!(work(&job));
+        let handle = CallHandle::new(0, self.resources.clone());
+        let mut work = std::pin::pin!(work(&handle));
         loop {
-            job.runnable.set(false);
+            handle.runnable.set(false);
             let poll = work.as_mut().poll(&mut Context::from_waker(Waker::noop()));
-            job.events.take().into_iter().for_each(&mut on_event);
+            handle.events.take().into_iter().for_each(&mut on_event);
             if let Poll::Ready(result) = poll {
                 return result;
             }
-            job.spans.borrow_mut().chunks_mut(4).for_each(|spans| self.runner.forward(spans));
+            handle.spans.borrow_mut().chunks_mut(4).for_each(|spans| self.runner.forward(spans));
         }
     }
 
+    /// Labels `text` positive or negative, and blocks until that is done.
     pub fn emo(&mut self, text: &str) -> Result<Emotion> {
         match self.run(Task::Emo(text.to_owned()), CallOptions::default(), |_| ())? {
             Output::Emo(emotion) => Ok(emotion),
@@ -94,6 +97,7 @@ impl Engine {
         }
     }
 
+    /// Replies to `text` with the default options, and blocks until that is done.
     pub fn chat(&mut self, text: &str) -> Result<Reply> {
         match self.run(Task::Chat(text.to_owned()), CallOptions::default(), |_| ())? {
             Output::Chat(reply) => Ok(reply),

@@ -1,33 +1,28 @@
 //! One bounded piece of work: schedule a pass, run it, and let the tasks read their results.
 
-use super::Engine;
-use super::call::Call;
+use super::queued_call::QueuedCall;
 use super::scheduler::Pass;
+use super::state::Engine;
 use crate::error::error;
-use crate::kernel::PAGE;
-use crate::model::{Model, Span};
+use crate::inference::Event;
+use crate::model::Span;
 use crate::options::Priority;
-use crate::task::Event;
 
 /// For this long after a label, another is expected.
 const EXPECT_LABELS_MS: f64 = 10_000.0;
-
-/// Lets a test spoil what the model gave.
-#[cfg(test)]
-pub(super) type Sabotage = Box<dyn FnMut(&mut Span)>;
 
 /// The spans of one pass, and the call and place that each came from.
 #[derive(Default)]
 struct Batch {
     spans: Vec<Span>,
-    homes: Vec<(usize, usize)>,
+    origins: Vec<(usize, usize)>,
     tokens: usize,
 }
 
 impl Batch {
-    fn take(&mut self, index: usize, call: &Call, mut tokens: usize) {
+    fn take(&mut self, index: usize, call: &QueuedCall, mut tokens: usize) {
         self.tokens += tokens;
-        let mut spans = call.job.spans.borrow_mut();
+        let mut spans = call.handle.spans.borrow_mut();
         let (mut place, mut taken) = (0, 0);
         while tokens > 0 {
             if spans[place].tokens_left() == 0 {
@@ -35,29 +30,25 @@ impl Batch {
                 continue;
             }
             let mut span = spans.remove(place);
-            span.allowance = tokens.min(span.tokens_left());
-            tokens -= span.allowance;
+            span.chunk_limit = tokens.min(span.tokens_left());
+            tokens -= span.chunk_limit;
             self.spans.push(span);
-            self.homes.push((index, place + taken));
+            self.origins.push((index, place + taken));
             taken += 1;
         }
     }
-}
-
-/// The KV that a pass adds to a span's cache, if its last page is shared and so has to be copied.
-fn most_growth(model: &Model, span: &Span) -> usize {
-    model.cache_bytes(span.cache.depth(), span.cache.len() % PAGE + span.allowance)
 }
 
 impl Engine {
     /// How long until `step` has something to do; `None` until the next call is submitted.
     pub fn wait_ms(&self) -> Option<f64> {
         if self.calls.is_empty() {
-            return self.resources.sessions.has_idle_work().then_some(0.0);
+            return self.sessions.has_idle_work().then_some(0.0);
         }
         let now = (self.resources.clock)();
-        let ready =
-            |call: &Call| self.stirred || call.job.runnable.get() || call.job.tokens_left() > 0;
+        let ready = |call: &QueuedCall| {
+            self.should_poll || call.handle.runnable.get() || call.handle.tokens_left() > 0
+        };
         let start = self.calls.iter().any(ready).then(|| self.gathering_ends().unwrap_or(now));
         let deadlines = self.calls.iter().filter_map(|call| call.deadline);
         deadlines.chain(start).map(|time| (time - now).max(0.0)).reduce(f64::min)
@@ -74,7 +65,7 @@ impl Engine {
         }
         let tokens =
             self.calls.iter().map(|call| call.claim(0.0).tokens).fold(0, usize::saturating_add);
-        let first = self.calls.iter().map(|call| call.job.submitted_at).reduce(f64::min)?;
+        let first = self.calls.iter().map(|call| call.handle.submitted_at).reduce(f64::min)?;
         (tokens < options.batch_tokens).then_some(first + options.gather_ms)
     }
 
@@ -91,13 +82,13 @@ impl Engine {
             call.result = Some(Err(error!(
                 DeadlineExceeded,
                 "The call's deadline passed after {:.0} ms.",
-                call.job.elapsed_ms()
+                call.handle.elapsed_ms()
             )));
         }
         if self.gathering_ends().is_none_or(|end| end <= now) {
             let batch = self.schedule(now);
-            self.stirred = batch.tokens > 0;
-            if self.stirred {
+            self.should_poll = batch.tokens > 0;
+            if self.should_poll {
                 self.run_pass(batch, now);
             }
         }
@@ -127,7 +118,7 @@ impl Engine {
             let tokens =
                 if call.result.is_none() && claim.tokens > 0 { pass.admit(&claim) } else { 0 };
             if tokens > 0 {
-                call.queue_wait_ms.get_or_insert(now - call.job.submitted_at);
+                call.queue_wait_ms.get_or_insert(now - call.handle.submitted_at);
                 batch.take(index, call, tokens);
             }
         }
@@ -138,22 +129,27 @@ impl Engine {
     /// calls wait for room of their own.
     fn may_go_on(&self, index: usize) -> bool {
         let (call, resources) = (&self.calls[index], &self.resources);
-        let (model, budget) = (&resources.model, &resources.sessions.budget);
+        let (model, budget) = (&resources.model, &resources.budget);
         let pass_bytes = model.cache_bytes(model.config.layers, resources.options.batch_tokens);
         let over_budget = || match call.priority {
-            Priority::Background => !budget.relieve(resources, pass_bytes),
-            _ => !budget.make_room(resources, 0),
+            Priority::Background => !budget.free_inactive(pass_bytes, &self.sessions.residents),
+            _ => !self.make_room(0),
         };
-        let in_front =
-            |other: &Call| other.priority != Priority::Background && other.queue_wait_ms.is_some();
+        let in_front = |other: &QueuedCall| {
+            other.priority != Priority::Background && other.queue_wait_ms.is_some()
+        };
         let can_wait = !call.started
             && call.session.is_none()
             && (call.priority == Priority::Background || !call.claim(0.0).is_label);
         !(can_wait && over_budget() && self.calls.iter().any(in_front))
     }
 
+    pub(crate) fn make_room(&self, bytes: usize) -> bool {
+        self.resources.budget.make_room(bytes, &self.sessions.residents, &self.resources.prefixes)
+    }
+
     fn run_pass(&mut self, mut batch: Batch, step_began: f64) {
-        let is_label = self.calls[batch.homes[0].0].claim(0.0).is_label;
+        let is_label = self.calls[batch.origins[0].0].claim(0.0).is_label;
         if self.last_pass_was_label.replace(is_label) == Some(!is_label) {
             self.recorder.task_switch.push((self.resources.clock)() - step_began);
         }
@@ -163,9 +159,8 @@ impl Engine {
         self.recorder.batch_size.push(batch.spans.len() as f64);
         self.recorder.batch_tokens.push(batch.tokens as f64);
 
-        let resources = &self.resources;
-        let growth = batch.spans.iter().map(|span| most_growth(&resources.model, span)).sum();
-        resources.sessions.budget.make_room(resources, growth);
+        let growth = |span: &Span| self.resources.model.growth_bytes(&span.cache, span.chunk_limit);
+        self.make_room(batch.spans.iter().map(growth).sum());
         self.runner.forward(&mut batch.spans);
         #[cfg(test)]
         if let Some(sabotage) = &mut self.sabotage {
@@ -173,21 +168,22 @@ impl Engine {
         }
 
         let now = (self.resources.clock)();
-        for (span, &(index, place)) in batch.spans.into_iter().zip(&batch.homes) {
-            self.calls[index].job.spans.borrow_mut().insert(place, span);
+        for (span, &(index, place)) in batch.spans.into_iter().zip(&batch.origins) {
+            self.calls[index].handle.spans.borrow_mut().insert(place, span);
             self.calls[index].served_at = now;
         }
-        batch.homes.dedup_by_key(|(index, _)| *index);
-        batch.homes.into_iter().for_each(|(index, _)| self.calls[index].advance());
+        batch.origins.dedup_by_key(|(index, _)| *index);
+        batch.origins.into_iter().for_each(|(index, _)| self.calls[index].advance());
     }
 
     fn collect_events(&mut self) -> Vec<Event> {
         let mut events: Vec<Event> =
-            self.calls.iter().flat_map(|call| call.job.events.take()).collect();
-        let finished: Vec<Call> = self.calls.extract_if(.., |call| call.result.is_some()).collect();
+            self.calls.iter().flat_map(|call| call.handle.events.take()).collect();
+        let finished: Vec<QueuedCall> =
+            self.calls.extract_if(.., |call| call.result.is_some()).collect();
         for call in finished {
             self.retire(&call);
-            let id = call.job.id;
+            let id = call.handle.id;
             events.extend(call.result.filter(|_| !call.is_idle_work).map(|result| match result {
                 Ok(output) => Event::Done { id, output },
                 Err(error) => Event::Failed { id, error },

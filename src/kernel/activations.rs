@@ -5,22 +5,11 @@
 
 use super::Cpu;
 use super::matrix::BLOCK;
-use super::pool::Divided;
-use super::simd::{Isa, LANES, Simd, dispatch};
+use super::pool::DisjointSlice;
+use super::simd::{Codes, Isa, LANES, Simd, dispatch};
 use super::vector::{ROUNDER, inverse_rms, max_lane};
 
 const TOP_CODE: f32 = 127.0;
-const WIDENED: bool = cfg!(all(target_arch = "wasm32", not(target_feature = "relaxed-simd")));
-
-/// One block of one token: value = scale × (code − zero). The instruction set that stores `words`
-/// and `zero` chooses their form.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub struct Codes {
-    pub words: [i32; if WIDENED { 16 } else { 8 }],
-    pub zero: i32,
-    pub scale: f32,
-}
 
 #[derive(Default)]
 pub struct Activations {
@@ -30,12 +19,12 @@ pub struct Activations {
 }
 
 impl Activations {
-    pub(super) fn reshape(&mut self, tokens: usize, columns: usize) -> Divided<'_, Codes> {
+    pub(super) fn reshape(&mut self, tokens: usize, columns: usize) -> DisjointSlice<'_, Codes> {
         (self.tokens, self.blocks) = (tokens, columns / BLOCK);
         if self.codes.len() < tokens * self.blocks {
             self.codes.resize(tokens * self.blocks, Codes::default());
         }
-        Divided::new(&mut self.codes)
+        DisjointSlice::new(&mut self.codes)
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 
 use super::Cpu;
 use super::kv_page::{KvPage, PAGE};
-use super::pool::Divided;
+use super::pool::DisjointSlice;
 use super::simd::{Isa, LANES, Simd, dispatch, opaque, unrolled};
 use super::vector::{exp, max_lane, sum_lanes};
 use std::sync::Arc;
@@ -14,7 +14,7 @@ const TILE: usize = 4;
 const TALLY_UNITS: f32 = 1024.0;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Heads {
+pub struct AttentionHeads {
     pub queries: usize,
     pub key_values: usize,
     pub size: usize,
@@ -44,7 +44,7 @@ struct Query<'a> {
     out: &'a mut [f32],
 }
 
-/// Adds Σ `factors[q][i]` × `matrix[i]` to `sums[q]`: the inner loop of both halves.
+/// Adds Σ `factors[q][i]` × `matrix[i]` to `sums[q]`: the inner loop of both Q·K and weights·V.
 #[inline(always)]
 fn accumulate<S: Simd, const Q: usize>(
     s: S,
@@ -79,11 +79,11 @@ fn score_page<S: Simd, const Q: usize>(
 ) {
     let (keys, scales) = page.keys(slot);
     let vectors: [_; Q] = std::array::from_fn(|q| queries[q].vector);
-    let softening = s.splat(1.0 / (queries[0].vector.len() as f32).sqrt());
+    let scale = s.splat(1.0 / (queries[0].vector.len() as f32).sqrt());
     for (eighth, scales) in scales[..len / LANES].iter().enumerate() {
         let mut sums = [s.splat(0.0); Q];
         accumulate(s, &mut sums, vectors, &keys[eighth * vectors[0].len()..]);
-        let scales = s.mul(s.load(scales), softening);
+        let scales = s.mul(s.load(scales), scale);
         for (query, sum) in queries.iter_mut().zip(sums) {
             query.weights.as_chunks_mut().0[first / LANES + eighth] =
                 s.to_array(s.mul(sum, scales));
@@ -91,9 +91,9 @@ fn score_page<S: Simd, const Q: usize>(
     }
 }
 
-/// Turns scores into the factors of the values' codes: softmax, times each value's scale.
+/// Softmax of the scores, with each value's fixed-point scale multiplied in.
 #[inline(always)]
-fn soften<S: Simd>(s: S, query: &mut Query, history: &impl History, slot: usize) {
+fn softmax<S: Simd>(s: S, query: &mut Query, history: &impl History, slot: usize) {
     let (own, beyond) = query.weights.split_at_mut(query.visible.next_multiple_of(LANES));
     beyond.fill(0.0);
     own[query.visible..].fill(f32::NEG_INFINITY);
@@ -122,7 +122,7 @@ fn soften<S: Simd>(s: S, query: &mut Query, history: &impl History, slot: usize)
 }
 
 #[inline(always)]
-fn mix_page<S: Simd, const Q: usize>(
+fn sum_values_of_page<S: Simd, const Q: usize>(
     s: S,
     queries: &mut [Query; Q],
     page: &KvPage,
@@ -162,10 +162,10 @@ fn attend_tile<const Q: usize>(
         dispatch!(isa, |s| score_page(s, &mut queries, page, slot, first, len));
     }
     for query in &mut queries {
-        dispatch!(isa, |s| soften(s, query, history, slot));
+        dispatch!(isa, |s| softmax(s, query, history, slot));
     }
     for (page, first, len) in pages() {
-        dispatch!(isa, |s| mix_page(s, &mut queries, page, slot, first, len));
+        dispatch!(isa, |s| sum_values_of_page(s, &mut queries, page, slot, first, len));
     }
 }
 
@@ -175,7 +175,7 @@ impl Cpu {
     #[expect(clippy::too_many_arguments)]
     pub fn attend(
         &self,
-        heads: Heads,
+        heads: AttentionHeads,
         layer: usize,
         histories: &[impl History],
         runs: &[Run],
@@ -192,7 +192,7 @@ impl Cpu {
         let longest = runs.iter().map(|run| run.first_position + run.rows).max().unwrap_or(0);
         let room = longest.next_power_of_two().max(1024);
         scratch.resize(scratch.len().max(self.pool.threads() * TILE * room), 0.0);
-        let (scratch, out) = (Divided::new(scratch), Divided::new(out));
+        let (scratch, out) = (DisjointSlice::new(scratch), DisjointSlice::new(out));
 
         let tiles = |run: &Run| (run.rows * sharing).div_ceil(TILE);
         let tasks = runs.iter().map(tiles).sum::<usize>() * heads.key_values;

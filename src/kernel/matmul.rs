@@ -1,10 +1,10 @@
 //! Quantised matrices times quantised activations, tiled over rows and tokens.
 
 use super::Cpu;
-use super::activations::{Activations, Codes, quantise_block};
+use super::activations::{Activations, quantise_block};
 use super::matrix::{Bits, GROUP, Matrix, Vector};
-use super::pool::Divided;
-use super::simd::{Isa, LANES, Simd, dispatch, opaque, unrolled};
+use super::pool::DisjointSlice;
+use super::simd::{Codes, Isa, LANES, Simd, dispatch, opaque, unrolled};
 use super::vector::swiglu;
 use std::array::from_fn;
 use std::ops::Range;
@@ -135,7 +135,7 @@ impl Cpu {
         let width: usize = matrices.iter().map(|matrix| matrix.rows()).sum();
         let groups = matrices.iter().map(|matrix| matrix.groups()).sum();
         assert_eq!(out.len(), input.tokens * width);
-        let (isa, out) = (self.isa, Divided::new(out));
+        let (isa, out) = (self.isa, DisjointSlice::new(out));
         self.pool.run(groups, &|groups, _| {
             let mut products = [Products::default(); CHUNK];
             for mut index in groups {

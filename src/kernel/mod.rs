@@ -8,6 +8,7 @@
 
 mod activations;
 mod attention;
+mod cpu;
 mod kv_page;
 mod matmul;
 mod matrix;
@@ -18,16 +19,11 @@ mod tests;
 mod vector;
 
 pub use activations::Activations;
-pub use attention::{Heads, History, Run};
+pub use attention::{AttentionHeads, History, Run};
+pub use cpu::Cpu;
 pub use kv_page::{KvPage, PAGE};
 pub use matrix::{BLOCK, Bits, Matrix};
 #[cfg(target_arch = "wasm32")]
 pub use pool::Helper;
 pub use pool::Pool;
 pub use simd::Isa;
-
-/// An instruction set and the threads to run it on. The kernels are its methods.
-pub struct Cpu {
-    pub isa: Isa,
-    pub pool: Pool,
-}

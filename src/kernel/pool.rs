@@ -15,9 +15,9 @@ type Work<'a> = dyn Fn(Range<usize>, usize) + Sync + 'a;
 /// Some tenths of a millisecond: longer than the gaps within a reply. Wasm has no pause
 /// instruction, so its turns are shorter.
 const SPINS: u32 = if cfg!(target_arch = "wasm32") { 1 << 20 } else { 1 << 13 };
-const NAP: Duration = Duration::from_micros(100);
-/// Naps are counted, not timed, so that a suspended machine is not taken for a dead thread.
-const NAPS_UNTIL_DEAD: u32 = 300_000;
+const POLL_INTERVAL: Duration = Duration::from_micros(100);
+/// Polls are counted, not timed, so that a suspended machine is not taken for a dead thread.
+const POLLS_UNTIL_DEAD: u32 = 300_000;
 
 #[derive(Default)]
 #[repr(align(128))]
@@ -32,8 +32,9 @@ struct Shared {
     helpers: AtomicUsize,
     sleepers: AtomicUsize,
     closed: AtomicBool,
-    bed: Mutex<()>,
-    alarm: Condvar,
+    /// Guards the step from counting oneself among the `sleepers` to waiting for `work_ready`.
+    sleep_lock: Mutex<()>,
+    work_ready: Condvar,
 }
 
 // SAFETY: `job` is written only by `Pool::run` while no task is claimed, and read only by a thread
@@ -57,15 +58,15 @@ impl Shared {
     }
 
     fn wake_helpers(&self) {
-        drop(self.bed.lock());
-        self.alarm.notify_all();
+        drop(self.sleep_lock.lock());
+        self.work_ready.notify_all();
     }
 
     fn sleep(&self) {
-        let bed = self.bed.lock().unwrap_or_else(PoisonError::into_inner);
+        let guard = self.sleep_lock.lock().unwrap_or_else(PoisonError::into_inner);
         self.sleepers.fetch_add(1, SeqCst);
         if self.unclaimed.0.load(SeqCst) == 0 && !self.closed.load(SeqCst) {
-            drop(self.alarm.wait(bed));
+            drop(self.work_ready.wait(guard));
         }
         self.sleepers.fetch_sub(1, SeqCst);
     }
@@ -131,11 +132,11 @@ impl Pool {
         shared.work(0);
 
         let finished = || shared.unfinished.0.load(Acquire) == 0;
-        let nap = |_| {
-            std::thread::sleep(NAP);
+        let poll = |_| {
+            std::thread::sleep(POLL_INTERVAL);
             finished()
         };
-        let alive = spin_until(finished) || (0..NAPS_UNTIL_DEAD).any(nap);
+        let alive = spin_until(finished) || (0..POLLS_UNTIL_DEAD).any(poll);
         assert!(alive, "a helper thread died in the middle of a task");
         self.running.set(false);
     }
@@ -178,16 +179,16 @@ impl Drop for AbortOnPanic {
 }
 
 /// An output that the tasks of one job write different parts of.
-pub(super) struct Divided<'a, T> {
+pub(super) struct DisjointSlice<'a, T> {
     start: *mut T,
     len: usize,
     borrow: PhantomData<&'a mut [T]>,
 }
 
 // SAFETY: it only hands out parts, which `part` requires to be disjoint.
-unsafe impl<T: Send> Sync for Divided<'_, T> {}
+unsafe impl<T: Send> Sync for DisjointSlice<'_, T> {}
 
-impl<'a, T> Divided<'a, T> {
+impl<'a, T> DisjointSlice<'a, T> {
     pub fn new(whole: &'a mut [T]) -> Self {
         Self { start: whole.as_mut_ptr(), len: whole.len(), borrow: PhantomData }
     }

@@ -195,7 +195,7 @@ impl History for Sequence {
 #[cfg_attr(target_arch = "wasm32", unsafe(no_mangle))]
 fn attention_is_causal_and_survives_large_key_biases() {
     const LEN: usize = 75;
-    let heads = Heads { queries: 6, key_values: 2, size: 24 };
+    let heads = AttentionHeads { queries: 6, key_values: 2, size: 24 };
     let mut random = Random(6);
     let [mut keys, values] = [(); 2].map(|()| random.floats(LEN * 48));
     keys.iter_mut().step_by(24).for_each(|key| *key += 300.0);

@@ -1,28 +1,19 @@
 //! A model's shape, read from its own metadata. What the forward pass cannot do is refused here.
 
+use super::architecture::Architecture;
 use super::gguf::{Header, missing};
 use crate::error::{Result, ensure, error};
-use crate::kernel::{BLOCK, Heads};
+use crate::kernel::{AttentionHeads, BLOCK};
 use crate::limits;
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Architecture {
-    /// RoPE turns neighbouring pairs, as its GGUF files are permuted for.
-    Llama,
-    /// Biases on queries, keys and values.
-    Qwen2,
-    /// A norm on each query and key head.
-    Qwen3,
-}
 
 #[derive(Debug, Clone)]
 pub(crate) struct Config {
     pub name: String,
-    pub architecture: Architecture,
+    pub architecture: &'static Architecture,
     pub layers: usize,
     pub hidden: usize,
     pub ffn: usize,
-    pub heads: Heads,
+    pub heads: AttentionHeads,
     pub vocabulary: usize,
     pub context: usize,
     pub epsilon: f32,
@@ -35,17 +26,15 @@ impl Config {
     pub fn read(header: &Header) -> Result<Self> {
         let family =
             header.text("general.architecture").ok_or_else(|| missing("general.architecture"))?;
-        let architecture = match family {
-            "llama" => Architecture::Llama,
-            "qwen2" => Architecture::Qwen2,
-            "qwen3" => Architecture::Qwen3,
-            _ => {
-                return Err(error!(
-                    UnsupportedModel,
-                    "The architecture {family:?} is not supported; llama, qwen2 and qwen3 are."
-                ));
-            }
-        };
+        let architecture = Architecture::ALL.iter().find(|known| known.name == family);
+        let architecture = architecture.ok_or_else(|| {
+            let known: Vec<_> = Architecture::ALL.iter().map(|known| known.name).collect();
+            error!(
+                UnsupportedModel,
+                "The architecture {family:?} is not supported; these are: {}.",
+                known.join(", ")
+            )
+        })?;
         let key = |name: &str| format!("{family}.{name}");
         let size = |name: &str, default: Option<usize>, limit: usize| {
             let key = key(name);
@@ -68,13 +57,19 @@ impl Config {
 
         let hidden = size("embedding_length", None, limits::MATRIX_SIDE)?;
         let queries = size("attention.head_count", None, 1024)?;
-        let heads = Heads {
+        let heads = AttentionHeads {
             queries,
             key_values: size("attention.head_count_kv", Some(queries), queries)?,
-            size: size("attention.key_length", Some(hidden / queries), 1024)?,
+            size: size(
+                "attention.key_length",
+                architecture.head_size.or(Some(hidden / queries)),
+                1024,
+            )?,
         };
         let embedding = header.tensors.iter().find(|tensor| tensor.name == "token_embd.weight");
         let vocabulary = embedding.and_then(|tensor| tensor.shape.get(1).copied());
+        // `pack` reads the config before it has any tensor.
+        let vocabulary = vocabulary.or(header.integer(&key("vocab_size")).map(|rows| rows as u64));
         let vocabulary = vocabulary.filter(|rows| (1..=limits::VOCABULARY as u64).contains(rows));
         let config = Self {
             name: header.text("general.name").unwrap_or(family).to_owned(),
@@ -86,7 +81,7 @@ impl Config {
             vocabulary: vocabulary.ok_or_else(|| missing("token_embd.weight"))? as usize,
             context: size("context_length", None, 1 << 30)?,
             epsilon: positive("attention.layer_norm_rms_epsilon", None)? as f32,
-            rope_base: positive("rope.freq_base", Some(10_000.0))?,
+            rope_base: positive("rope.freq_base", Some(architecture.rope_base))?,
             emo_only: header.integer("emochat.emo_only") == Some(1),
         };
 

@@ -1,12 +1,14 @@
-//! What a sequence remembers: its tokens, and their keys and values in each layer.
+//! The KV cache of one sequence.
 
-use crate::kernel::{Heads, KvPage, PAGE};
+use crate::kernel::{AttentionHeads, KvPage, PAGE};
 use std::sync::{Arc, atomic::AtomicUsize};
 
 /// Raised whenever a page's layout or the arithmetic that fills it changes. A stored cache of
 /// another version is simply computed again.
 const STORED_VERSION: u32 = 1;
 
+/// A sequence's tokens, with their keys and values in each layer.
+///
 /// Cloning shares the pages, and a shared page is never written: a clone that grows copies its
 /// last, partly filled page and nothing else.
 #[derive(Clone)]
@@ -14,12 +16,12 @@ pub(crate) struct KvCache {
     tokens: Vec<u32>,
     pub(super) pages: Vec<Arc<KvPage>>,
     depth: usize,
-    heads: Heads,
+    heads: AttentionHeads,
     meter: Arc<AtomicUsize>,
 }
 
 impl KvCache {
-    pub(super) fn new(depth: usize, heads: Heads, meter: Arc<AtomicUsize>) -> Self {
+    pub(super) fn new(depth: usize, heads: AttentionHeads, meter: Arc<AtomicUsize>) -> Self {
         Self { tokens: Vec::new(), pages: Vec::new(), depth, heads, meter }
     }
 
@@ -88,19 +90,22 @@ impl KvCache {
         }
         words
     }
-}
 
-impl super::Model {
-    /// `None` unless `words` are what this version stores for a model of this shape.
-    pub fn stored_cache(&self, words: &[[u8; 4]]) -> Option<KvCache> {
+    /// Fills this empty cache from [`Self::to_words`]. `None` unless they have this version and
+    /// this shape, at no greater depth.
+    pub fn restored(&self, words: &[[u8; 4]]) -> Option<Self> {
         let (start, words) = words.split_first_chunk::<3>()?;
         let [version, depth, len] = start.map(|word| u32::from_le_bytes(word) as usize);
         let (tokens, mut words) = words.split_at_checked(len)?;
-        let known = version == STORED_VERSION as usize && (1..=self.config.layers).contains(&depth);
-        if !known || size_of_val(words) != self.cache_bytes(depth, len) {
+        let known = version == STORED_VERSION as usize && (1..=self.depth).contains(&depth);
+        let bytes = || {
+            len.div_ceil(PAGE)
+                .checked_mul(KvPage::bytes(depth * self.heads.key_values, self.heads.size))
+        };
+        if !known || bytes() != Some(size_of_val(words)) {
             return None;
         }
-        let mut cache = self.cache(depth);
+        let mut cache = self.shallower(depth);
         cache.extend(&tokens.iter().map(|&token| u32::from_le_bytes(token)).collect::<Vec<_>>());
         for page in cache.pages.iter_mut().filter_map(Arc::get_mut) {
             let scales = words.split_off(..page.scales.len())?;

@@ -1,19 +1,16 @@
 //! Repacks a GGUF's tensors row by row as their bytes stream in, so that weights exist only once.
 
-use super::config::{Architecture, Config};
+use super::config::Config;
 use super::gguf::{Header, TensorInfo};
+use super::layout::{EMBEDDING, OUTPUT_NORM, layer_of, tensor_specs};
 use super::tensor::{self, Block};
-use super::{Layer, Model, OutputHead};
+use super::weights::{Layer, Model, OutputHead};
 use crate::error::{Result, ensure, error};
 use crate::kernel::Matrix;
 use crate::limits;
 use candle_core::quantized::GgmlDType;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, atomic::Ordering::Relaxed};
-
-const EMBEDDING: &str = "token_embd.weight";
-const OUTPUT: &str = "output.weight";
-const OUTPUT_NORM: &str = "output_norm.weight";
 
 /// A tensor whose shape and type have been checked. A vector has one row.
 struct Planned {
@@ -31,58 +28,24 @@ impl Planned {
     }
 
     fn layer(&self) -> Option<usize> {
-        self.name.strip_prefix("blk.")?.split('.').next()?.parse().ok()
+        layer_of(&self.name)
     }
-}
-
-/// The shape of every tensor that the model may have, and whether it must.
-fn expected_tensors(config: &Config) -> BTreeMap<String, (Vec<usize>, bool)> {
-    let &Config { hidden, ffn, vocabulary, architecture, .. } = config;
-    let (queries, keys, head) = (config.query_width(), config.key_width(), config.heads.size);
-    let biased = architecture == Architecture::Qwen2;
-    let mut layer = vec![
-        ("attn_norm.weight", vec![hidden], true),
-        ("attn_q.weight", vec![hidden, queries], true),
-        ("attn_k.weight", vec![hidden, keys], true),
-        ("attn_v.weight", vec![hidden, keys], true),
-        ("attn_q.bias", vec![queries], biased),
-        ("attn_k.bias", vec![keys], biased),
-        ("attn_v.bias", vec![keys], biased),
-        ("attn_output.weight", vec![queries, hidden], true),
-        ("ffn_norm.weight", vec![hidden], true),
-        ("ffn_gate.weight", vec![hidden, ffn], true),
-        ("ffn_up.weight", vec![hidden, ffn], true),
-        ("ffn_down.weight", vec![ffn, hidden], true),
-    ];
-    if architecture == Architecture::Qwen3 {
-        layer.extend(
-            ["attn_q_norm.weight", "attn_k_norm.weight"].map(|name| (name, vec![head], true)),
-        );
-    }
-    let mut all = BTreeMap::new();
-    all.insert(EMBEDDING.to_owned(), (vec![hidden, vocabulary], true));
-    all.insert(OUTPUT.to_owned(), (vec![hidden, vocabulary], false));
-    all.insert(OUTPUT_NORM.to_owned(), (vec![hidden], !config.emo_only));
-    for index in 0..config.layers {
-        for (name, shape, required) in &layer {
-            all.insert(format!("blk.{index}.{name}"), (shape.clone(), *required));
-        }
-    }
-    all
 }
 
 fn plan(header: &Header, config: &Config) -> Result<Vec<Planned>> {
-    let mut expected = expected_tensors(config);
+    let specs = tensor_specs(config);
+    let mut expected: BTreeMap<_, _> = specs.iter().map(|spec| (&spec.name, spec)).collect();
     let mut tensors: Vec<&TensorInfo> = header.tensors.iter().collect();
     tensors.sort_unstable_by_key(|tensor| tensor.offset);
     let (mut plan, mut end, mut memory) = (Vec::new(), 0, 0);
     for TensorInfo { name, shape, type_id, offset } in tensors {
-        let (wanted, _) = expected.remove(name).ok_or_else(|| {
+        let spec = expected.remove(name).ok_or_else(|| {
             error!(
                 UnsupportedModel,
                 "The model has a tensor that is not supported, or has it twice: {name:?}."
             )
         })?;
+        let wanted: Vec<usize> = spec.shape.iter().rev().copied().collect();
         let fits = shape.iter().copied().eq(wanted.iter().map(|&side| side as u64));
         ensure!(
             fits,
@@ -107,7 +70,7 @@ fn plan(header: &Header, config: &Config) -> Result<Vec<Planned>> {
         memory += if is_vector { 0 } else { tensor::bits(data_type).bytes(rows, columns) };
         plan.push(planned);
     }
-    if let Some((name, _)) = expected.iter().find(|(_, (_, required))| *required) {
+    if let Some((name, _)) = expected.iter().find(|(_, spec)| spec.required) {
         return Err(error!(InvalidModel, "The model lacks the tensor {name}."));
     }
     limits::check_model_bytes(memory)?;
@@ -124,7 +87,7 @@ pub(crate) struct WeightLoader {
     blocks: Vec<Block>,
     current: Option<Matrix>,
     /// The embedding or the output matrix, whichever came first: some files hold a tied one twice.
-    twin: Option<Arc<Matrix>>,
+    tied: Option<Arc<Matrix>>,
     output: Option<Arc<Matrix>>,
     matrices: BTreeMap<String, Matrix>,
     vectors: BTreeMap<String, Vec<f32>>,
@@ -142,7 +105,7 @@ impl WeightLoader {
             rows_done: 0,
             blocks: Vec::new(),
             current: None,
-            twin: None,
+            tied: None,
             output: None,
             matrices: BTreeMap::new(),
             vectors: BTreeMap::new(),
@@ -198,21 +161,21 @@ impl WeightLoader {
         Ok(())
     }
 
-    /// A matrix gets memory only once a row differs from its twin's.
+    /// A matrix gets memory only once a row differs from the one that it may be tied to.
     fn store_blocks(&mut self) -> Result<()> {
         let (tensor, row) = (&self.waiting[0], self.blocks.iter().copied());
         if self.current.is_none() {
             let bits = tensor::bits(tensor.data_type);
-            let twin =
-                self.twin.as_ref().filter(|twin| tensor.layer().is_none() && twin.bits == bits);
-            if twin.is_some_and(|twin| twin.row(self.rows_done).eq(row.clone())) {
+            let tied =
+                self.tied.as_ref().filter(|tied| tensor.layer().is_none() && tied.bits == bits);
+            if tied.is_some_and(|tied| tied.row(self.rows_done).eq(row.clone())) {
                 return Ok(());
             }
             let mut matrix = Matrix::reserve(tensor.rows, tensor.columns, bits).ok_or_else(|| {
                 error!(ModelTooLarge, "Memory ran out while loading {}. Use a smaller model, or one packed with --quant q4_0.", tensor.name)
             })?;
-            if let Some(twin) = twin {
-                (0..self.rows_done).for_each(|equal| matrix.push_row(twin.row(equal)));
+            if let Some(tied) = tied {
+                (0..self.rows_done).for_each(|equal| matrix.push_row(tied.row(equal)));
             }
             self.model
                 .weight_bytes
@@ -232,8 +195,8 @@ impl WeightLoader {
                 self.model.layers[index].get_or_init(|| layer);
             }
         } else if !tensor.is_vector {
-            self.twin = self.current.take().map(Arc::new).or(self.twin.take());
-            match self.twin.clone() {
+            self.tied = self.current.take().map(Arc::new).or(self.tied.take());
+            match self.tied.clone() {
                 Some(matrix) if tensor.name == EMBEDDING => _ = self.model.embedding.set(matrix),
                 matrix => self.output = matrix,
             }

@@ -1,113 +1,28 @@
-//! The network: its shape, its weights, how they load, and the forward pass.
+//! The network: its files, its shape, its weights, and the forward pass.
+//! It is the only layer that uses the kernels.
 
+mod architecture;
 mod config;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) mod folder;
 mod forward;
 pub(crate) mod gguf;
 mod kv_cache;
+pub(crate) mod layout;
 mod loader;
+pub(crate) mod manifest;
 mod span;
 mod tensor;
+mod weights;
 
+#[cfg(target_arch = "wasm32")]
+pub(crate) use crate::kernel::Helper;
+pub(crate) use crate::kernel::Pool;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use architecture::Architecture;
 pub(crate) use config::Config;
 pub(crate) use forward::Runner;
 pub(crate) use kv_cache::KvCache;
 pub(crate) use loader::WeightLoader;
-pub(crate) use span::{Read, Span};
-
-use crate::kernel::{KvPage, Matrix};
-use sha2::{Digest, Sha256};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
-
-struct Layer {
-    attention_norm: Vec<f32>,
-    query: Matrix,
-    key: Matrix,
-    value: Matrix,
-    /// Query, key and value biases side by side; zeros where the model has none.
-    bias: Vec<f32>,
-    /// Qwen3 normalises each query head and each key head.
-    head_norms: Option<[Vec<f32>; 2]>,
-    attention_out: Matrix,
-    ffn_norm: Vec<f32>,
-    gate: Matrix,
-    up: Matrix,
-    down: Matrix,
-}
-
-struct OutputHead {
-    norm: Vec<f32>,
-    /// The embedding itself when the two are tied.
-    matrix: Arc<Matrix>,
-}
-
-/// Each part is set once, as it arrives, and never changes: early layers can run while later ones
-/// are still loading.
-pub(crate) struct Model {
-    pub config: Config,
-    embedding: OnceLock<Arc<Matrix>>,
-    layers: Vec<OnceLock<Layer>>,
-    head: OnceLock<OutputHead>,
-    weight_bytes: AtomicUsize,
-    kv_meter: Arc<AtomicUsize>,
-}
-
-impl Model {
-    fn empty(config: Config) -> Self {
-        Self {
-            embedding: OnceLock::new(),
-            layers: (0..config.layers).map(|_| OnceLock::new()).collect(),
-            head: OnceLock::new(),
-            weight_bytes: AtomicUsize::new(0),
-            kv_meter: Arc::default(),
-            config,
-        }
-    }
-
-    /// Whether the embedding and the first `depth` layers have arrived.
-    pub fn reaches(&self, depth: usize) -> bool {
-        let arrived = |layers: &[OnceLock<Layer>]| layers.iter().all(|layer| layer.get().is_some());
-        self.embedding.get().is_some() && self.layers.get(..depth).is_some_and(arrived)
-    }
-
-    pub fn is_whole(&self) -> bool {
-        self.reaches(self.config.layers) && self.head.get().is_some()
-    }
-
-    pub fn weight_bytes(&self) -> usize {
-        self.weight_bytes.load(Relaxed)
-    }
-
-    /// The memory that all of this model's KV caches hold now, shared pages counted once.
-    pub fn kv_bytes(&self) -> usize {
-        self.kv_meter.load(Relaxed)
-    }
-
-    /// An empty cache for a sequence that runs through the first `depth` layers.
-    pub fn cache(&self, depth: usize) -> KvCache {
-        KvCache::new(depth, self.config.heads, Arc::clone(&self.kv_meter))
-    }
-
-    /// The memory that `tokens` positions take in a cache of `depth` layers.
-    pub fn cache_bytes(&self, depth: usize, tokens: usize) -> usize {
-        let heads = self.config.heads;
-        let page = KvPage::bytes(depth * heads.key_values, heads.size);
-        tokens.div_ceil(crate::kernel::PAGE).saturating_mul(page)
-    }
-
-    /// Tells models apart by a row of every matrix in the first `depth` layers. Stored classifiers
-    /// hold it, so it depends on values alone, never on how they are laid out.
-    pub fn fingerprint(&self, depth: usize) -> String {
-        let mut hash = Sha256::new();
-        for layer in self.layers.iter().take(depth).filter_map(OnceLock::get) {
-            let Layer { query, key, value, attention_out, gate, up, down, .. } = layer;
-            for matrix in [query, key, value, attention_out, gate, up, down] {
-                for (scale, weights) in matrix.row(0) {
-                    hash.update(scale.to_le_bytes());
-                    hash.update(weights.map(|weight| weight as u8));
-                }
-            }
-        }
-        hash.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
-    }
-}
+pub(crate) use span::{Readout, Span};
+pub(crate) use weights::Model;

@@ -1,12 +1,13 @@
-//! Tokens to run on top of a cache, and what to read off them.
+//! The unit of work that a task gives the model.
 
-use super::KvCache;
+use super::kv_cache::KvCache;
 use crate::kernel::{History, KvPage};
 use std::sync::{Arc, atomic::AtomicU32};
 
+/// What the forward pass writes to a span's `output`.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Read {
-    /// Only the cache is wanted.
+pub(crate) enum Readout {
+    /// Nothing: only the cache is wanted.
     Nothing,
     /// The last token's RMS-normalised state after each layer, from this depth to the cache's.
     States { from_depth: usize },
@@ -16,40 +17,52 @@ pub(crate) enum Read {
     Logits,
     /// Those logits, for these tokens alone.
     LogitsOf(Vec<u32>),
+    /// The logits after every token, one row of the vocabulary each.
+    EveryLogits,
 }
 
-/// It may be fed over several passes, beside any other spans, and gives the same bits.
+impl Readout {
+    pub fn needs_output_head(&self) -> bool {
+        matches!(self, Self::Logits | Self::LogitsOf(_) | Self::EveryLogits)
+    }
+}
+
+/// Tokens to append to one sequence's KV cache, and the output to read from them.
+///
+/// The scheduler may split a span over several passes and batch it with any other spans. Neither
+/// changes a bit of its output.
 pub(crate) struct Span {
     pub cache: KvCache,
     pub tokens: Vec<u32>,
-    pub read: Read,
+    pub readout: Readout,
     pub output: Vec<f32>,
-    /// For each position that it has a place for: the attention drawn from these tokens, over all
-    /// heads of all layers but the last, in 1024ths.
+    /// Empty unless the task sizes it. Entry `i` then sums the attention weights that these tokens
+    /// give position `i`, over all heads of all layers but the last, in 1024ths.
     pub attention: Vec<AtomicU32>,
     /// The most tokens that the next pass may take.
-    pub allowance: usize,
+    pub chunk_limit: usize,
+    /// How many of `tokens` have been through the model.
     pub(super) fed: usize,
-    pub(super) tallying: bool,
+    /// Whether the layer now running adds to `attention`.
+    pub(super) sums_attention: bool,
 }
 
 impl Span {
     /// `tokens` must not be empty.
-    pub fn new(cache: KvCache, tokens: Vec<u32>, read: Read) -> Self {
-        let (output, attention) = Default::default();
+    pub fn new(cache: KvCache, tokens: Vec<u32>, readout: Readout) -> Self {
         Self {
             cache,
             tokens,
-            read,
-            output,
-            attention,
-            allowance: usize::MAX,
+            readout,
+            output: Vec::new(),
+            attention: Vec::new(),
+            chunk_limit: usize::MAX,
             fed: 0,
-            tallying: false,
+            sums_attention: false,
         }
     }
 
-    /// Goes on with one more token, in the same buffers.
+    /// Makes this the next decode step, for `token`, in the same buffers.
     pub fn follow_with(&mut self, token: u32) {
         self.tokens.clear();
         self.tokens.push(token);
@@ -68,6 +81,6 @@ impl History for Span {
     }
 
     fn tally(&self) -> &[AtomicU32] {
-        if self.tallying { &self.attention } else { &[] }
+        if self.sums_attention { &self.attention } else { &[] }
     }
 }

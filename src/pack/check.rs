@@ -1,7 +1,6 @@
 //! Asks the engine's own readers whether they would run a model, and run it rightly.
 
 use super::failure::{damaged, unsupported};
-use super::staged::Staged;
 use crate::Result;
 use crate::model::gguf::Header;
 use crate::model::{Config, WeightLoader};
@@ -26,13 +25,19 @@ fn header(gguf: &[u8]) -> Result<Header<'_>> {
 pub(super) fn runnable(gguf: &[u8]) -> Result<Config> {
     let header = header(gguf)?;
     let config = WeightLoader::new(&header)?.model().config.clone();
-    Tokenizer::read(&header, config.vocabulary)?;
+    Tokenizer::read(&header, &config)?;
     Ok(config)
 }
 
-/// Compares the tokenizer in `model` with what Hugging Face's library makes of `tokenizer_json`.
-pub(super) fn same_tokens(model: &Staged, vocabulary: usize, tokenizer_json: &str) -> Result<()> {
-    let ours = Tokenizer::read(&header(&model.to_gguf()?)?, vocabulary)?;
+/// The config alone, of a GGUF that has no tensors yet.
+pub(super) fn config(gguf: &[u8]) -> Result<Config> {
+    Config::read(&header(gguf)?)
+}
+
+/// Compares the tokenizer in `gguf` with what Hugging Face's library makes of `tokenizer_json`.
+pub(super) fn same_tokens(gguf: &[u8], tokenizer_json: &str) -> Result<()> {
+    let header = header(gguf)?;
+    let ours = Tokenizer::read(&header, &Config::read(&header)?)?;
     let unreadable = |error| damaged(format!("tokenizer.json: {error}"));
     let mut theirs: tokenizers::Tokenizer = tokenizer_json.parse().map_err(unreadable)?;
     theirs.with_padding(None).with_truncation(None).map_err(unreadable)?;

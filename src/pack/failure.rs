@@ -1,7 +1,6 @@
 //! The wording that packing's errors share.
 
 use std::fmt::Display;
-use std::path::Path;
 
 use crate::Error;
 use crate::error::error;
@@ -16,8 +15,4 @@ pub(super) fn unsupported(feature: impl Display) -> Error {
         "emochat does not support {feature}. Choose a SmolLM2, Qwen1.5, Qwen2, Qwen2.5 or Qwen3 \
          chat model, or one built like them."
     )
-}
-
-pub(super) fn cannot<'a>(action: &'a str, path: &'a Path) -> impl Fn(std::io::Error) -> Error + 'a {
-    move |error| error!(Io, "Cannot {action} {}: {error}.", path.display())
 }

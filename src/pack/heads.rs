@@ -3,7 +3,8 @@
 use candle_core::quantized::gguf_file::Value;
 
 use super::options::{OnProgress, PackStage};
-use super::staged::{OUTPUT, Staged, layer_of};
+use super::staged::Staged;
+use crate::model::layout::{OUTPUT, layer_of};
 use crate::task::emo::fit_heads;
 use crate::{Engine, Event, Options, Result};
 
@@ -15,7 +16,7 @@ pub(super) fn add_heads(
 ) -> Result<Vec<String>> {
     let mut engine = Engine::read(model.to_gguf()?.as_slice(), Options::default())?;
     let fitted = engine.drive(
-        async |job| fit_heads(job, emo_only).await,
+        async |call| fit_heads(call, emo_only).await,
         |event| {
             if let Event::Progress { done, total, .. } = event {
                 on_progress(PackStage::Fit.at(done, total));

@@ -16,7 +16,7 @@ use super::options::{OnProgress, PackStage};
 use crate::Result;
 use crate::error::error;
 use crate::limits::SOURCE_BYTES;
-use crate::manifest::is_plain_name;
+use crate::model::manifest::is_plain_name;
 
 const ATTEMPTS: usize = 3;
 const REDIRECTS: u32 = 5;

@@ -4,29 +4,33 @@ use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::failure::cannot;
-use super::folder::{MANIFEST, sha256};
 use super::options::{PackOptions, PackProgress};
-use super::pack;
+use super::pipeline::pack;
 use super::safetensors::Files;
-use super::source::Source;
+use super::source::ModelSource;
+use crate::error::cannot;
 use crate::error::error;
+use crate::model::folder::{MANIFEST, sha256};
 use crate::preset::Preset;
 use crate::{Language, Result};
 
 /// A path for [`Engine::open`](crate::Engine::open): a packed folder or GGUF file as it is, and
-/// anything else that [`pack`] takes packed once. Without `model`, the language's default.
+/// anything else that [`pack`](super::pack) takes packed once. Without `model`, the language's default.
 pub fn locate(
     model: Option<&str>,
     language: Language,
     on_progress: impl FnMut(PackProgress),
 ) -> Result<PathBuf> {
     let model = model.unwrap_or(Preset::default_for(language).name);
-    let entry = match Source::resolve(model)? {
-        Source::Gguf(path) | Source::Packed(path) => return Ok(path),
-        Source::Preset(preset) => preset.name.to_owned(),
-        Source::Safetensors(Files::Folder(folder)) => format!("local-{}", fingerprint(&folder)?),
-        Source::Safetensors(Files::Hub(_)) | Source::HubGguf { .. } => model.replace('/', "--"),
+    let entry = match ModelSource::resolve(model)? {
+        ModelSource::Gguf(path) | ModelSource::Packed(path) => return Ok(path),
+        ModelSource::Preset(preset) => preset.name.to_owned(),
+        ModelSource::Safetensors(Files::Folder(folder)) => {
+            format!("local-{}", fingerprint(&folder)?)
+        }
+        ModelSource::Safetensors(Files::Hub(_)) | ModelSource::HubGguf { .. } => {
+            model.replace('/', "--")
+        }
     };
     let folder = cache_folder()?.join(env!("CARGO_PKG_VERSION")).join(entry);
     if !folder.join(MANIFEST).exists() {

@@ -93,8 +93,11 @@ impl fmt::Display for PackStage {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PackProgress {
+    /// The step.
     pub stage: PackStage,
+    /// What it has done, in its own unit.
     pub done: u64,
+    /// What it has to do, in that unit.
     pub total: u64,
 }
 
@@ -110,10 +113,13 @@ pub(super) type OnProgress<'a> = &'a mut dyn FnMut(PackProgress);
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct PackReport {
+    /// The model's name.
     pub name: String,
     /// The size of all parts together.
     pub bytes: u64,
+    /// How many files the weights are split into.
     pub parts: usize,
+    /// How many layers were kept.
     pub layers: usize,
     /// The weights' licence, where the source states it.
     pub licence: Option<String>,

@@ -8,8 +8,9 @@ use half::f16;
 
 use super::failure::{damaged, unsupported};
 use super::options::{OnProgress, PackStage, Quant};
-use super::staged::{EMBEDDING, OUTPUT, Staged, layer_of};
+use super::staged::Staged;
 use crate::Result;
+use crate::model::layout::{EMBEDDING, OUTPUT, layer_of};
 
 const BLOCK: usize = 32;
 const LANES: usize = 8;

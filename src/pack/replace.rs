@@ -7,12 +7,12 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
-use super::failure::cannot;
-use super::folder::{MANIFEST, manifest_text, sha256};
 use super::options::{OnProgress, PackStage};
 use crate::Result;
+use crate::error::cannot;
 use crate::error::error;
-use crate::manifest::{FORMAT, Manifest, Part, VERSION};
+use crate::model::folder::{MANIFEST, manifest_text, sha256};
+use crate::model::manifest::{FORMAT, Manifest, Part, VERSION};
 
 const PART_SIZE: usize = 16 << 20;
 /// The next manifest. Written first, it tells a later run what an interrupted one left behind.

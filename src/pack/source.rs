@@ -4,18 +4,18 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::failure::cannot;
-use super::folder::{MANIFEST, read_folder};
 use super::hub::Hub;
 use super::options::{OnProgress, Quant};
 use super::safetensors::{self, Files};
 use super::staged::Staged;
+use crate::error::cannot;
 use crate::error::error;
-use crate::manifest::is_plain_name;
+use crate::model::folder::{MANIFEST, read_folder};
+use crate::model::manifest::is_plain_name;
 use crate::preset::{PRESETS, Preset};
 use crate::{Error, Result};
 
-pub(super) enum Source {
+pub(super) enum ModelSource {
     Preset(&'static Preset),
     Safetensors(Files),
     Gguf(PathBuf),
@@ -23,7 +23,7 @@ pub(super) enum Source {
     Packed(PathBuf),
 }
 
-impl Source {
+impl ModelSource {
     /// A model on disk comes first, then a preset, then a repository.
     pub fn resolve(name: &str) -> Result<Self> {
         let path = Path::new(name);

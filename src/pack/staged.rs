@@ -12,9 +12,8 @@ use super::failure::damaged;
 use super::options::{OnProgress, PackStage};
 use crate::Result;
 use crate::error::ensure;
+use crate::model::layout::{EMBEDDING, OUTPUT, layer_of};
 
-pub(super) const EMBEDDING: &str = "token_embd.weight";
-pub(super) const OUTPUT: &str = "output.weight";
 pub(super) const END_TOKENS: &str = "emochat.end_tokens";
 
 #[derive(Default)]
@@ -97,8 +96,4 @@ impl Staged {
     pub fn text(&self, key: &str) -> Option<&str> {
         Some(self.metadata.get(key)?.to_string().ok()?)
     }
-}
-
-pub(super) fn layer_of(tensor: &str) -> Option<usize> {
-    tensor.strip_prefix("blk.")?.split('.').next()?.parse().ok()
 }

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::safetensors::{Files, describe};
+use crate::message::{Message, Role};
+use crate::model::Config;
 use crate::model::gguf::Header;
-use crate::text::{Message, Role, Template, Tokenizer};
+use crate::text::{Template, Tokenizer};
 
 const QWEN3: (&str, usize) = ("qwen3-tokenizer", 151_936);
 const SMOLLM2: (&str, usize) = ("smollm2-135m", 49_152);
@@ -45,7 +47,7 @@ impl Pair {
 
         let start = Instant::now();
         let header = Header::parse(&gguf).unwrap().unwrap();
-        let ours = Tokenizer::read(&header, vocabulary).unwrap();
+        let ours = Tokenizer::read(&header, &Config::read(&header).unwrap()).unwrap();
         let our_time = start.elapsed();
         let theirs =
             tokenizers::Tokenizer::from_file(folder.path().join("tokenizer.json")).unwrap();

@@ -1,124 +1,117 @@
-//! When turns leave the window, and how the window adapts.
+//! Carries out folds, and fits a new message's prompt within the session's cap.
 
-use super::record::Record;
-use super::view::View;
-use super::work::Work;
-use super::{Memory, attention, summary};
-use crate::error::Result;
+use super::state::Session;
+use super::view::{Recalled, View};
+use super::window::{Fold, Window};
+use super::{attention, recall, summary};
+use crate::error::{Result, ensure};
+use crate::inference::{CallHandle, Prompt};
 
-const FOLD_EVERY: usize = 5;
-/// The turns that a fold leaves word for word, unless they alone pass the cap.
-const LAST_TURNS: usize = 2;
-/// The window moves by this share of its floor, and a fold leaves as much for the next message.
-const STEPS: usize = 4;
-
-impl View {
-    /// Grows the window when `turn` is not the only recent one that referred back.
-    pub fn adapt(&mut self, record: &Record, turn: usize) {
-        let referred = |turn| self.recalled.iter().any(|recalled| recalled.turn == turn);
-        if referred(turn) && (turn.saturating_sub(FOLD_EVERY - 1)..turn).any(referred) {
-            let step = record.settings.window_floor / STEPS;
-            self.window = record.settings.window_cap.min(self.window + step);
-        }
-    }
+/// The part of a turn that comes before the reply. It leaves the session's record as it is.
+pub(super) struct PromptBuilder<'a> {
+    pub call: &'a CallHandle,
+    pub session: &'a Session,
+    pub window: Window<'a>,
 }
 
-impl Work<'_> {
-    /// With the folds that were made ahead of the next turn.
-    fn latest_view(&self) -> View {
-        let made_ahead = self.session.next_view.borrow().clone();
-        made_ahead.unwrap_or_else(|| self.record().view.clone())
+impl<'a> PromptBuilder<'a> {
+    pub fn new(call: &'a CallHandle, session: &'a Session) -> Self {
+        let window = Window {
+            resources: &call.resources,
+            opening: &session.opening,
+            record: session.record(),
+        };
+        Self { call, session, window }
     }
 
     /// Whether a fold is due that runs the model, and so needs KV of its own.
     pub fn is_model_fold_due(&self) -> bool {
-        let (view, turns, memory) =
-            (self.latest_view(), self.turns(), self.record().settings.memory);
+        let memory = self.window.record.settings.memory;
         (memory.summarises() || memory.keeps_attended())
-            && view.folded_at < turns
-            && self.is_due(&view, turns)
+            && self.window.next_fold(&mut self.session.latest_view()).is_some()
     }
 
-    /// The view with every fold that is due before the next message, whatever that will be.
-    /// An imported transcript may be many folds behind.
-    pub async fn settled_view(&self) -> Result<View> {
-        let mut view = self.latest_view();
-        let (turns, settings) = (self.turns(), self.record().settings.clone());
-        while view.folded_at < turns {
-            let end = turns.min(view.folded_at + FOLD_EVERY);
-            let folded = if settings.memory == Memory::None {
-                self.earliest_within(&view, end, settings.window_cap)
-            } else if self.is_due(&view, end) {
-                if view.recalled.is_empty() {
-                    let smaller = view.window - settings.window_floor / STEPS;
-                    view.window = smaller.max(settings.window_floor);
-                }
-                self.earliest_to_keep(&view, end)
-            } else {
-                break;
-            };
-            self.fold(&mut view, folded, end).await?;
+    /// The view after every fold that is due. Each is kept as it ends, in case the call is dropped.
+    pub async fn fold_what_is_due(&self) -> Result<View> {
+        let mut view = self.session.latest_view();
+        while let Some(fold) = self.window.next_fold(&mut view) {
+            self.apply(&mut view, fold).await?;
             self.session.next_view.replace(Some(view.clone()));
-            if end < turns {
-                self.job.give_way().await;
+            if fold.end < self.window.turns() {
+                self.call.yield_step().await;
             }
         }
         Ok(view)
     }
 
-    /// Moves the turns before `folded` out of the view, as things stood after `end` turns.
-    pub async fn fold(&self, view: &mut View, folded: usize, end: usize) -> Result<()> {
-        let memory = self.record().settings.memory;
-        if folded > view.folded && memory.keeps_attended() {
-            view.kept = attention::most_attended(self, view, folded, end).await?;
+    /// Takes notes on the turns that leave, then moves the view past them.
+    async fn apply(&self, view: &mut View, fold: Fold) -> Result<()> {
+        let memory = self.window.record.settings.memory;
+        if fold.folded > view.folded && memory.keeps_attended() {
+            let cache = &self.session.cache;
+            view.kept =
+                attention::most_attended(self.call, &self.window, cache, view, fold).await?;
         }
-        if folded > view.folded && memory.summarises() {
-            view.summary = summary::extended(self, view, folded).await?;
+        if fold.folded > view.folded && memory.summarises() {
+            view.summary = summary::extended(self.call, &self.window, view, fold.folded).await?;
         }
-        view.recalled.retain(|recalled| recalled.turn >= folded);
-        (view.folded, view.folded_at) = (folded, end);
+        view.recalled.retain(|recalled| recalled.turn >= fold.folded);
+        (view.folded, view.folded_at) = (fold.folded, fold.end);
         Ok(())
     }
 
-    fn is_due(&self, view: &View, end: usize) -> bool {
-        end >= view.folded_at + FOLD_EVERY || self.is_full(view, end)
+    /// The view and prompt for `text`. Over the cap, these go in turn: the oldest turns, the notes
+    /// on folded ones, and what was recalled.
+    pub async fn prompt_for(&self, text: &str) -> Result<(View, Prompt)> {
+        let (window, record, turns) = (&self.window, &self.window.record, self.window.turns());
+        let limit = window.prompt_limit(record.settings.window_cap);
+        // A message that may overflow the context is refused before the model does any work for it.
+        let alone = (window.opening.tokens.len() + text.len() > limit)
+            .then(|| self.alone(text))
+            .transpose()?;
+
+        let mut view = self.fold_what_is_due().await?;
+        let mut related = None;
+        loop {
+            if related.is_none() && view.folded > 0 && record.settings.memory.recalls() {
+                related = Some(recall::related(self.call, &self.session.index, record, text).await);
+            }
+            let mut unseen: Vec<_> = related.iter().flatten().collect();
+            unseen
+                .retain(|new| new.turn < view.folded && view.passages().all(|old| old != new.text));
+            unseen.sort_by_key(|passage| passage.turn);
+            let mut shown = view.clone();
+            shown
+                .recalled
+                .extend(unseen.iter().map(|new| Recalled { turn: turns, text: new.text.clone() }));
+
+            let prompt = window.prompt(&shown, turns, text)?;
+            if prompt.tokens.len() <= limit {
+                return Ok((shown, prompt));
+            } else if view.folded < turns {
+                let fold = window.fold_to_lose(&view, prompt.tokens.len() - limit);
+                self.apply(&mut view, fold).await?;
+                continue;
+            }
+            // The notes are only hidden from this turn; the record keeps them.
+            let bare = View { summary: String::new(), kept: Vec::new(), ..shown.clone() };
+            let prompt = window.prompt(&bare, turns, text)?;
+            if prompt.tokens.len() <= limit {
+                return Ok((shown, prompt));
+            }
+            return Ok((view, alone.map_or_else(|| self.alone(text), Ok)?));
+        }
     }
 
-    /// A fold has the last turns computed again. Until it would free as many, only the cap forces it.
-    fn is_full(&self, view: &View, end: usize) -> bool {
-        let is_worth_it = end - view.folded >= 2 * LAST_TURNS;
-        let window = if is_worth_it { view.window } else { self.record().settings.window_cap };
-        self.earliest_within(view, end, window) > view.folded
-    }
-
-    /// The last turns. A grown window puts the fold off while the turns before them fit in its
-    /// growth: keeping some of those instead would have them all computed again.
-    fn earliest_to_keep(&self, view: &View, end: usize) -> usize {
-        let record = self.record();
-        let last = end.saturating_sub(LAST_TURNS).max(view.folded);
-        let grown = self.reach_back(view, last, view.window - record.settings.window_floor);
-        let all_fit = grown.max(self.earliest_within(view, end, view.window)) == view.folded;
-        let first = if all_fit { view.folded } else { last };
-        first.max(self.earliest_within(view, end, record.settings.window_cap))
-    }
-
-    /// The first of the turns up to `end` that fit `window` and leave room for a message.
-    fn earliest_within(&self, view: &View, end: usize, window: usize) -> usize {
-        let message = self.record().settings.window_floor / STEPS;
-        let notes = view.kept.iter().chain([&view.summary]).map(|note| self.count(note));
-        let taken = self.bounds.system + notes.sum::<usize>() + message;
-        self.reach_back(view, end, self.bounds.prompt_tokens(window).saturating_sub(taken))
-    }
-
-    /// The earliest turn in view from which the turns up to `end` take at most `tokens`.
-    fn reach_back(&self, view: &View, end: usize, mut tokens: usize) -> usize {
-        let record = self.record();
-        let fits = |&turn: &usize| {
-            let recalled = view.recalled.iter().filter(|recalled| recalled.turn == turn);
-            let recalled: usize = recalled.map(|recalled| self.count(&recalled.text)).sum();
-            let left = tokens.checked_sub(record.turns[turn].tokens + recalled);
-            left.inspect(|&left| tokens = left).is_some()
-        };
-        (view.folded..end).rev().take_while(fits).last().unwrap_or(end)
+    /// The prompt for `text` with no history.
+    fn alone(&self, text: &str) -> Result<Prompt> {
+        let prompt = self.session.opening.prompt(&self.call.resources, &[], text)?;
+        let (tokens, context) = (prompt.tokens.len(), self.call.resources.context_tokens());
+        ensure!(
+            tokens < context,
+            ContextOverflow,
+            "The message and the system prompt have {tokens} tokens, and the context holds {context} with the reply. Shorten them, or raise the context tokens option. The session is unchanged."
+        );
+        Ok(prompt)
     }
 }

@@ -36,7 +36,7 @@ impl Memory {
     }
 }
 
-/// What is set here replaces what `from` holds.
+/// A new session's settings. What is set here replaces what `from` holds.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[cfg_attr(target_arch = "wasm32", serde(rename_all = "camelCase"))]
@@ -44,9 +44,11 @@ impl Memory {
 pub struct SessionOptions {
     /// By default a new one, which is unique but no secret.
     pub id: Option<String>,
+    /// The system prompt, which stays for the whole conversation.
     pub system: Option<String>,
     /// The text of an export to go on from.
     pub from: Option<String>,
+    /// What the model gets of turns that have left the window.
     pub memory: Option<Memory>,
     /// The tokens that the window starts with and shrinks to.
     pub window_floor: Option<usize>,

@@ -4,8 +4,10 @@
 //! is small, compares exactly on every platform, and gives the few huge dimensions no extra say.
 
 use super::passages::passages;
-use super::work::Work;
-use crate::model::{Read, Span};
+use super::record::Record;
+use crate::inference::CallHandle;
+use crate::model::{Readout, Span};
+use std::cell::RefCell;
 use std::rc::Rc;
 
 const DEPTH: usize = 1;
@@ -16,7 +18,8 @@ const END_TOKENS: usize = 48;
 /// Two tokens match not at all below the first share of equal bits, and fully above the second.
 const MATCH: [f64; 2] = [0.55, 0.75];
 const MOST_PASSAGES: usize = 2;
-/// A passage must beat the one of this rank by `LEAD`: what is like many points at none.
+/// A passage must score `LEAD` above the one of this rank, so a message that resembles many
+/// passages recalls none.
 const CROWD_RANK: usize = 3;
 const LEAD: f64 = 0.2;
 /// A further passage needs this share of the best one's lead.
@@ -37,18 +40,18 @@ pub(super) struct Index {
     passages: Vec<Rc<Passage>>,
 }
 
-async fn signs(work: &Work<'_>, text: &str) -> Vec<u64> {
-    let resources = &work.job.resources;
+async fn signs(call: &CallHandle, text: &str) -> Vec<u64> {
+    let resources = &call.resources;
     let (model, depth) = (&resources.model, DEPTH.min(resources.model.config.layers));
-    // A sequence's first state says nothing of its token, so a line break takes that place.
+    // The first position is an attention sink, whose state says nothing of its token: pad it.
     let mut tokens = resources.tokenizer.encode("\n");
     let skipped = tokens.len();
     tokens.extend(resources.tokenizer.encode(&format!(" {text}")));
     if tokens.len() > 2 * END_TOKENS {
         tokens.drain(END_TOKENS..tokens.len() - END_TOKENS);
     }
-    let _room = work.room(model.cache_bytes(depth, tokens.len())).await;
-    let span = work.job.run(Span::new(model.cache(depth), tokens, Read::EveryState)).await;
+    let _room = call.reserve_kv(model.cache_bytes(depth, tokens.len())).await;
+    let span = call.run(Span::new(model.cache(depth), tokens, Readout::EveryState)).await;
     let word =
         |values: &[f32]| values.iter().fold(0, |bits, &value| bits << 1 | u64::from(value > 0.0));
     let states = span.output.chunks_exact(model.config.hidden).skip(skipped);
@@ -56,22 +59,22 @@ async fn signs(work: &Work<'_>, text: &str) -> Vec<u64> {
 }
 
 /// Brings the session's index up to its last turn.
-pub(super) async fn index(work: &Work<'_>) {
-    let (index, turns, mut bytes) = (&work.session.index, work.turns(), 0);
+pub(super) async fn update_index(call: &CallHandle, index: &RefCell<Index>, record: &Record) {
+    let (turns, mut bytes) = (record.turns.len(), 0);
     let in_reach = |&turn: &usize| {
-        bytes += work.record().turns[turn].said.len() + 1;
+        bytes += record.turns[turn].said.len() + 1;
         bytes <= REACH_BYTES
     };
     let first = (0..turns).rev().take_while(in_reach).last().unwrap_or(turns);
     index.borrow_mut().passages.retain(|passage| passage.turn >= first);
     let next = index.borrow().turns.max(first);
     for turn in next..turns {
-        let (said, mut found) = (work.record().turns[turn].said.clone(), Vec::new());
-        for text in passages(&said) {
+        let mut found = Vec::new();
+        for text in passages(&record.turns[turn].said) {
             found.push(Rc::new(Passage {
                 turn,
                 text: text.into(),
-                signs: signs(work, text).await,
+                signs: signs(call, text).await,
             }));
         }
         let mut index = index.borrow_mut();
@@ -81,17 +84,22 @@ pub(super) async fn index(work: &Work<'_>) {
 }
 
 /// The passages that `message` singles out, best first, wherever in the transcript they are.
-pub(super) async fn related(work: &Work<'_>, message: &str) -> Vec<Rc<Passage>> {
-    index(work).await;
+pub(super) async fn related(
+    call: &CallHandle,
+    index: &RefCell<Index>,
+    record: &Record,
+    message: &str,
+) -> Vec<Rc<Passage>> {
+    update_index(call, index, record).await;
     let message = message.trim();
-    let asked = signs(work, message).await;
-    let index = work.session.index.borrow();
+    let asked = signs(call, message).await;
+    let index = index.borrow();
     // Of passages with the same text the latest stands for all. The message itself adds nothing.
     let mut seen = std::collections::BTreeSet::from([message]);
     let passages: Vec<&Rc<Passage>> =
         index.passages.iter().rev().filter(|passage| seen.insert(&passage.text)).collect();
 
-    let scores = scores(&asked, &passages, work.job.resources.model.config.hidden);
+    let scores = scores(&asked, &passages, call.resources.model.config.hidden);
     let mut ranked: Vec<(f64, &Rc<Passage>)> = scores.into_iter().zip(passages).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     let crowd = ranked.get(CROWD_RANK).map_or(0.0, |(score, _)| *score);

@@ -1,11 +1,11 @@
-//! All that a session is, and the JSON that it moves as.
+//! A session's lasting state (settings, transcript and view), and its export as JSON.
 
 use super::options::{SessionOptions, Settings};
 use super::view::View;
 use crate::error::{Result, ensure, error};
+use crate::inference::Resources;
 use crate::limits::{self, check};
-use crate::task::Resources;
-use crate::text::{Message, Role};
+use crate::message::{Message, Role};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -67,6 +67,7 @@ impl Export {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Turn {
     pub said: String,
     pub reply: String,
@@ -74,7 +75,7 @@ pub(super) struct Turn {
     pub tokens: usize,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Record {
     pub system: Option<String>,
     pub settings: Settings,
@@ -118,8 +119,8 @@ impl Record {
         self.check_room(both.len() + JSON_BYTES)?;
         self.bytes += both.len() + JSON_BYTES;
         self.digest = Sha256::new().chain_update(self.digest).chain_update(both).finalize().into();
-        let count = |text: &str| resources.tokenizer.encode(text).len();
-        let tokens = count(&said) + count(&reply) + TEMPLATE_TOKENS;
+        let tokens =
+            resources.count_tokens(&said) + resources.count_tokens(&reply) + TEMPLATE_TOKENS;
         self.turns.push(Turn { said, reply, tokens });
         Ok(())
     }

@@ -2,12 +2,13 @@
 
 use super::passages::passages;
 use super::view::View;
-use super::work::Work;
+use super::window::Window;
 use crate::error::Result;
-use crate::model::{Read, Span};
-use crate::options::Language;
-use crate::task::chat::Prompt;
-use crate::text::{ReplyText, Sampler, Sampling};
+use crate::inference::constraint::Unconstrained;
+use crate::inference::decode::Decoder;
+use crate::inference::{CallHandle, Opening};
+use crate::language::Language;
+use crate::text::Sampling;
 
 /// The summary's share of the window's floor.
 const SHARE: usize = 8;
@@ -23,38 +24,38 @@ fn request(language: Language, summary: &str, said: &str) -> String {
     }
 }
 
-/// The view's summary, with what the user said in its turns before `folded`.
-pub(super) async fn extended(work: &Work<'_>, view: &View, folded: usize) -> Result<String> {
-    let (job, resources) = (work.job, &work.job.resources);
-    let settings = work.record().settings.clone();
-    let (most, limit) = (settings.window_floor / SHARE, work.bounds.prompt_tokens(view.window));
-    let said = {
-        let (record, mut tokens) = (work.record(), 0);
-        let said = record.turns[view.folded..folded].iter().flat_map(|turn| passages(&turn.said));
-        let fitting = said.take_while(|passage| {
-            tokens += work.count(passage);
-            tokens <= limit / 2
-        });
-        fitting.collect::<Vec<_>>().join("\n")
-    };
+/// The view's summary, with what the user said in its turns before `folded`. If the model's goes
+/// wrong, the old one stays.
+pub(super) async fn extended(
+    call: &CallHandle,
+    window: &Window<'_>,
+    view: &View,
+    folded: usize,
+) -> Result<String> {
+    let (resources, record) = (&*call.resources, &window.record);
+    let (max_tokens, limit) =
+        (record.settings.window_floor / SHARE, window.prompt_limit(view.window));
+    let mut tokens = 0;
+    let said = record.turns[view.folded..folded].iter().flat_map(|turn| passages(&turn.said));
+    let fitting = said.take_while(|passage| {
+        tokens += resources.count_tokens(passage);
+        tokens <= limit / 2
+    });
+    let said = fitting.collect::<Vec<_>>().join("\n");
     let request = request(resources.options.language, &view.summary, &said);
-    let prompt = Prompt::new(resources, None, &[], request.trim_start())?;
-    if prompt.tokens.len() + most > resources.context_tokens() {
+    let prompt =
+        Opening::for_chat(resources, None)?.prompt(resources, &[], request.trim_start())?;
+    if prompt.tokens.len() + max_tokens > resources.context_tokens() {
         return Ok(view.summary.clone());
     }
 
-    let _room = work.room_beside(prompt.tokens.len() + most).await;
-    let (cache, _) = prompt.resume(job, None).await;
-    let unseen = prompt.tokens[cache.len()..].to_vec();
-    let mut span = Span::new(cache, unseen, Read::Logits);
-    let mut sampler = Sampler::new(Sampling { temperature: 0.0, top_p: 1.0, seed: 0 });
-    let mut text = ReplyText::default();
-    for _ in 0..most {
-        span = job.run(span).await;
-        let token = sampler.sample(&span.output, |_| true);
-        let Some(token) = token.filter(|&token| !resources.tokenizer.is_end(token)) else { break };
-        text.push(resources.tokenizer.bytes(token));
-        span.follow_with(token);
-    }
-    Ok(if text.is_blank() { view.summary.clone() } else { text.into_text().trim().to_owned() })
+    let _room = call.reserve_kv(resources.chat_bytes(prompt.tokens.len() + max_tokens)).await;
+    let (cache, _) = prompt.resume(call, None).await;
+    let sampling = Sampling { temperature: 0.0, top_p: 1.0, seed: 0 };
+    let decoder = Decoder { sampling, max_tokens, stop: &[], stream: false, require_text: false };
+    let decoded = decoder.decode(call, cache, &prompt.tokens, Unconstrained).await;
+    Ok(match decoded.text.trim() {
+        summary if decoded.fault.is_none() && !summary.is_empty() => summary.to_owned(),
+        _ => view.summary.clone(),
+    })
 }

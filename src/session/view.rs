@@ -1,15 +1,8 @@
-//! The part of a transcript that the model sees, and the prompt that shows it.
+//! Which part of a transcript the model sees, and the notes that stand in for the rest.
 
-use super::record::Record;
-use crate::error::Result;
-use crate::options::Language;
-use crate::task::Resources;
-use crate::task::chat::{MAX_TOKENS, Prompt};
-use crate::text::{Message, Role};
+use crate::language::Language;
 use serde::{Deserialize, Serialize};
 
-/// The window counts this much of the system prompt, so that a long one leaves room for the talk.
-pub(super) const SYSTEM_TOKENS: usize = 64;
 /// Far more than any view that was exported holds.
 const NOTE_BYTES: usize = 1 << 20;
 
@@ -25,7 +18,8 @@ pub(super) struct View {
     pub summary: String,
     /// Passages of folded turns that drew attention.
     pub kept: Vec<String>,
-    /// They stay while their turn does, which keeps its KV valid and serves follow-up questions.
+    /// Passages quoted before a message. Each stays until that message is folded, which keeps the
+    /// KV cache valid and serves follow-up questions.
     pub recalled: Vec<Recalled>,
 }
 
@@ -58,7 +52,7 @@ impl View {
         self.kept.iter().chain(self.recalled.iter().map(|each| &each.text)).map(String::as_str)
     }
 
-    /// What stands before the message of `turn`.
+    /// The summary and the quoted passages that are put before the message of `turn`.
     pub fn preface(&self, language: Language, turn: usize) -> String {
         let first = turn == self.folded;
         let summary = match language {
@@ -69,46 +63,5 @@ impl View {
         let recalled = self.recalled.iter().filter(|each| each.turn == turn).map(|each| &each.text);
         let passages = self.kept.iter().filter(|_| first).chain(recalled);
         summary + &quotation(language, &passages.map(String::as_str).collect::<Vec<_>>())
-    }
-
-    /// The prompt for `text`, said after the record's first `turns` turns.
-    pub fn prompt(
-        &self,
-        resources: &Resources,
-        record: &Record,
-        turns: usize,
-        text: &str,
-    ) -> Result<Prompt> {
-        let said = |turn, text| self.preface(resources.options.language, turn) + text;
-        let history = (self.folded..turns).flat_map(|index| {
-            let turn = &record.turns[index];
-            [
-                Message::new(Role::User, said(index, &turn.said)),
-                Message::new(Role::Assistant, &turn.reply),
-            ]
-        });
-        let history: Vec<Message> = history.collect();
-        Prompt::new(resources, record.system.as_deref(), &history, &said(turns, text))
-    }
-}
-
-/// How long a session's prompts may be.
-pub(super) struct Bounds {
-    /// The tokens of the system prompt, with the template's opening.
-    pub system: usize,
-    /// What the context leaves for a prompt beside a reply.
-    context: usize,
-}
-
-impl Bounds {
-    pub fn new(resources: &Resources, record: &Record) -> Result<Self> {
-        let system = Prompt::new(resources, record.system.as_deref(), &[], "")?.shared().len();
-        let context = resources.context_tokens();
-        Ok(Self { system, context: context - MAX_TOKENS.min(context / 4) })
-    }
-
-    /// The longest prompt that fits a window.
-    pub fn prompt_tokens(&self, window: usize) -> usize {
-        (window + self.system.saturating_sub(SYSTEM_TOKENS)).min(self.context)
     }
 }

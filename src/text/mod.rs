@@ -10,5 +10,4 @@ mod tokenizer;
 pub(crate) use reply::{ReplyText, is_looping};
 pub(crate) use sampler::{Sampler, Sampling};
 pub(crate) use template::Template;
-pub use template::{Message, Role};
 pub(crate) use tokenizer::Tokenizer;

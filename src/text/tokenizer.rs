@@ -3,6 +3,7 @@
 use super::bpe::{Bpe, byte_of};
 use super::pieces::Pattern;
 use crate::error::{Result, ensure, error};
+use crate::model::Config;
 use crate::model::gguf::{Header, missing};
 use unicode_normalization::UnicodeNormalization;
 
@@ -31,14 +32,14 @@ pub(crate) struct Tokenizer {
 }
 
 impl Tokenizer {
-    pub fn read(header: &Header, vocabulary: usize) -> Result<Self> {
-        let text = |key| header.text(key).unwrap_or("none");
-        let pattern = match (text("tokenizer.ggml.model"), text("tokenizer.ggml.pre")) {
+    pub fn read(header: &Header, config: &Config) -> Result<Self> {
+        let vocabulary = config.vocabulary;
+        let model = header.text("tokenizer.ggml.model").unwrap_or("none");
+        let pre = header.text("tokenizer.ggml.pre").or(config.architecture.pre_tokenizer);
+        let pattern = match (model, pre.unwrap_or("none")) {
             ("gpt2", "gpt-2") => Pattern::Gpt2,
             ("gpt2", "smollm") => Pattern::SmolLm,
             ("gpt2", "qwen2") => Pattern::Qwen2,
-            // Qwen1.5's files are older than the key.
-            ("gpt2", "none") if text("general.architecture") == "qwen2" => Pattern::Qwen2,
             (model, pre) => {
                 return Err(error!(
                     UnsupportedModel,

@@ -1,7 +1,7 @@
 //! Values on their way between JavaScript and Rust.
 
 use crate::error::{Error, Result, error};
-use crate::limits;
+use crate::{limits, options};
 use js_sys::{Array, JsString, Object};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -23,19 +23,7 @@ pub(super) fn to_js(value: &impl Serialize) -> std::result::Result<JsValue, JsVa
 /// serde-wasm-bindgen reads only the fields that it expects, so a mistyped option would pass.
 /// Going through JSON values refuses it, and lets sizes be checked before anything is copied.
 pub(super) fn from_js<T: DeserializeOwned>(value: &JsValue, name: &str) -> Result<T> {
-    let json = to_json(value, name, DEPTH, &mut 0)?;
-    T::deserialize(&json).map_err(|cause| {
-        let alone = |(key, value): &(&String, &Value)| {
-            let alone = Value::Object([((*key).clone(), (*value).clone())].into_iter().collect());
-            T::deserialize(&alone).is_err()
-        };
-        let culprit = json.as_object().and_then(|fields| fields.iter().find(alone));
-        error!(
-            InvalidOption,
-            "The {} is not valid: {cause}.",
-            culprit.map_or(name.into(), |(key, _)| format!("value of {key}"))
-        )
-    })
+    options::from_json(&to_json(value, name, DEPTH, &mut 0)?, name)
 }
 
 fn to_json(value: &JsValue, name: &str, depth: usize, size: &mut usize) -> Result<Value> {

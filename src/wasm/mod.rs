@@ -4,8 +4,8 @@ mod convert;
 mod runtime;
 mod table;
 
-use crate::kernel::Helper;
-use crate::manifest::Manifest;
+use crate::model::Helper;
+use crate::model::manifest::Manifest;
 use crate::preset::Preset;
 use crate::{limits, options};
 use convert::{from_js, to_js};

@@ -4,7 +4,7 @@ use super::HELPERS;
 use super::convert::{from_js, to_js};
 use crate::engine::{Engine, Info, Loading};
 use crate::error::{Error, ErrorCode, error};
-use crate::kernel::Pool;
+use crate::model::Pool;
 use crate::options::{Options, choose_threads};
 use wasm_bindgen::prelude::*;
 
@@ -56,14 +56,11 @@ impl Runtime {
     #[wasm_bindgen(unchecked_return_type = "'loading' | 'emo' | 'whole'")]
     pub fn push(&mut self, bytes: &[u8]) -> Result<String> {
         self.loading.push(bytes)?;
-        let stage = self.loading.engine().map_or("loading", |engine| {
-            let resources = &engine.resources;
-            match resources.heads.depth(resources.options.language) {
-                _ if resources.model.is_whole() => "whole",
-                Some(depth) if resources.model.reaches(depth) => "emo",
-                _ => "loading",
-            }
-        });
+        let stage = match self.loading.engine() {
+            Some(engine) if engine.resources.model.is_whole() => "whole",
+            Some(engine) if engine.can_label() => "emo",
+            _ => "loading",
+        };
         Ok(stage.into())
     }
 
@@ -129,7 +126,7 @@ impl Runtime {
     /// The export, without the messages of the `known` turns that the page has already.
     #[wasm_bindgen(js_name = exportSession)]
     pub fn export_session(&mut self, id: &str, known: usize) -> Result<String> {
-        Ok(self.engine()?.resources.sessions.export(id, known)?)
+        Ok(self.engine()?.sessions.export(id, known)?)
     }
 
     #[wasm_bindgen(js_name = closeSession)]

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::kernel::PAGE;
-use crate::model::{Read, Span};
+use crate::model::{Readout, Span};
 use std::alloc::{GlobalAlloc, Layout, System};
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
@@ -28,7 +28,7 @@ static ALLOCATOR: Counting = Counting;
 fn a_decode_step_allocates_only_when_it_opens_a_page() {
     let (mut engine, _) = engine("tiny", Options::default());
     let model = &engine.resources.model;
-    let mut span = [Span::new(model.cache(model.config.layers), vec![7], Read::Logits)];
+    let mut span = [Span::new(model.cache(model.config.layers), vec![7], Readout::Logits)];
     for position in 0..3 * PAGE {
         let before = ALLOCATIONS.get();
         engine.runner.forward(&mut span);

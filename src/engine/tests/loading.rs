@@ -32,7 +32,15 @@ fn stored_prompts_are_found_and_equal_computed_ones() {
     };
     let stored = answers(&mut engine);
     assert_eq!((engine.metrics().cache_hits, engine.metrics().cache_misses), (3, 0));
-    Rc::get_mut(&mut engine.resources).unwrap().prefixes = Default::default();
+    engine.resources.prefixes.clear();
     assert_eq!(answers(&mut engine), stored);
     assert_eq!(engine.metrics().cache_misses, 3);
+}
+
+#[test]
+fn logits_at_every_position_equal_those_of_each_prefix_alone() {
+    let (mut engine, _) = engine("tiny", Options { batch_tokens: 7, ..Options::default() });
+    let tokens: Vec<u32> = (100..140).collect();
+    let alone = (1..=tokens.len()).map(|len| engine.logits(&tokens[..len]).unwrap());
+    assert!(alone.collect::<Vec<_>>() == engine.logits_each(&tokens).unwrap());
 }

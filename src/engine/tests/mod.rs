@@ -6,7 +6,7 @@ mod recovery;
 mod scheduling;
 
 use super::{Engine, Loading};
-use crate::kernel::Pool;
+use crate::model::Pool;
 use crate::{CallOptions, Event, Options, Output, Result, Task};
 use std::cell::Cell;
 use std::io::Read;
@@ -19,7 +19,7 @@ type Time = Rc<Cell<f64>>;
 fn gguf(model: &str) -> Vec<u8> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(".cache/models").join(model);
     let mut bytes = Vec::new();
-    crate::pack::read_folder(&folder).unwrap().read_to_end(&mut bytes).unwrap();
+    crate::model::folder::read_folder(&folder).unwrap().read_to_end(&mut bytes).unwrap();
     bytes
 }
 

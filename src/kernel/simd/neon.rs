@@ -3,7 +3,7 @@
 //! Each `unsafe` here is sound for the same two reasons: a `Neon` comes only from `detect`, and
 //! memory is reached only through references to arrays of the size moved.
 
-use super::{Codes, LANES, Simd};
+use super::contract::{Codes, LANES, Simd};
 use std::arch::{aarch64::*, asm, is_aarch64_feature_detected};
 
 #[derive(Debug, Clone, Copy)]

@@ -1,6 +1,6 @@
 //! The reference that every instruction set is tested against, and what runs where there is none.
 
-use super::{Codes, LANES, Simd};
+use super::contract::{Codes, LANES, Simd};
 use std::array::from_fn;
 
 #[derive(Debug, Clone, Copy)]

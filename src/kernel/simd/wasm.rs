@@ -2,7 +2,7 @@
 //!
 //! Each `unsafe` here moves exactly the bytes of an array that it holds a reference to.
 
-use super::{Codes, LANES, Simd};
+use super::contract::{Codes, LANES, Simd};
 use std::arch::wasm32::*;
 use std::hint::black_box;
 

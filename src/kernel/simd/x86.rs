@@ -3,7 +3,7 @@
 //! Each `unsafe` here is sound for the same two reasons: an `Avx2` comes only from `detect`, and
 //! memory is reached only through references to arrays of a register's size.
 
-use super::{Codes, LANES, Simd};
+use super::contract::{Codes, LANES, Simd};
 use std::arch::x86_64::*;
 
 /// The dot products. A CPU may have either encoding of VNNI without the other.

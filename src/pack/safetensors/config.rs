@@ -6,17 +6,17 @@ use serde_json::Value as Json;
 
 use crate::Result;
 use crate::limits::{LAYERS, MATRIX_SIDE, VOCABULARY};
+use crate::model::Architecture;
 use crate::pack::failure::{damaged, unsupported};
 use crate::pack::staged::Staged;
 
 #[derive(Deserialize)]
-pub(in crate::pack) struct Config {
-    pub model_type: String,
+pub(super) struct HubConfig {
     pub vocab_size: u32,
-    pub hidden_size: u32,
-    pub intermediate_size: u32,
-    pub num_hidden_layers: u32,
-    pub num_attention_heads: u32,
+    hidden_size: u32,
+    intermediate_size: u32,
+    num_hidden_layers: u32,
+    num_attention_heads: u32,
     num_key_value_heads: Option<u32>,
     head_dim: Option<u32>,
     max_position_embeddings: u32,
@@ -33,8 +33,13 @@ pub(in crate::pack) struct Config {
     pub eos_token_id: Json,
 }
 
-impl Config {
-    pub fn parse(json: Json) -> Result<Self> {
+impl HubConfig {
+    /// Reads `json`, and writes it to `model` as GGUF's keys.
+    pub fn convert(json: Json, model: &mut Staged) -> Result<Self> {
+        let model_type = &json["model_type"];
+        let architecture = Architecture::ALL.iter().find(|known| model_type == known.model_type);
+        let architecture =
+            architecture.ok_or_else(|| unsupported(format!("the architecture {model_type}")))?;
         if let Some(feature) = unsupported_feature(&json) {
             return Err(unsupported(feature));
         }
@@ -47,7 +52,7 @@ impl Config {
             ("intermediate_size", config.intermediate_size, MATRIX_SIDE),
             ("num_attention_heads", config.num_attention_heads, MATRIX_SIDE),
             ("num_key_value_heads", config.kv_heads(), MATRIX_SIDE),
-            ("head_dim", config.head_size(), MATRIX_SIDE),
+            ("head_dim", config.head_size(architecture), MATRIX_SIDE),
         ] {
             if !(1..=limit).contains(&(value as usize)) {
                 return Err(damaged(format!(
@@ -55,25 +60,24 @@ impl Config {
                 )));
             }
         }
+        config.describe(architecture, model);
         Ok(config)
     }
 
-    pub fn kv_heads(&self) -> u32 {
+    fn kv_heads(&self) -> u32 {
         self.num_key_value_heads.unwrap_or(self.num_attention_heads)
     }
 
-    pub fn head_size(&self) -> u32 {
-        self.head_dim.unwrap_or(match self.model_type.as_str() {
-            "qwen3" => 128,
-            _ => self.hidden_size / self.num_attention_heads.max(1),
-        })
+    fn head_size(&self, architecture: &Architecture) -> u32 {
+        let usual = architecture.head_size.map(|size| size as u32);
+        self.head_dim.or(usual).unwrap_or(self.hidden_size / self.num_attention_heads.max(1))
     }
 
-    pub fn describe(&self, model: &mut Staged) {
+    fn describe(&self, architecture: &Architecture, model: &mut Staged) {
         let nested_theta = self.rope_parameters["rope_theta"].as_f64();
         let theta = nested_theta.map(|theta| theta as f32).or(self.rope_theta);
-        model.set_text("general.architecture", &self.model_type);
-        let mut set = |key: &str, value| model.set(&format!("{}.{key}", self.model_type), value);
+        model.set_text("general.architecture", architecture.name);
+        let mut set = |key: &str, value| model.set(&format!("{}.{key}", architecture.name), value);
         for (key, number) in [
             ("vocab_size", self.vocab_size),
             ("context_length", self.max_position_embeddings),
@@ -82,23 +86,19 @@ impl Config {
             ("block_count", self.num_hidden_layers),
             ("attention.head_count", self.num_attention_heads),
             ("attention.head_count_kv", self.kv_heads()),
-            ("attention.key_length", self.head_size()),
-            ("attention.value_length", self.head_size()),
-            ("rope.dimension_count", self.head_size()),
+            ("attention.key_length", self.head_size(architecture)),
+            ("attention.value_length", self.head_size(architecture)),
+            ("rope.dimension_count", self.head_size(architecture)),
         ] {
             set(key, Value::U32(number));
         }
-        set("rope.freq_base", Value::F32(theta.unwrap_or(10_000.0)));
+        set("rope.freq_base", Value::F32(theta.unwrap_or(architecture.rope_base as f32)));
         let epsilon = Value::F32(self.rms_norm_eps);
         set("attention.layer_norm_rms_epsilon", epsilon);
     }
 }
 
 fn unsupported_feature(config: &Json) -> Option<String> {
-    let architecture = &config["model_type"];
-    if !matches!(architecture.as_str(), Some("llama" | "qwen2" | "qwen3")) {
-        return Some(format!("the architecture {architecture}"));
-    }
     for rope in [&config["rope_scaling"], &config["rope_parameters"]] {
         if let Some(kind) = rope.get("rope_type").or(rope.get("type"))
             && kind != "default"

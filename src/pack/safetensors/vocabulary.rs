@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use candle_core::quantized::gguf_file::Value;
 use serde_json::Value as Json;
 
-use super::config::Config;
-use super::{Files, read_json, read_text};
+use super::config::HubConfig;
+use super::files::{Files, read_json, read_text};
 use crate::Result;
 use crate::pack::check;
 use crate::pack::failure::{damaged, unsupported};
@@ -23,7 +23,7 @@ const QWEN2_PATTERN: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{
 
 pub(super) fn describe(
     files: &Files,
-    config: &Config,
+    config: &HubConfig,
     model: &mut Staged,
     on_progress: OnProgress,
 ) -> Result<()> {
@@ -68,7 +68,7 @@ pub(super) fn describe(
     if let Some(template) = chat_template(files, &settings, on_progress)? {
         model.set_text("tokenizer.chat_template", &template);
     }
-    check::same_tokens(model, config.vocab_size as usize, &read_text(&path)?)
+    check::same_tokens(&model.to_gguf()?, &read_text(&path)?)
 }
 
 /// llama.cpp's name for the way in which text is normalised and cut into words.

@@ -8,9 +8,9 @@ mod window;
 use super::SessionOptions;
 use crate::engine::{Engine, Loading};
 use crate::error::Result;
-use crate::kernel::Pool;
+use crate::model::Pool;
 use crate::options::{CallOptions, Options};
-use crate::task::{Event, Output, Reply, Task};
+use crate::{Event, Output, Reply, Task};
 use serde_json::{Value, json};
 use std::cell::Cell;
 use std::io::Read;
@@ -73,7 +73,7 @@ impl Rig {
     fn on(model: &str, options: Options) -> Self {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(".cache/models").join(model);
         let mut gguf = Vec::new();
-        crate::pack::read_folder(&folder).unwrap().read_to_end(&mut gguf).unwrap();
+        crate::model::folder::read_folder(&folder).unwrap().read_to_end(&mut gguf).unwrap();
         let now_ms = Rc::new(Cell::new(0.0));
         let clock = Rc::clone(&now_ms);
         let mut loading =
@@ -166,7 +166,7 @@ impl Rig {
     /// The text that the session's cache was computed from, if it has one.
     fn cached_text(&self, session: &str) -> Option<String> {
         let resources = &self.engine.resources;
-        let cache = resources.sessions.find(session).unwrap().cache.borrow().clone()?;
+        let cache = self.engine.sessions.find(session).unwrap().cache.borrow().clone()?;
         let bytes = cache.tokens().iter().flat_map(|&token| resources.tokenizer.bytes(token));
         Some(String::from_utf8_lossy(&bytes.copied().collect::<Vec<_>>()).into_owned())
     }
@@ -174,9 +174,9 @@ impl Rig {
     /// The logits that follow the session's cache. They differ if one bit of it does, where the
     /// words of a random model would not.
     fn next_logits(&mut self, session: &str) -> Vec<f32> {
-        use crate::model::{Read, Span};
-        let cache = self.engine.resources.sessions.find(session).unwrap().cache.borrow().clone();
-        let span = Span::new(cache.unwrap(), vec![100], Read::Logits);
-        self.engine.drive(async |job| job.run(span).await.output, drop)
+        use crate::model::{Readout, Span};
+        let cache = self.engine.sessions.find(session).unwrap().cache.borrow().clone();
+        let span = Span::new(cache.unwrap(), vec![100], Readout::Logits);
+        self.engine.drive(async |call| call.run(span).await.output, drop)
     }
 }

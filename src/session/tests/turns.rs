@@ -40,8 +40,7 @@ fn replies_owe_nothing_to_idle_work_drafts_aborts_eviction_or_moving() {
         ("eviction", |rig, session, _| {
             // Once idle, it is freed whole. An active one would first have its window shrunk.
             rig.now_ms.update(|now| now + 5.0 * 60_000.0);
-            let resources = &rig.engine.resources;
-            resources.sessions.budget.make_room(resources, usize::MAX);
+            rig.engine.make_room(usize::MAX);
             assert_eq!(rig.cached_text(session), None);
         }),
         ("export and import", |rig, session, _| {
@@ -127,7 +126,7 @@ fn idle_work_gives_way_to_a_call() {
         if is_folding {
             rig.open(json!({ "memory": "mix", "from": transcript((0..30).map(remark)) }));
             (0..3).for_each(|_| drop(rig.step()));
-            assert!(rig.engine.resources.sessions.has_idle_work());
+            assert!(rig.engine.sessions.has_idle_work());
         }
         rig.engine.submit(Task::Emo("Lovely".into()), CallOptions::default()).unwrap();
         (1..).find(|_| !rig.step().is_empty())
@@ -158,4 +157,18 @@ fn closing_fails_the_open_calls_and_refuses_later_ones() {
     let errors = rig.finish(&calls).into_iter().map(Result::unwrap_err).chain([later]);
     assert!(errors.map(|error| error.code()).eq([ErrorCode::UnknownSession; 3]));
     assert_eq!(rig.engine.wait_ms(), None);
+}
+
+#[test]
+fn a_turn_renders_the_template_once_and_so_does_the_idle_work_after_it() {
+    let mut rig = Rig::new();
+    let session = rig.open(json!({ "system": "Be brief." }));
+    for turn in 0..3 {
+        rig.rest();
+        rig.engine.resources.template.renders.take();
+        rig.say(&session, &remark(turn));
+        assert_eq!(rig.engine.resources.template.renders.take(), 1);
+        rig.rest();
+        assert_eq!(rig.engine.resources.template.renders.take(), 1);
+    }
 }

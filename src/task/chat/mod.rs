@@ -1,39 +1,44 @@
 //! A reply to a message, with retries when the model's goes wrong.
 
-mod generate;
-mod prompt;
-
-pub(crate) use prompt::Prompt;
-
-use super::router::RouteTask;
-use super::{Event, FinishReason, Job, Reply, Source, Usage};
 use crate::error::{Result, ensure};
+use crate::inference::constraint::Unconstrained;
+use crate::inference::decode::{Decoder, Fault};
+use crate::inference::{
+    CallHandle, Event, FinishReason, Opening, Prompt, RETRIES, Reply, RouteTask, Source, Usage,
+};
+use crate::language::Language;
+use crate::message::{Message, Role};
 use crate::model::KvCache;
-use crate::options::{CallOptions, Language};
+use crate::options::CallOptions;
 use crate::text::Sampling;
-use generate::{Attempt, Fault};
 
 pub(crate) const MAX_TOKENS: usize = 256;
 const TEMPERATURE: f64 = 0.7;
 const TOP_P: f64 = 0.9;
-pub(super) const RETRIES: u64 = 2;
 const CROWDED_CONTEXT: f64 = 0.8;
 
-pub(super) async fn reply(job: &Job, text: &str, options: &CallOptions) -> Result<Reply> {
-    job.begin(RouteTask::Chat);
-    let prompt = Prompt::new(&job.resources, options.system.as_deref(), &options.history, text)?;
-    Ok(answer(job, &prompt, None, options).await?.0)
+pub(crate) async fn reply(call: &CallHandle, text: &str, options: &CallOptions) -> Result<Reply> {
+    call.begin(RouteTask::Chat);
+    let (system, history) = match (&options.system, &options.history[..]) {
+        (None, [Message { role: Role::System, content }, rest @ ..]) => {
+            (Some(content.as_str()), rest)
+        }
+        (system, history) => (system.as_deref(), history),
+    };
+    let prompt =
+        Opening::for_chat(&call.resources, system)?.prompt(&call.resources, history, text)?;
+    Ok(answer(call, &prompt, None, options).await?.0)
 }
 
 /// Replies to `prompt`, reusing what it has in common with `earlier`. Also gives the cache that
 /// the reply ended on, unless it is the fallback.
 pub(crate) async fn answer(
-    job: &Job,
+    call: &CallHandle,
     prompt: &Prompt,
     mut earlier: Option<KvCache>,
     options: &CallOptions,
 ) -> Result<(Reply, Option<KvCache>)> {
-    let resources = &job.resources;
+    let resources = &call.resources;
     let (context, prompt_tokens) = (resources.context_tokens(), prompt.tokens.len());
     ensure!(
         prompt_tokens < context,
@@ -49,19 +54,22 @@ pub(crate) async fn answer(
     let mut cached_tokens = None;
     let mut retries = 0;
     loop {
-        let (cache, found) = prompt.resume(job, earlier.take()).await;
+        let (cache, found) = prompt.resume(call, earlier.take()).await;
         let cached_tokens = *cached_tokens.get_or_insert(found);
-        let attempt = Attempt { sampling, max_tokens, is_retry: retries > 0, options };
-        let outcome = attempt.generate(job, cache, &prompt.tokens).await;
+        let (stop, stream) = (&options.stop[..], options.stream);
+        let decoder = Decoder { sampling, max_tokens, stop, stream, require_text: retries > 0 };
+        let outcome = decoder.decode(call, cache, &prompt.tokens, Unconstrained).await;
+        let first_token_ms = call.stats().first_token_ms.or(outcome.first_token_ms);
+        call.stats().first_token_ms = first_token_ms;
         let usage = Usage { prompt_tokens, cached_tokens, completion_tokens: outcome.tokens };
-        job.tally().tokens += outcome.tokens;
+        call.stats().tokens += outcome.tokens;
         let fault = match outcome.fault {
             // What has been shown stands, and a loop has been cut short.
             Some(fault) if fault == Fault::NotFinite || !outcome.streamed => fault,
             _ => {
-                report_context(job, prompt_tokens + outcome.tokens, context);
+                report_context(call, prompt_tokens + outcome.tokens, context);
                 let reply =
-                    finished(job, outcome.text, outcome.finish_reason, usage, Source::Model);
+                    finished(call, outcome.text, outcome.finish_reason, usage, Source::Model);
                 return Ok((reply, Some(outcome.cache)));
             }
         };
@@ -72,14 +80,14 @@ pub(crate) async fn answer(
                 BadOutput,
                 "The model's reply {fault}, also after {RETRIES} retries."
             );
-            job.tally().fallbacks += 1;
+            call.stats().fallbacks += 1;
             return Ok((
-                fixed_reply(job, apology(resources.options.language).into(), options),
+                fixed_reply(call, apology(resources.options.language).into(), options),
                 None,
             ));
         }
         retries += 1;
-        job.tally().retries += 1;
+        call.stats().retries += 1;
         if fault == Fault::NotFinite {
             resources.prefixes.forget(prompt.shared());
         } else {
@@ -106,31 +114,31 @@ fn apology(language: Language) -> &'static str {
     }
 }
 
-fn report_context(job: &Job, used: usize, context: usize) {
+fn report_context(call: &CallHandle, used: usize, context: usize) {
     let share = used as f64 / context as f64;
-    job.tally().context_use = share;
+    call.stats().context_use = share;
     if share > CROWDED_CONTEXT {
         let message = format!("This chat has filled {used} of the context's {context} tokens.");
-        job.emit(Event::Warning { id: job.id, code: "context_nearly_full", message });
+        call.emit(Event::Warning { id: call.id, code: "context_nearly_full", message });
     }
 }
 
 fn finished(
-    job: &Job,
+    call: &CallHandle,
     reply: String,
     finish_reason: FinishReason,
     usage: Usage,
     source: Source,
 ) -> Reply {
-    let latency_ms = job.finish();
-    let first_token_ms = job.tally().first_token_ms.unwrap_or(latency_ms);
+    let latency_ms = call.finish();
+    let first_token_ms = call.stats().first_token_ms.unwrap_or(latency_ms);
     Reply { reply, finish_reason, usage, source, first_token_ms, latency_ms }
 }
 
 /// A reply that is not the model's.
-pub(super) fn fixed_reply(job: &Job, text: String, options: &CallOptions) -> Reply {
+pub(crate) fn fixed_reply(call: &CallHandle, text: String, options: &CallOptions) -> Reply {
     if options.stream {
-        job.emit(Event::Text { id: job.id, text: text.clone() });
+        call.emit(Event::Text { id: call.id, text: text.clone() });
     }
-    finished(job, text, FinishReason::Stop, Usage::default(), Source::Fallback)
+    finished(call, text, FinishReason::Stop, Usage::default(), Source::Fallback)
 }

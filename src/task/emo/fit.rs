@@ -1,7 +1,5 @@
 //! Ridge regression on hidden states, with cross-validation and calibration. It knows no model.
 
-use super::softmax;
-
 /// In units of the number of features, which are standardised. Hidden states have far more
 /// features than there are examples, and only strong shrinkage carries over to other domains.
 const RIDGE: f32 = 10.0;
@@ -18,6 +16,13 @@ pub(super) struct Row<'a> {
 pub(super) struct Linear {
     pub weights: Vec<Vec<f32>>,
     pub biases: Vec<f32>,
+}
+
+pub(super) fn softmax(logits: impl Iterator<Item = f64> + Clone) -> Vec<f64> {
+    let peak = logits.clone().fold(f64::NEG_INFINITY, f64::max);
+    let weights = logits.map(|logit| libm::exp(logit - peak));
+    let total: f64 = weights.clone().sum();
+    weights.map(|weight| weight / total).collect()
 }
 
 /// In a fixed order that vectorises, so that every build gives the same bits.
@@ -132,7 +137,7 @@ impl Linear {
 
 /// How well scores of held-out rows did.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Verdict {
+pub(super) struct Validation {
     pub accuracy: f64,
     /// The mean negative log-likelihood at `sharpness`.
     pub loss: f64,
@@ -140,7 +145,7 @@ pub(super) struct Verdict {
     pub sharpness: f64,
 }
 
-pub(super) fn judge(scored: &[(Vec<f64>, usize)]) -> Verdict {
+pub(super) fn validate(scored: &[(Vec<f64>, usize)]) -> Validation {
     // As in Platt scaling, a finite sample is no ground for certainty.
     let doubt = 1.0 / (scored.len() as f64 / 2.0 + 2.0);
     let loss = |log_sharpness: f64| {
@@ -160,7 +165,7 @@ pub(super) fn judge(scored: &[(Vec<f64>, usize)]) -> Verdict {
     let right = |(scores, label): &&(Vec<f64>, usize)| {
         scores.iter().filter(|&&score| score >= scores[*label]).count() == 1
     };
-    Verdict {
+    Validation {
         accuracy: scored.iter().filter(right).count() as f64 / scored.len() as f64,
         loss: loss(low),
         sharpness: libm::exp(low),

@@ -1,9 +1,10 @@
 //! The few-shot prompt around a text. Small models follow a pattern far better than an instruction.
 
-use super::examples::{default_labels, for_labels};
 use crate::error::{Result, ensure};
-use crate::options::{Example, Language};
-use crate::task::Resources;
+use crate::inference::Resources;
+use crate::inference::examples::{default_labels, for_labels};
+use crate::language::Language;
+use crate::options::Example;
 use crate::text::Tokenizer;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
@@ -22,16 +23,6 @@ pub(super) struct Question {
     /// What follows the prefix.
     pub tokens: Vec<u32>,
     pub truncated: bool,
-}
-
-/// Chinese if it has a Chinese character for every four Latin letters; `default` if it has neither.
-pub(super) fn language_of(text: &str, default: Language) -> Language {
-    let chinese = text.matches(|character| ('\u{3400}'..='\u{9fff}').contains(&character)).count();
-    match (chinese, text.bytes().filter(u8::is_ascii_alphabetic).count()) {
-        (0, 0) => default,
-        (_, latin) if 4 * chinese >= latin => Language::Zh,
-        _ => Language::En,
-    }
 }
 
 /// On one line, a text cannot pass for another example. Composed, an accent counts the same

@@ -1,14 +1,13 @@
 //! A linear head on one layer's state, and its file: what `learn` exports and `pack` stores.
 
-use super::examples::{LANGUAGES, code};
-use super::fit::{Linear, dot};
+use super::fit::{Linear, dot, softmax};
 use super::frame::Frame;
-use super::softmax;
 use crate::error::{Result, ensure, error};
+use crate::inference::CallHandle;
+use crate::language::Language;
 use crate::limits;
 use crate::model::{Config, Model, gguf::Header};
-use crate::options::{Language, check_labels};
-use crate::task::Job;
+use crate::options::check_labels;
 use serde::{Deserialize, Serialize};
 use std::cell::Cell;
 use std::rc::Rc;
@@ -103,10 +102,10 @@ impl Head {
     }
 
     /// Waits for its layers, and refuses a model that it was not fitted on.
-    pub async fn check_model(&self, job: &Job) -> Result<()> {
-        let model = &job.resources.model;
+    pub async fn check_model(&self, call: &CallHandle) -> Result<()> {
+        let model = &call.resources.model;
         if !self.fits_model.get() && self.layer <= model.config.layers {
-            job.until(|| model.reaches(self.layer)).await;
+            call.until(|| model.reaches(self.layer)).await;
             let as_wide = self.weights.iter().all(|weights| weights.len() == model.config.hidden);
             self.fits_model.set(as_wide && self.fingerprint == model.fingerprint(self.layer));
         }
@@ -128,16 +127,16 @@ impl Head {
 }
 
 /// The sentiment heads that came with the model.
-pub(crate) struct Heads(Vec<(Language, Rc<Head>)>);
+pub(crate) struct SentimentHeads(Vec<(Language, Rc<Head>)>);
 
 pub(super) fn stored_key(language: Language) -> String {
-    format!("emochat.head.{}", code(language))
+    format!("emochat.head.{}", language.code())
 }
 
-impl Heads {
+impl SentimentHeads {
     pub fn read(header: &Header, config: &Config) -> Result<Self> {
         let mut heads = Vec::new();
-        for language in LANGUAGES {
+        for language in Language::ALL {
             if let Some(head) = header.text(&stored_key(language)).map(Head::parse).transpose()? {
                 ensure!(
                     head.layer <= config.layers && head.labels.len() == 2,

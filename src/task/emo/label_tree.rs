@@ -3,7 +3,7 @@
 //! The labels' tokens form a tree. The model is asked only where it forks, and only about the
 //! branches; a label's probability is the product along its path, so they sum to one.
 
-use super::softmax;
+use super::fit::softmax;
 use crate::error::{Result, ensure};
 use crate::text::Tokenizer;
 

@@ -1,14 +1,14 @@
 //! Fits a head on labelled texts: read their states, choose a layer by cross-validation, fit.
 
-use super::WINDOW;
-use super::fit::{Design, Linear, Row, Verdict, judge};
-use super::frame::{Frame, language_of};
-use super::head::Head;
-use super::method::{ask, frame_for, polarity};
+use super::fit::{Design, Linear, Row, Validation, validate};
+use super::frame::Frame;
+use super::head::{Head, SentimentHeads};
+use super::method::{WINDOW, ask, distinct_labels, frame_for, polarity};
 use crate::error::{Result, ensure};
-use crate::model::{Read, Span};
-use crate::options::{CallOptions, Example, Language, check_labels};
-use crate::task::{Job, Learned};
+use crate::inference::{CallHandle, Learned};
+use crate::language::Language;
+use crate::model::{Readout, Span};
+use crate::options::{CallOptions, Example, check_labels};
 use std::ops::RangeInclusive;
 
 const FOLDS: usize = 5;
@@ -17,29 +17,23 @@ const TIE: f64 = 1.03;
 /// A tie goes to the layer nearest this share of the depth: earlier ones carry over to new domains worse.
 const USUAL_TENTHS: usize = 7;
 
-/// In the order they first appear; one past the limit is enough to refuse them.
-pub(super) fn distinct_labels(examples: &[Example]) -> Vec<String> {
-    let mut labels = Vec::new();
-    for Example { label, .. } in examples {
-        if labels.len() <= crate::limits::LABELS && !labels.contains(label) {
-            labels.push(label.clone());
-        }
-    }
-    labels
-}
-
-pub(super) struct Lesson<'a> {
+/// Labelled texts to fit a head on.
+pub(super) struct TrainingSet<'a> {
     pub labels: Vec<String>,
     /// Text, label and fold.
     pub rows: Vec<(&'a str, usize, usize)>,
     /// The layers to choose from.
     pub depths: RangeInclusive<usize>,
     /// Multiplies the sharpness that cross-validation finds.
-    pub boldness: f64,
+    pub logit_scale: f64,
 }
 
-pub(in crate::task) async fn learn(job: &Job, examples: &[Example]) -> Result<Learned> {
-    let resources = &*job.resources;
+pub(crate) async fn learn(
+    call: &CallHandle,
+    heads: &SentimentHeads,
+    examples: &[Example],
+) -> Result<Learned> {
+    let resources = &*call.resources;
     let labels = distinct_labels(examples);
     check_labels(&labels)?;
     let mut counts = vec![0; labels.len()];
@@ -57,67 +51,67 @@ pub(in crate::task) async fn learn(job: &Job, examples: &[Example]) -> Result<Le
         );
     }
 
-    let is_chinese =
-        |example: &&Example| language_of(&example.text, resources.options.language) == Language::Zh;
+    let is_chinese = |example: &&Example| {
+        Language::of(&example.text).unwrap_or(resources.options.language) == Language::Zh
+    };
     let language = if 2 * examples.iter().filter(is_chinese).count() > examples.len() {
         Language::Zh
     } else {
         Language::En
     };
     // A few rows choose a layer badly. The packed head's was chosen on hundreds.
-    let depth =
-        resources.heads.depth(language).unwrap_or((resources.model.config.layers * 3).div_ceil(4));
+    let depth = heads.depth(language).unwrap_or((resources.model.config.layers * 3).div_ceil(4));
     // Labels such as 0 and 1 may or may not be sentiments, so both prompts are tried.
     let mut frames = vec![Frame::sentiment(language)];
     if polarity(&labels).is_none() {
         frames.push(frame_for(language, &labels, &CallOptions::default()));
     }
 
-    let lesson = Lesson { labels, rows, depths: depth..=depth, boldness: 1.0 };
+    let training_set = TrainingSet { labels, rows, depths: depth..=depth, logit_scale: 1.0 };
     let (total, mut fitted) = (frames.len() * examples.len(), Vec::new());
     for (index, frame) in frames.into_iter().enumerate() {
         let mut states = Vec::new();
-        for window in lesson.rows.chunks(WINDOW) {
+        for window in training_set.rows.chunks(WINDOW) {
             states.extend(
-                lesson.read(job, &frame, window).await?.into_iter().map(|span| span.output),
+                training_set.read(call, &frame, window).await?.into_iter().map(|span| span.output),
             );
-            job.report_progress(index * examples.len() + states.len(), total);
+            call.report_progress(index * examples.len() + states.len(), total);
         }
-        fitted.push(lesson.teach(job, frame, &states).await?);
+        fitted.push(training_set.fit_head(call, frame, &states).await?);
     }
     fitted.sort_by(|(_, a), (_, b)| a.loss.total_cmp(&b.loss));
-    let (head, verdict) = &fitted[0];
+    let (head, validation) = &fitted[0];
     Ok(Learned {
         classifier: head.to_json(),
-        labels: lesson.labels,
-        accuracy: verdict.accuracy,
+        labels: training_set.labels,
+        accuracy: validation.accuracy,
         examples: examples.len(),
     })
 }
 
-impl Lesson<'_> {
+impl TrainingSet<'_> {
     /// Each span's output is its row's states at all the depths.
     pub async fn read(
         &self,
-        job: &Job,
+        call: &CallHandle,
         frame: &Frame,
         rows: &[(&str, usize, usize)],
     ) -> Result<Vec<Span>> {
-        let resources = &*job.resources;
+        let resources = &*call.resources;
         let questions: Vec<_> =
             rows.iter().map(|(text, ..)| frame.question(resources, text)).collect();
-        let read = Read::States { from_depth: *self.depths.start() };
-        ask(job, &frame.prefix(&resources.tokenizer), &questions, &[], *self.depths.end(), read)
+        let readout = Readout::States { from_depth: *self.depths.start() };
+        ask(call, &frame.prefix(&resources.tokenizer), &questions, &[], *self.depths.end(), readout)
             .await
     }
 
-    pub async fn teach(
+    pub async fn fit_head(
         &self,
-        job: &Job,
+        call: &CallHandle,
         frame: Frame,
         states: &[Vec<f32>],
-    ) -> Result<(Head, Verdict)> {
-        let (resources, width) = (&*job.resources, job.resources.model.config.hidden);
+    ) -> Result<(Head, Validation)> {
+        let (resources, width) = (&*call.resources, call.resources.model.config.hidden);
         ensure!(
             states.iter().flatten().all(|value| value.is_finite()),
             BadOutput,
@@ -133,40 +127,44 @@ impl Lesson<'_> {
             .collect()
         };
 
-        let mut verdicts = Vec::new();
+        let mut validations = Vec::new();
         for index in 0..self.depths.clone().count() {
-            verdicts.push(self.cross_validate(job, &rows_at(index)).await);
+            validations.push(self.cross_validate(call, &rows_at(index)).await);
         }
-        let best = verdicts.iter().map(|verdict| verdict.loss).fold(f64::INFINITY, f64::min);
+        let best =
+            validations.iter().map(|validation| validation.loss).fold(f64::INFINITY, f64::min);
         let usual = (self.depths.end() * USUAL_TENTHS / 10).saturating_sub(*self.depths.start());
-        let tied = (0..verdicts.len()).filter(|&index| verdicts[index].loss <= best * TIE);
+        let tied = (0..validations.len()).filter(|&index| validations[index].loss <= best * TIE);
         let index = tied.min_by_key(|index| index.abs_diff(usual)).unwrap_or(0);
-        let mut linear = self.fit(job, &rows_at(index), None).await;
-        linear.sharpen(verdicts[index].sharpness * self.boldness);
+        let mut linear = self.fit(call, &rows_at(index), None).await;
+        linear.sharpen(validations[index].sharpness * self.logit_scale);
         let layer = self.depths.start() + index;
-        let (labels, verdict) = (self.labels.clone(), verdicts[index]);
-        Ok((Head::new(&resources.model, labels, frame, layer, linear, verdict.accuracy), verdict))
+        let (labels, validation) = (self.labels.clone(), validations[index]);
+        Ok((
+            Head::new(&resources.model, labels, frame, layer, linear, validation.accuracy),
+            validation,
+        ))
     }
 
-    async fn cross_validate(&self, job: &Job, rows: &[Row<'_>]) -> Verdict {
+    async fn cross_validate(&self, call: &CallHandle, rows: &[Row<'_>]) -> Validation {
         let mut scored = Vec::new();
         for fold in 0..=rows.iter().map(|row| row.fold).max().unwrap_or(0) {
-            let linear = self.fit(job, rows, Some(fold)).await;
+            let linear = self.fit(call, rows, Some(fold)).await;
             scored.extend(
                 rows.iter()
                     .filter(|row| row.fold == fold)
                     .map(|row| (linear.scores(row.state), row.label)),
             );
         }
-        judge(&scored)
+        validate(&scored)
     }
 
-    async fn fit(&self, job: &Job, rows: &[Row<'_>], held_out: Option<usize>) -> Linear {
+    async fn fit(&self, call: &CallHandle, rows: &[Row<'_>], held_out: Option<usize>) -> Linear {
         let kept = rows.iter().filter(|row| Some(row.fold) != held_out);
-        let design = Design::new(kept, self.labels.len(), job.resources.model.config.hidden);
+        let design = Design::new(kept, self.labels.len(), call.resources.model.config.hidden);
         let mut fits = Vec::new();
         for label in 0..self.labels.len() {
-            job.give_way().await;
+            call.yield_step().await;
             fits.push(design.fit(label));
         }
         let (weights, biases) = fits.into_iter().unzip();

@@ -1,14 +1,18 @@
 //! The ways to score a text, and which of them a call gets.
 
-use super::examples::{self, LANGUAGES, default_labels};
 use super::frame::{Frame, Question, check_fit, within_budget};
 use super::head::Head;
 use super::label_tree::LabelTree;
 use crate::error::{Result, ensure};
-use crate::model::{Read, Span};
-use crate::options::{CallOptions, Language, check_labels};
-use crate::task::{Job, Resources, chat, shared_prompt};
+use crate::inference::examples::{self, default_labels};
+use crate::inference::{CallHandle, Opening, Resources, shared_prompt};
+use crate::language::Language;
+use crate::model::{Readout, Span};
+use crate::options::{CallOptions, Example, check_labels};
 use std::rc::Rc;
+
+/// Texts of a batch that are in flight at once: enough to fill passes, few enough to hold little KV.
+pub(super) const WINDOW: usize = 16;
 
 /// The labels that a call answers with.
 pub(super) struct Labels {
@@ -22,12 +26,23 @@ pub(super) struct Labels {
 pub(super) fn polarity(names: &[String]) -> Option<usize> {
     let is = |index: usize, wanted: &str| names[index].trim().eq_ignore_ascii_case(wanted);
     let stands_at = |index: usize| {
-        LANGUAGES
+        Language::ALL
             .map(default_labels)
             .iter()
             .any(|[good, bad]| is(index, good) && is(1 - index, bad))
     };
     (0..2).find(|&index| names.len() == 2 && stands_at(index))
+}
+
+/// In the order they first appear; one past the limit is enough to refuse them.
+pub(super) fn distinct_labels(examples: &[Example]) -> Vec<String> {
+    let mut labels = Vec::new();
+    for Example { label, .. } in examples {
+        if labels.len() <= crate::limits::LABELS && !labels.contains(label) {
+            labels.push(label.clone());
+        }
+    }
+    labels
 }
 
 pub(super) fn labels(resources: &Resources, options: &CallOptions) -> Result<Labels> {
@@ -44,7 +59,7 @@ pub(super) fn labels(resources: &Resources, options: &CallOptions) -> Result<Lab
         None if options.examples.is_empty() => {
             default_labels(resources.options.language).map(String::from).into()
         }
-        None => super::learn::distinct_labels(&options.examples),
+        None => distinct_labels(&options.examples),
     };
     check_labels(&names)?;
     for example in &options.examples {
@@ -98,7 +113,7 @@ impl Method {
         labels: &Labels,
         language: Language,
         options: &CallOptions,
-        prefer_head: bool,
+        packed_head: Option<&Rc<Head>>,
     ) -> Result<Self> {
         if let Some(head) = &labels.classifier {
             return Ok(Self::Head(Rc::clone(head)));
@@ -110,9 +125,7 @@ impl Method {
             let names = default_labels(resources.options.language);
             return Ok(Self::Shared(LabelTree::spelled(&resources.tokenizer, "", &names)?));
         }
-        if let Some(head) =
-            resources.heads.get(language).filter(|_| is_plain && (prefer_head || emo_only))
-        {
+        if let Some(head) = packed_head.filter(|_| is_plain) {
             return Ok(Self::Head(Rc::clone(head)));
         }
         resources.require_output_head(
@@ -129,8 +142,8 @@ impl Method {
         Ok(Self::Prompt(frame, tree))
     }
 
-    pub async fn score(&self, job: &Job, texts: &[&str]) -> Result<Vec<Scored>> {
-        let resources = &*job.resources;
+    pub async fn score(&self, call: &CallHandle, texts: &[&str]) -> Result<Vec<Scored>> {
+        let resources = &*call.resources;
         let framed = |frame: &Frame| {
             (
                 frame.prefix(&resources.tokenizer),
@@ -142,16 +155,17 @@ impl Method {
             Self::Prompt(frame, _) => framed(frame),
             Self::Shared(_) => shared_questions(resources, texts)?,
         };
-        job.tally().tokens += questions.iter().map(|question| question.tokens.len()).sum::<usize>();
+        call.stats().tokens +=
+            questions.iter().map(|question| question.tokens.len()).sum::<usize>();
         let probabilities = match self {
             Self::Head(head) => {
-                head.check_model(job).await?;
-                let read = Read::States { from_depth: head.layer };
-                let spans = ask(job, &prefix, &questions, &[], head.layer, read).await?;
+                head.check_model(call).await?;
+                let readout = Readout::States { from_depth: head.layer };
+                let spans = ask(call, &prefix, &questions, &[], head.layer, readout).await?;
                 spans.iter().map(|span| head.probabilities(&span.output)).collect()
             }
             Self::Prompt(_, tree) | Self::Shared(tree) => {
-                by_logits(job, &prefix, &questions, tree).await?
+                by_logits(call, &prefix, &questions, tree).await?
             }
         };
         let prefix: Rc<[u32]> = prefix.into();
@@ -175,41 +189,41 @@ pub(super) fn frame_for(language: Language, names: &[String], options: &CallOpti
 
 /// Runs each question, followed by `ending`, on the prefix.
 pub(super) async fn ask(
-    job: &Job,
+    call: &CallHandle,
     prefix: &[u32],
     questions: &[Question],
     ending: &[u32],
     depth: usize,
-    read: Read,
+    readout: Readout,
 ) -> Result<Vec<Span>> {
-    check_fit(&job.resources, prefix, questions)?;
-    let (cache, _) = job.resources.prefixes.get(job, prefix, depth).await;
+    check_fit(&call.resources, prefix, questions)?;
+    let (cache, _) = call.prefix(prefix, depth).await;
     let span = |question: &Question| {
-        Span::new(cache.clone(), [&question.tokens, ending].concat(), read.clone())
+        Span::new(cache.clone(), [&question.tokens, ending].concat(), readout.clone())
     };
-    Ok(job.run_all(questions.iter().map(span).collect()).await)
+    Ok(call.run_all(questions.iter().map(span).collect()).await)
 }
 
 async fn by_logits(
-    job: &Job,
+    call: &CallHandle,
     prefix: &[u32],
     questions: &[Question],
     tree: &LabelTree,
 ) -> Result<Vec<Vec<f64>>> {
-    let (root, depth) = (&tree.forks[0], job.resources.model.config.layers);
+    let (root, depth) = (&tree.forks[0], call.resources.model.config.layers);
     let mut all = Vec::new();
     for span in
-        ask(job, prefix, questions, &root.path, depth, Read::LogitsOf(root.branches.clone()))
+        ask(call, prefix, questions, &root.path, depth, Readout::LogitsOf(root.branches.clone()))
             .await?
     {
         let deeper = tree.forks[1..].iter().map(|fork| {
             Span::new(
                 span.cache.clone(),
                 fork.path[root.path.len()..].to_vec(),
-                Read::LogitsOf(fork.branches.clone()),
+                Readout::LogitsOf(fork.branches.clone()),
             )
         });
-        let deeper = job.run_all(deeper.collect()).await;
+        let deeper = call.run_all(deeper.collect()).await;
         let logits: Vec<_> = [span].into_iter().chain(deeper).map(|span| span.output).collect();
         all.push(tree.probabilities(&logits));
     }
@@ -217,20 +231,15 @@ async fn by_logits(
 }
 
 fn shared_questions(resources: &Resources, texts: &[&str]) -> Result<(Vec<u32>, Vec<Question>)> {
-    let opening =
+    let messages =
         shared_prompt::opening(resources.options.language, resources.options.system.as_deref());
+    let opening = Opening::new(resources, messages, shared_prompt::EMO)?;
     let (mut prefix, mut questions) = (Vec::new(), Vec::new());
     for text in texts {
         let Question { tokens, truncated } = within_budget(resources, text);
         let kept: Vec<u8> =
             tokens.iter().flat_map(|&token| resources.tokenizer.bytes(token)).copied().collect();
-        let prompt = chat::Prompt::marked(
-            resources,
-            opening.clone(),
-            shared_prompt::EMO,
-            &[],
-            String::from_utf8_lossy(&kept).trim_start(),
-        )?;
+        let prompt = opening.prompt(resources, &[], String::from_utf8_lossy(&kept).trim_start())?;
         prefix = prompt.shared().to_vec();
         questions.push(Question { tokens: prompt.tokens[prefix.len()..].to_vec(), truncated });
     }

@@ -3,21 +3,22 @@
 //! Every model gets the same treatment: whole domains are held out in turn to choose the layer
 //! and calibrate, and the head is kept only where it beats the prompt on those same rows.
 
-use super::examples::{LANGUAGES, code, default_labels};
-use super::fit::Verdict;
+use super::fit::Validation;
 use super::frame::Frame;
 use super::head::stored_key;
 use super::label_tree::LabelTree;
-use super::learn::Lesson;
-use super::{WINDOW, shipped};
+use super::learn::TrainingSet;
+use super::method::WINDOW;
+use super::shipped;
 use crate::error::{Result, ensure};
-use crate::model::{Read, Span};
-use crate::options::Language;
-use crate::task::{Job, chat, prefixes};
+use crate::inference::examples::default_labels;
+use crate::inference::{CallHandle, Opening, prefixes};
+use crate::language::Language;
+use crate::model::{Readout, Span};
 
 /// The examples hold far more hard cases than real text does, so a head calibrated on them alone
 /// is too unsure. Chosen on film and food reviews that no reported figure uses.
-const BOLDNESS: f64 = 1.5;
+const LOGIT_SCALE: f64 = 1.5;
 
 /// Metadata for the GGUF.
 #[derive(Default)]
@@ -29,50 +30,53 @@ pub(crate) struct Fitted {
     pub notes: Vec<String>,
 }
 
-fn lesson(language: Language, rows: &[shipped::Row], layers: usize) -> Lesson<'_> {
-    Lesson {
+fn training_set(language: Language, rows: &[shipped::Row], layers: usize) -> TrainingSet<'_> {
+    TrainingSet {
         labels: default_labels(language).map(String::from).into(),
         rows: rows.iter().map(|row| (row.text.as_str(), row.label, row.domain)).collect(),
         depths: layers.div_ceil(2)..=layers,
-        boldness: BOLDNESS,
+        logit_scale: LOGIT_SCALE,
     }
 }
 
 /// With `emo_only` there will be no prompt method to prefer, and no chat.
-pub(crate) async fn fit_heads(job: &Job, emo_only: bool) -> Result<Fitted> {
-    let resources = &*job.resources;
+pub(crate) async fn fit_heads(call: &CallHandle, emo_only: bool) -> Result<Fitted> {
+    let resources = &*call.resources;
     ensure!(
         !resources.model.config.emo_only,
         EmoOnlyModel,
         "A model packed with --emo-only cannot be packed again. Start from the full one."
     );
     let layers = resources.model.config.layers;
-    let sets = LANGUAGES.map(|language| (language, shipped::rows(language, &resources.tokenizer)));
+    let sets =
+        Language::ALL.map(|language| (language, shipped::rows(language, &resources.tokenizer)));
     let (mut done, total) = (0, sets.iter().map(|(_, rows)| rows.len()).sum());
     let (mut fitted, mut prefixes) = (Fitted::default(), Vec::new());
     for (language, rows) in sets {
-        let (lesson, frame) = (lesson(language, &rows, layers), Frame::sentiment(language));
+        let (training_set, frame) =
+            (training_set(language, &rows, layers), Frame::sentiment(language));
         let tree = LabelTree::new(&resources.tokenizer, &default_labels(Language::En))?;
         let (mut states, mut prompt_right) = (Vec::new(), 0);
-        for window in lesson.rows.chunks(WINDOW) {
-            let mut spans = lesson.read(job, &frame, window).await?;
+        for window in training_set.rows.chunks(WINDOW) {
+            let mut spans = training_set.read(call, &frame, window).await?;
             states.extend(spans.iter_mut().map(|span| std::mem::take(&mut span.output)));
-            let probabilities = by_prompt(job, spans, &tree).await;
+            let probabilities = by_prompt(call, spans, &tree).await;
             prompt_right += window
                 .iter()
                 .zip(probabilities)
                 .filter(|((_, label, _), shares)| shares[*label] > 0.5)
                 .count();
             done += window.len();
-            job.report_progress(done, total);
+            call.report_progress(done, total);
         }
         let prefix = frame.prefix(&resources.tokenizer);
-        let (head, Verdict { accuracy, .. }) = lesson.teach(job, frame, &states).await?;
-        let prompt_accuracy = prompt_right as f64 / lesson.rows.len() as f64;
+        let (head, Validation { accuracy, .. }) =
+            training_set.fit_head(call, frame, &states).await?;
+        let prompt_accuracy = prompt_right as f64 / training_set.rows.len() as f64;
         let keep = emo_only || accuracy >= prompt_accuracy;
         fitted.notes.push(format!(
             "{}: a head on layer {} of {layers} is {:.1}% right on held-out domains and the prompt {:.1}%; the {} is used.",
-            code(language), head.layer, 100.0 * accuracy, 100.0 * prompt_accuracy, if keep { "head" } else { "prompt" },
+            language.code(), head.layer, 100.0 * accuracy, 100.0 * prompt_accuracy, if keep { "head" } else { "prompt" },
         ));
         if keep {
             fitted.depth = fitted.depth.max(head.layer);
@@ -81,29 +85,29 @@ pub(crate) async fn fit_heads(job: &Job, emo_only: bool) -> Result<Fitted> {
         prefixes.push((prefix, if keep { head.layer } else { layers }));
     }
     // A model without a chat template still labels.
-    if let Ok(prompt) = chat::Prompt::new(resources, None, &[], "Hello")
+    if let Ok(opening) = Opening::for_chat(resources, None)
         && !emo_only
     {
-        prefixes.push((prompt.shared().to_vec(), layers));
+        prefixes.push((opening.tokens, layers));
     }
     for (index, (prefix, depth)) in prefixes.into_iter().enumerate() {
-        let (cache, _) = resources.prefixes.get(job, &prefix, depth).await;
+        let (cache, _) = call.prefix(&prefix, depth).await;
         fitted.prefixes.push((format!("{}{index}", prefixes::STORED_KEY), cache.to_words()));
     }
     Ok(fitted)
 }
 
 /// The prompt method's answers, for the price of each span's last token again.
-async fn by_prompt(job: &Job, spans: Vec<Span>, tree: &LabelTree) -> Vec<Vec<f64>> {
+async fn by_prompt(call: &CallHandle, spans: Vec<Span>, tree: &LabelTree) -> Vec<Vec<f64>> {
     let fork = &tree.forks[0];
     let again = |Span { mut cache, tokens, .. }| {
         cache.truncate(cache.len() - 1);
         Span::new(
             cache,
             [&tokens[tokens.len() - 1..], &fork.path].concat(),
-            Read::LogitsOf(fork.branches.clone()),
+            Readout::LogitsOf(fork.branches.clone()),
         )
     };
-    let spans = job.run_all(spans.into_iter().map(again).collect()).await;
+    let spans = call.run_all(spans.into_iter().map(again).collect()).await;
     spans.into_iter().map(|span| tree.probabilities(&[span.output])).collect()
 }

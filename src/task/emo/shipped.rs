@@ -1,6 +1,6 @@
 //! The labelled texts that every model's heads are fitted on.
 
-use crate::options::Language;
+use crate::language::Language;
 use crate::text::Tokenizer;
 
 /// States drift with a text's length, and a head that has seen only short texts takes the drift

@@ -1,9 +1,8 @@
 //! How long a text may be and still be routed to sentiment.
 
-use super::RouteTask;
 use super::rules::{Adaptive, LanguageRules, Rules};
-use super::units::language_of;
 use crate::Language;
+use crate::inference::RouteTask;
 
 #[derive(Debug)]
 pub(super) struct LengthLimits {
@@ -33,7 +32,7 @@ impl LengthLimits {
     }
 
     pub(super) fn allows(&self, text: &str) -> bool {
-        let limit = match language_of(text) {
+        let limit = match Language::of(text).unwrap_or_default() {
             Language::En => &self.en,
             Language::Zh => &self.zh,
         };
@@ -45,7 +44,7 @@ impl LengthLimits {
             return;
         }
         if task == RouteTask::Emo {
-            let limit = match language_of(text) {
+            let limit = match Language::of(text).unwrap_or_default() {
                 Language::En => &mut self.en,
                 Language::Zh => &mut self.zh,
             };

@@ -8,37 +8,12 @@ mod rules;
 mod tests;
 mod units;
 
-use serde::Serialize;
-
+use crate::inference::{Route, RouteTask};
 use crate::{Language, Result};
 use lean::KeywordLean;
 use length::LengthLimits;
 use lexicon::Lexicon;
 use rules::Rules;
-
-/// The task that a text is sent to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum RouteTask {
-    /// Give it a sentiment label.
-    Emo,
-    /// Reply to it.
-    Chat,
-    /// Answer with a fixed text, without running the model.
-    Reject,
-}
-
-/// Where a text goes, and why.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Route {
-    /// The task chosen.
-    pub task: RouteTask,
-    /// The rule that fired: `empty`, `punctuation`, `pattern`, `emotion_word`,
-    /// `opinion_question` or `default`. It never holds any of the text.
-    pub reason: String,
-}
 
 /// A rules document, compiled for matching. The lists of both languages apply to every text,
 /// because people mix them.

@@ -3,7 +3,7 @@
 use unicode_normalization::UnicodeNormalization;
 use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};
 
-use crate::Language;
+use crate::language::is_han;
 
 /// Lower case, full-width forms as ASCII, no invisible characters, single spaces, trimmed.
 pub(super) fn fold(text: &str) -> String {
@@ -42,14 +42,6 @@ pub(super) fn split(folded: &str) -> Vec<&str> {
     units
 }
 
-/// Chinese when Chinese characters are at least as many as other words, so that a brand name
-/// or a borrowed word does not change the language.
-pub(super) fn language_of(text: &str) -> Language {
-    let characters = text.chars().filter(|&c| is_han(c)).count();
-    let words = text.split(|c| !is_word_part(c)).filter(|word| !word.is_empty());
-    if characters >= words.count().max(1) { Language::Zh } else { Language::En }
-}
-
 /// Unicode files `~`, `+` and `^` with emoji as symbols, but people type them as punctuation.
 pub(super) fn is_punctuation(c: char) -> bool {
     c.is_ascii_punctuation() || c.general_category_group() == GeneralCategoryGroup::Punctuation
@@ -65,8 +57,4 @@ fn is_invisible(c: char) -> bool {
 
 fn is_word_part(c: char) -> bool {
     c.is_alphanumeric() && !is_han(c)
-}
-
-fn is_han(c: char) -> bool {
-    matches!(c, '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}')
 }

@@ -8,36 +8,17 @@ mod tests;
 use super::Tokenizer;
 use crate::error::{Result, ensure, error};
 use crate::limits;
+use crate::message::Message;
 use crate::model::gguf::Header;
 use minijinja::{Environment, ErrorKind, Value, context};
-use serde::{Deserialize, Serialize};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Role {
-    System,
-    User,
-    Assistant,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Message {
-    pub role: Role,
-    pub content: String,
-}
-
-impl Message {
-    pub fn new(role: Role, content: impl Into<String>) -> Self {
-        Self { role, content: content.into() }
-    }
-}
 
 pub(crate) struct Template {
     /// It holds no template when the model has none, or one that does not parse: `emo` still works.
     environment: Result<Environment<'static>>,
     bos_token: String,
     eos_token: String,
+    #[cfg(test)]
+    pub renders: std::cell::Cell<usize>,
 }
 
 /// Collects a template's output, up to a length.
@@ -86,7 +67,13 @@ impl Template {
     }
 
     pub fn new(source: Option<&str>, bos_token: String, eos_token: String) -> Self {
-        Self { environment: compile(source), bos_token, eos_token }
+        Self {
+            environment: compile(source),
+            bos_token,
+            eos_token,
+            #[cfg(test)]
+            renders: 0.into(),
+        }
     }
 
     /// The prompt for the reply to `messages`.
@@ -107,6 +94,8 @@ impl Template {
     }
 
     pub(crate) fn render(&self, messages: &[Message]) -> Result<String> {
+        #[cfg(test)]
+        self.renders.update(|count| count + 1);
         let mut environment = self.environment.clone()?;
         environment.set_fuel(Some(limits::TEMPLATE_STEPS * (1 + messages.len() as u64)));
         let content: usize = messages.iter().map(|message| message.content.len() + 256).sum();

@@ -1,14 +1,14 @@
 //! The opening that both tasks use under `Options::shared_prefix`, where a marker switches them.
 
-use super::emo::{default_labels, prompt_examples};
-use crate::options::Language;
-use crate::text::{Message, Role};
+use super::examples::{default_labels, prompt_examples};
+use crate::language::Language;
+use crate::message::{Message, Role};
 
-pub(super) const EMO: &str = "[EMO] ";
-pub(super) const CHAT: &str = "[CHAT] ";
+pub(crate) const EMO: &str = "[EMO] ";
+pub(crate) const CHAT: &str = "[CHAT] ";
 
 /// The system prompt, then examples of both markers as earlier turns.
-pub(super) fn opening(language: Language, system: Option<&str>) -> Vec<Message> {
+pub(crate) fn opening(language: Language, system: Option<&str>) -> Vec<Message> {
     let [positive, negative] = default_labels(language);
     let (rule, question, answer) = match language {
         Language::En => (

@@ -1,14 +1,12 @@
 //! What all of an engine's tasks share.
 
-use super::emo::Heads;
+use super::budget::KvBudget;
 use super::prefixes::Prefixes;
-use super::router::Router;
 use crate::error::{Result, ensure};
 use crate::model::{Model, gguf::Header};
 use crate::options::Options;
-use crate::session::Sessions;
 use crate::text::{Template, Tokenizer};
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::sync::Arc;
 
 /// Milliseconds since any fixed moment.
@@ -19,10 +17,8 @@ pub(crate) struct Resources {
     pub tokenizer: Tokenizer,
     pub template: Template,
     pub options: Options,
-    pub heads: Heads,
-    pub router: RefCell<Router>,
     pub prefixes: Prefixes,
-    pub sessions: Sessions,
+    pub budget: KvBudget,
     pub clock: Clock,
     next_seed: Cell<u64>,
 }
@@ -36,14 +32,11 @@ impl Resources {
         clock: Clock,
         entropy: u64,
     ) -> Result<Self> {
-        let tokenizer = Tokenizer::read(header, model.config.vocabulary)?;
-        let router = options.rules.as_deref().map(Router::from_json).transpose()?;
+        let tokenizer = Tokenizer::read(header, &model.config)?;
         let prefixes = Prefixes::read(header, &model);
         Ok(Self {
             template: Template::read(header, &tokenizer),
-            heads: Heads::read(header, &model.config)?,
-            router: RefCell::new(router.unwrap_or_default()),
-            sessions: Sessions::new(model.kv_bytes()),
+            budget: KvBudget::new(Arc::clone(&model), options.kv_budget_bytes),
             prefixes,
             next_seed: Cell::new(entropy),
             tokenizer,
@@ -59,6 +52,15 @@ impl Resources {
 
     pub fn context_tokens(&self) -> usize {
         self.options.context_tokens.min(self.model.config.context)
+    }
+
+    /// The most KV that a chat of `tokens` can hold.
+    pub fn chat_bytes(&self, tokens: usize) -> usize {
+        self.model.sequence_bytes(tokens.min(self.context_tokens()))
+    }
+
+    pub fn count_tokens(&self, text: &str) -> usize {
+        self.tokenizer.encode(text).len()
     }
 
     pub fn require_output_head(&self, purpose: &str) -> Result<()> {

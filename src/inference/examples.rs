@@ -1,31 +1,23 @@
 //! The examples that prompts show.
 
-use crate::options::{Example, Language};
-
-pub(super) const LANGUAGES: [Language; 2] = [Language::En, Language::Zh];
+use crate::language::Language;
+use crate::options::Example;
 
 /// Rows of `language`, `label`, `text`. Those of the default labels make the default prompt.
-const BANK: &str = include_str!("../../../data/prompt-examples.tsv");
+const BANK: &str = include_str!("../../data/prompt-examples.tsv");
 
 /// Positive first.
-pub(in crate::task) fn default_labels(language: Language) -> [&'static str; 2] {
+pub(crate) fn default_labels(language: Language) -> [&'static str; 2] {
     match language {
         Language::En => ["positive", "negative"],
         Language::Zh => ["正面", "负面"],
     }
 }
 
-pub(super) fn code(language: Language) -> &'static str {
-    match language {
-        Language::En => "en",
-        Language::Zh => "zh",
-    }
-}
-
 /// A row's label column lists the names that mean the same, the default one first.
 fn bank(language: Language) -> impl Iterator<Item = (&'static str, &'static str)> {
     BANK.lines().filter_map(move |row| {
-        row.strip_prefix(code(language))?.strip_prefix('\t')?.split_once('\t')
+        row.strip_prefix(language.code())?.strip_prefix('\t')?.split_once('\t')
     })
 }
 
@@ -33,13 +25,13 @@ fn is_among(names: &str, label: &str) -> bool {
     names.split(' ').any(|name| name.eq_ignore_ascii_case(label.trim()))
 }
 
-pub(in crate::task) fn prompt_examples(language: Language) -> Vec<Example> {
+pub(crate) fn prompt_examples(language: Language) -> Vec<Example> {
     for_labels(language, &default_labels(language).map(String::from))
 }
 
 /// Examples for the labels that the bank knows, and for any other a line that shows the form.
 /// A small model favours the label it sees most, so each gets as many as the others.
-pub(super) fn for_labels(language: Language, labels: &[String]) -> Vec<Example> {
+pub(crate) fn for_labels(language: Language, labels: &[String]) -> Vec<Example> {
     let known = |label: &String| bank(language).filter(|(names, _)| is_among(names, label)).count();
     let each = labels.iter().map(known).min().unwrap_or(0).min(24 / labels.len()).max(1);
     let mut shown = vec![0; labels.len()];

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::failure::cannot;
 use crate::Result;
+use crate::error::cannot;
 use crate::error::error;
 use crate::limits::MANIFEST_BYTES;
-use crate::manifest::{Manifest, Part};
+use crate::model::manifest::{Manifest, Part};
 
-pub(super) const MANIFEST: &str = "manifest.json";
+pub(crate) const MANIFEST: &str = "manifest.json";
 
 /// Streams the parts in order, each verified before any of it is handed out.
 /// A failed read wraps an [`Error`], which `io::Error::downcast` gives back.
@@ -32,13 +32,13 @@ pub(crate) fn read_folder(folder: &Path) -> Result<impl Read + use<>> {
     })
 }
 
-pub(super) fn manifest_text(path: &Path) -> Result<String> {
+pub(crate) fn manifest_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     read_past(path, MANIFEST_BYTES as u64, &mut bytes).map_err(cannot("read", path))?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-pub(super) fn sha256(bytes: &[u8]) -> String {
+pub(crate) fn sha256(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }
 

@@ -1,0 +1,75 @@
+//! Keeps all of an engine's KV caches within one budget.
+
+use super::prefixes::Prefixes;
+use super::wait_queue::WaitQueue;
+use crate::model::Model;
+use std::cell::Cell;
+use std::sync::Arc;
+
+/// Holds caches that outlive a call, and can compute them again.
+pub(crate) trait Evict {
+    /// Frees one cache that nobody is using or likely to want soon. False if there is none.
+    fn evict_inactive(&self) -> bool;
+    /// Frees the least recently used cache that the model is not working on. False if there is none.
+    fn evict_least_used(&self) -> bool;
+}
+
+pub(crate) struct KvBudget {
+    model: Arc<Model>,
+    limit: usize,
+    /// The KV that came with the model, and is never freed.
+    fixed: usize,
+    /// The most that running work may come to hold.
+    reserved: Cell<usize>,
+    pub(super) waiting: WaitQueue,
+}
+
+/// A share of the budget, which dropping gives back.
+pub(crate) struct Reservation<'a> {
+    budget: &'a KvBudget,
+    bytes: usize,
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        self.budget.reserved.update(|reserved| reserved - self.bytes);
+    }
+}
+
+impl KvBudget {
+    pub fn new(model: Arc<Model>, limit: usize) -> Self {
+        let (reserved, waiting) = Default::default();
+        Self { fixed: model.kv_bytes(), model, limit, reserved, waiting }
+    }
+
+    pub(super) fn can_reserve(&self, bytes: usize) -> bool {
+        let free = self.limit.saturating_sub(self.fixed).saturating_sub(self.reserved.get());
+        self.reserved.get() == 0 || bytes <= free
+    }
+
+    pub(super) fn reserve(&self, bytes: usize) -> Reservation<'_> {
+        self.reserved.update(|reserved| reserved + bytes);
+        Reservation { budget: self, bytes }
+    }
+
+    /// For background work, which pauses if this fails: frees inactive caches until `bytes` more fit.
+    pub fn free_inactive(&self, bytes: usize, caches: &impl Evict) -> bool {
+        self.free_until_fit(bytes, || caches.evict_inactive())
+    }
+
+    /// For work that someone waits on: also frees the least recently used, then shared prefixes.
+    pub fn make_room(&self, bytes: usize, caches: &impl Evict, prefixes: &Prefixes) -> bool {
+        self.free_inactive(bytes, caches)
+            || self
+                .free_until_fit(bytes, || caches.evict_least_used() || prefixes.drop_least_used())
+    }
+
+    fn free_until_fit(&self, bytes: usize, free_one: impl Fn() -> bool) -> bool {
+        while self.model.kv_bytes().saturating_add(bytes) > self.limit {
+            if !free_one() {
+                return false;
+            }
+        }
+        true
+    }
+}

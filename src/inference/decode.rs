@@ -1,0 +1,116 @@
+//! The one decode loop: prefill a prompt, then sample until a stop rule or a guard fires.
+
+use super::call::CallHandle;
+use super::constraint::Constraint;
+use super::output::{Event, FinishReason};
+use crate::model::{KvCache, Readout, Span};
+use crate::text::{ReplyText, Sampler, Sampling, is_looping};
+
+/// Why a guard ended the text.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Fault {
+    Empty,
+    Garbled,
+    NotFinite,
+    Loop,
+}
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::Empty => "was empty",
+            Self::Garbled => "was garbled",
+            Self::NotFinite => "had logits that are not finite",
+            Self::Loop => "went in a loop",
+        })
+    }
+}
+
+pub(crate) struct Decoder<'a> {
+    pub sampling: Sampling,
+    pub max_tokens: usize,
+    pub stop: &'a [String],
+    /// Whether to emit the text as it grows.
+    pub stream: bool,
+    /// Whether to forbid the end until something has been said.
+    pub require_text: bool,
+}
+
+pub(crate) struct Decoded {
+    pub text: String,
+    pub tokens: usize,
+    pub finish_reason: FinishReason,
+    pub fault: Option<Fault>,
+    /// Whether text was emitted before the end, and so cannot be taken back.
+    pub streamed: bool,
+    /// Since the call was submitted.
+    pub first_token_ms: Option<f64>,
+    pub cache: KvCache,
+}
+
+impl Decoder<'_> {
+    /// `cache` holds the start of `prompt`.
+    pub async fn decode(
+        &self,
+        call: &CallHandle,
+        cache: KvCache,
+        prompt: &[u32],
+        mut constraint: impl Constraint,
+    ) -> Decoded {
+        let tokenizer = &call.resources.tokenizer;
+        let (mut sampler, mut text) = (Sampler::new(self.sampling), ReplyText::new(self.stop));
+        let (mut tokens, mut streamed, mut first_token_ms) = (Vec::new(), false, None);
+        let emit = |piece: &str| {
+            let shown = self.stream && !piece.is_empty();
+            if shown {
+                call.emit(Event::Text { id: call.id, text: piece.to_owned() });
+            }
+            shown
+        };
+
+        let unseen = prompt[cache.len()..].to_vec();
+        let mut span = Span::new(cache, unseen, Readout::Logits);
+        let ending = loop {
+            span = call.run(span).await;
+            let may_end = !(self.require_text && text.is_blank());
+            let allowed = |token| match tokenizer.bytes(token) {
+                _ if tokenizer.is_end(token) => may_end && constraint.allows(token, &[]),
+                bytes => !bytes.is_empty() && constraint.allows(token, bytes),
+            };
+            let Some(token) = sampler.sample(&span.output, allowed) else {
+                break Err(Fault::NotFinite);
+            };
+            first_token_ms.get_or_insert_with(|| call.elapsed_ms());
+            if tokenizer.is_end(token) {
+                break if text.is_blank() { Err(Fault::Empty) } else { Ok(FinishReason::Stop) };
+            }
+            tokens.push(token);
+            text.push(tokenizer.bytes(token));
+            constraint.advance(token, tokenizer.bytes(token));
+            if text.is_stopped() {
+                break Ok(FinishReason::Stop);
+            } else if text.is_garbled() {
+                break Err(Fault::Garbled);
+            } else if is_looping(&tokens) {
+                break Err(Fault::Loop);
+            } else if tokens.len() == self.max_tokens {
+                break Ok(FinishReason::Length);
+            }
+            streamed |= emit(text.release(false));
+            span.follow_with(token);
+        };
+
+        if streamed || ending.is_ok() {
+            emit(text.release(true));
+        }
+        Decoded {
+            text: text.into_text(),
+            tokens: tokens.len(),
+            finish_reason: ending.unwrap_or(FinishReason::Length),
+            fault: ending.err(),
+            streamed,
+            first_token_ms,
+            cache: span.cache,
+        }
+    }
+}

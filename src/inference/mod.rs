@@ -1,0 +1,22 @@
+//! What tasks stand on: a call's handle, prompts and their cached prefixes, the KV budget, and the
+//! one decode loop.
+
+pub(crate) mod budget;
+mod call;
+pub(crate) mod constraint;
+pub(crate) mod decode;
+pub(crate) mod examples;
+mod output;
+pub(crate) mod prefixes;
+mod prompt;
+mod resources;
+pub(crate) mod shared_prompt;
+pub(crate) mod wait_queue;
+
+pub(crate) use call::{CallHandle, RETRIES, TaskStats};
+pub use output::{
+    Answer, Both, Emotion, Event, FinishReason, Learned, Output, Reply, Route, RouteTask, Source,
+    Usage,
+};
+pub(crate) use prompt::{Opening, Prompt};
+pub(crate) use resources::{Clock, Resources};

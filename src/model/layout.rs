@@ -1,0 +1,75 @@
+//! The tensors that a model is made of: their shapes, and their names in GGUF and in transformers.
+
+use super::architecture::RopePairs;
+use super::config::Config;
+
+pub(crate) const EMBEDDING: &str = "token_embd.weight";
+pub(crate) const OUTPUT: &str = "output.weight";
+pub(super) const OUTPUT_NORM: &str = "output_norm.weight";
+
+#[cfg_attr(target_arch = "wasm32", expect(dead_code, reason = "only `pack` converts"))]
+pub(crate) struct TensorSpec {
+    /// In GGUF.
+    pub name: String,
+    /// Rows first, as in transformers. A vector has one side.
+    pub shape: Vec<usize>,
+    pub required: bool,
+    /// In transformers.
+    pub source: String,
+    /// Whether GGUF interleaves the halves of each head's rows.
+    pub interleaved: bool,
+}
+
+/// Every tensor that a model with this config may have.
+pub(crate) fn tensor_specs(config: &Config) -> Vec<TensorSpec> {
+    let &Config { hidden, ffn, vocabulary, architecture, .. } = config;
+    let (queries, keys, head) = (config.query_width(), config.key_width(), config.heads.size);
+    let spec = |name: &str, source: &str, shape: &[usize], required| TensorSpec {
+        name: name.to_owned(),
+        shape: shape.to_vec(),
+        required,
+        source: source.to_owned(),
+        interleaved: false,
+    };
+    let mut specs = vec![
+        spec(EMBEDDING, "model.embed_tokens.weight", &[vocabulary, hidden], true),
+        spec(OUTPUT, "lm_head.weight", &[vocabulary, hidden], false),
+        spec(OUTPUT_NORM, "model.norm.weight", &[hidden], !config.emo_only),
+    ];
+    for layer in 0..config.layers {
+        let part = |name: &str, source: &str, shape: &[usize], required| TensorSpec {
+            interleaved: architecture.rope_pairs == RopePairs::Interleaved
+                && (name.starts_with("attn_q.") || name.starts_with("attn_k.")),
+            ..spec(
+                &format!("blk.{layer}.{name}"),
+                &format!("model.layers.{layer}.{source}"),
+                shape,
+                required,
+            )
+        };
+        specs.extend([
+            part("attn_norm.weight", "input_layernorm.weight", &[hidden], true),
+            part("attn_q.weight", "self_attn.q_proj.weight", &[queries, hidden], true),
+            part("attn_k.weight", "self_attn.k_proj.weight", &[keys, hidden], true),
+            part("attn_v.weight", "self_attn.v_proj.weight", &[keys, hidden], true),
+            part("attn_q.bias", "self_attn.q_proj.bias", &[queries], architecture.qkv_bias),
+            part("attn_k.bias", "self_attn.k_proj.bias", &[keys], architecture.qkv_bias),
+            part("attn_v.bias", "self_attn.v_proj.bias", &[keys], architecture.qkv_bias),
+            part("attn_output.weight", "self_attn.o_proj.weight", &[hidden, queries], true),
+            part("ffn_norm.weight", "post_attention_layernorm.weight", &[hidden], true),
+            part("ffn_gate.weight", "mlp.gate_proj.weight", &[ffn, hidden], true),
+            part("ffn_up.weight", "mlp.up_proj.weight", &[ffn, hidden], true),
+            part("ffn_down.weight", "mlp.down_proj.weight", &[hidden, ffn], true),
+        ]);
+        if architecture.qk_norm {
+            specs.push(part("attn_q_norm.weight", "self_attn.q_norm.weight", &[head], true));
+            specs.push(part("attn_k_norm.weight", "self_attn.k_norm.weight", &[head], true));
+        }
+    }
+    specs
+}
+
+/// The layer that a GGUF tensor belongs to.
+pub(crate) fn layer_of(tensor: &str) -> Option<usize> {
+    tensor.strip_prefix("blk.")?.split('.').next()?.parse().ok()
+}

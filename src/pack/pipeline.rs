@@ -1,0 +1,45 @@
+//! The steps of packing, in order.
+
+use std::path::Path;
+
+use super::options::{PackOptions, PackProgress, PackReport};
+use super::source::ModelSource;
+use super::{check, heads, quantize, replace};
+use crate::Result;
+
+/// Packs `source` into the folder `out`, replacing a packed model that is already there.
+///
+/// `source` is a preset, a Hugging Face repository (`owner/name`, or `owner/name/file.gguf`), a
+/// folder of safetensors, a GGUF file or a packed folder.
+pub fn pack(
+    source: &str,
+    out: &Path,
+    options: &PackOptions,
+    mut on_progress: impl FnMut(PackProgress),
+) -> Result<PackReport> {
+    let source = ModelSource::resolve(source)?;
+    replace::check_destination(out)?;
+    let mut model = source.read(&mut on_progress)?;
+    if let Some(quant) = options.quant.or(source.default_quant()) {
+        quantize::quantize(&mut model, quant, &mut on_progress)?;
+    }
+    let licence = model.text("general.license").map(str::to_owned);
+    let mut notes =
+        Vec::from_iter(licence.iter().map(|terms| format!("Licence of the weights: {terms}")));
+    if options.head || options.emo_only {
+        notes.extend(heads::add_heads(&mut model, options.emo_only, &mut on_progress)?);
+    }
+
+    let name = model.text("general.name").unwrap_or_default().to_owned();
+    let gguf = model.to_gguf()?;
+    check::runnable(&gguf)?;
+    let manifest = replace::write_folder(out, &name, &gguf, &mut on_progress)?;
+    Ok(PackReport {
+        name,
+        bytes: gguf.len() as u64,
+        parts: manifest.parts.len(),
+        layers: model.layers(),
+        licence,
+        notes,
+    })
+}

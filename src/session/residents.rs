@@ -1,0 +1,58 @@
+//! The sessions that hold memory, and which of them gives it up first.
+
+use super::state::Session;
+use crate::inference::Resources;
+use crate::inference::budget::Evict;
+use crate::model::KvCache;
+use std::cell::RefCell;
+use std::rc::Rc;
+
+const IDLE_MS: f64 = 5.0 * 60_000.0;
+
+pub(crate) struct Residents {
+    resources: Rc<Resources>,
+    /// Those with a cache or an index, least recently used first.
+    sessions: RefCell<Vec<Rc<Session>>>,
+}
+
+impl Residents {
+    pub(super) fn new(resources: Rc<Resources>) -> Self {
+        Self { resources, sessions: RefCell::default() }
+    }
+
+    /// Gives `session` its new cache.
+    pub(super) fn store(&self, session: &Rc<Session>, cache: Option<KvCache>) {
+        session.cache.replace(cache);
+        let mut sessions = self.sessions.borrow_mut();
+        sessions.retain(|other| !Rc::ptr_eq(other, session));
+        let place = sessions.partition_point(|other| other.used_at <= session.used_at);
+        sessions.insert(place, Rc::clone(session));
+    }
+
+    pub(super) fn find(&self, wanted: impl Fn(&Session) -> bool) -> Option<Rc<Session>> {
+        self.sessions.borrow().iter().find(|session| wanted(session)).cloned()
+    }
+
+    pub(super) fn free(&self, session: &Rc<Session>) {
+        session.cache.take();
+        if session.calls.is_empty() {
+            session.index.take();
+        }
+        self.sessions.borrow_mut().retain(|other| !Rc::ptr_eq(other, session));
+    }
+}
+
+impl Evict for Residents {
+    /// An idle session, or else one whose grown window goes back to the floor.
+    fn evict_inactive(&self) -> bool {
+        let now = (self.resources.clock)();
+        let is_idle =
+            |session: &Session| session.calls.is_empty() && now - session.used_at.get() >= IDLE_MS;
+        let shrunk = || self.find(Session::can_shrink).inspect(|session| session.shrink());
+        self.find(is_idle).or_else(shrunk).inspect(|session| self.free(session)).is_some()
+    }
+
+    fn evict_least_used(&self) -> bool {
+        self.find(|session| session.pins.is_empty()).inspect(|session| self.free(session)).is_some()
+    }
+}

@@ -1,0 +1,170 @@
+//! A call on a session: a turn, a draft, or work for idle time.
+
+use super::fold::PromptBuilder;
+use super::recall;
+use super::registry::Sessions;
+use super::state::Session;
+use crate::error::{Result, ensure};
+use crate::inference::budget::Reservation;
+use crate::inference::wait_queue::Ticket;
+use crate::inference::{CallHandle, Reply, RouteTask};
+use crate::model::{KvCache, Readout, Span};
+use crate::options::CallOptions;
+use crate::task::chat::{self, MAX_TOKENS};
+use std::rc::Rc;
+
+/// A place among a session's calls. While it is first, nothing else changes the session's record.
+pub(crate) struct SessionCall {
+    sessions: Rc<Sessions>,
+    session: Rc<Session>,
+    ticket: Ticket,
+}
+
+impl SessionCall {
+    pub fn join(sessions: &Rc<Sessions>, id: &str) -> Result<Self> {
+        Ok(Self::new(sessions, sessions.find(id)?))
+    }
+
+    /// Joins the session that has the most pressing work for idle time.
+    pub fn join_idle(sessions: &Rc<Sessions>) -> Option<Self> {
+        Some(Self::new(sessions, sessions.next_idle()?))
+    }
+
+    fn new(sessions: &Rc<Sessions>, session: Rc<Session>) -> Self {
+        Self { sessions: Rc::clone(sessions), ticket: session.calls.join(), session }
+    }
+
+    /// The record changes only at the very end, so a turn that fails or is dropped leaves no trace.
+    pub async fn reply(
+        self,
+        call: &CallHandle,
+        text: &str,
+        options: &CallOptions,
+    ) -> Result<Reply> {
+        call.begin(RouteTask::Chat);
+        let (resources, session) = (&call.resources, &self.session);
+        let builder = self.wait_for_turn(call).await?;
+        ensure!(
+            options.system.is_none() || options.system == builder.window.record.system,
+            InvalidOption,
+            "A session keeps its own system prompt. Set it when the session is opened."
+        );
+        builder.window.record.check_room(text.len())?;
+        let (mut view, prompt) = builder.prompt_for(text).await?;
+        builder.window.grow_if_referring_back(&mut view);
+        // Without its snapshot, the record is changed in place below.
+        drop(builder);
+
+        let reply_tokens = options.max_tokens.unwrap_or(MAX_TOKENS);
+        let _room = self.room_to_grow(call, prompt.tokens.len().saturating_add(reply_tokens)).await;
+        session.cut_cache_to(&prompt.tokens);
+        let earlier = session.cache.borrow().clone();
+        let (reply, cache) = chat::answer(call, &prompt, earlier, options).await?;
+
+        let mut record = session.record.borrow_mut();
+        let record = Rc::make_mut(&mut record);
+        record.push(resources, text.to_owned(), reply.reply.clone())?;
+        record.view = view;
+        session.next_view.take();
+        session.used_at.set((resources.clock)());
+        self.store(cache);
+        self.sessions.queue_idle_work(session);
+        Ok(reply)
+    }
+
+    /// Does all that a turn with `draft` would do before its first token.
+    pub async fn prefill(self, call: &CallHandle, draft: &str) -> Result<()> {
+        let builder = self.wait_for_turn(call).await?;
+        self.session.used_at.set((call.resources.clock)());
+        self.work_ahead(builder, draft).await
+    }
+
+    /// Folds what is due, and prefills what the next turn will start with.
+    pub async fn work_while_idle(self, call: &CallHandle) {
+        if let Ok(builder) = self.wait_for_turn(call).await {
+            // The next turn meets the same error, and has someone to tell.
+            self.work_ahead(builder, "").await.ok();
+        }
+        self.sessions.end_idle_work(&self.session);
+    }
+
+    async fn wait_for_turn<'a>(&'a self, call: &'a CallHandle) -> Result<PromptBuilder<'a>> {
+        call.until(|| self.ticket.is_first()).await;
+        let builder = PromptBuilder::new(call, &self.session);
+        self.share_with_twin(&builder)?;
+        Ok(builder)
+    }
+
+    /// A session without a cache shares that of another with the same content, short of its draft.
+    fn share_with_twin(&self, builder: &PromptBuilder) -> Result<()> {
+        let (session, record) = (&self.session, &builder.window.record);
+        if session.cache.borrow().is_some() || record.turns.is_empty() {
+            return Ok(());
+        }
+        let is_twin = |other: &Session| {
+            other.cache.borrow().is_some() && other.record().has_same_content(record)
+        };
+        let Some(twin) = self.sessions.residents.find(is_twin) else { return Ok(()) };
+        session.next_view.replace(twin.next_view.borrow().clone());
+        session.index.replace(twin.index.borrow().clone());
+        let start = builder.window.prompt_start(&session.latest_view())?;
+        self.store(twin.cache.borrow().clone());
+        session.cut_cache_to(&start.tokens);
+        Ok(())
+    }
+
+    /// Stops early rather than evict a session that is in use. Each pass is kept as it ends.
+    async fn work_ahead(&self, builder: PromptBuilder<'_>, draft: &str) -> Result<()> {
+        let (call, session, window) = (builder.call, &self.session, &builder.window);
+        let (resources, settings) = (&call.resources, &window.record.settings);
+        let can_spare = |tokens| {
+            resources.budget.free_inactive(resources.chat_bytes(tokens), &self.sessions.residents)
+        };
+        if builder.is_model_fold_due() && !can_spare(settings.window_floor) {
+            return Ok(());
+        }
+        let view = builder.fold_what_is_due().await?;
+        let start = window.prompt_start(&view)?;
+        if session.cached_len(&start.tokens) < start.tokens.len() {
+            // After a fold this frees most of the cache.
+            session.cut_cache_to(&start.tokens);
+        }
+        if !can_spare(0) {
+            return Ok(());
+        }
+        if view.folded > 0 && settings.memory.recalls() {
+            recall::update_index(call, &session.index, &window.record).await;
+        }
+        let prompt = match draft.trim() {
+            "" if start.tokens.len() > window.prompt_limit(settings.window_cap) => return Ok(()),
+            "" => start,
+            _ => builder.prompt_for(draft).await?.1,
+        };
+
+        let _room = self.room_to_grow(call, prompt.tokens.len()).await;
+        let missing = prompt.tokens.len() - session.cached_len(&prompt.tokens);
+        if missing == 0 || !can_spare(missing) {
+            return Ok(());
+        }
+        let mut cache = prompt.resume(call, session.cache.take()).await.0;
+        for tokens in prompt.tokens[cache.len()..].chunks(resources.options.batch_tokens) {
+            self.store(Some(cache.clone()));
+            cache = call.run(Span::new(cache, tokens.to_vec(), Readout::Nothing)).await.cache;
+        }
+        self.store(Some(cache));
+        Ok(())
+    }
+
+    /// Reserves KV for the session's cache at `tokens`, and keeps it from being evicted meanwhile.
+    async fn room_to_grow<'a>(
+        &self,
+        call: &'a CallHandle,
+        tokens: usize,
+    ) -> (Reservation<'a>, Ticket) {
+        (call.reserve_kv(call.resources.chat_bytes(tokens)).await, self.session.pins.join())
+    }
+
+    fn store(&self, cache: Option<KvCache>) {
+        self.sessions.residents.store(&self.session, cache);
+    }
+}

@@ -1,0 +1,104 @@
+//! Labels texts: chooses a method for each, retries, and falls back on keywords.
+
+use super::head::SentimentHeads;
+use super::method::{self, Labels, Method, Scored, WINDOW};
+use crate::error::{Result, ensure};
+use crate::inference::{CallHandle, Emotion, RETRIES, RouteTask, Source};
+use crate::language::Language;
+use crate::options::CallOptions;
+
+pub(crate) struct Labeller<'a> {
+    pub call: &'a CallHandle,
+    pub heads: &'a SentimentHeads,
+    /// Sentiment from keywords alone, for when the model fails: above 0 is positive.
+    pub keyword_lean: &'a dyn Fn(&str) -> f64,
+}
+
+impl Labeller<'_> {
+    pub async fn label(&self, text: &str, options: &CallOptions) -> Result<Emotion> {
+        self.call.begin(RouteTask::Emo);
+        let labels = method::labels(&self.call.resources, options)?;
+        let emotion = self.label_window(&[text], &labels, options).await?.remove(0);
+        Ok(Emotion { latency_ms: self.call.finish(), ..emotion })
+    }
+
+    pub async fn label_all(&self, texts: &[String], options: &CallOptions) -> Result<Vec<Emotion>> {
+        self.call.begin(RouteTask::Emo);
+        let labels = method::labels(&self.call.resources, options)?;
+        let mut emotions = Vec::with_capacity(texts.len());
+        for window in texts.chunks(WINDOW) {
+            let window: Vec<&str> = window.iter().map(String::as_str).collect();
+            emotions.extend(self.label_window(&window, &labels, options).await?);
+            self.call.report_progress(emotions.len(), texts.len());
+        }
+        self.call.finish();
+        Ok(emotions)
+    }
+
+    /// Each text is read in the prompt of its own language.
+    async fn label_window(
+        &self,
+        texts: &[&str],
+        labels: &Labels,
+        options: &CallOptions,
+    ) -> Result<Vec<Emotion>> {
+        let (call, resources) = (self.call, &*self.call.resources);
+        let mut emotions = Vec::new();
+        let language = |text: &str| Language::of(text).unwrap_or(resources.options.language);
+        for wanted in Language::ALL {
+            let (places, texts): (Vec<usize>, Vec<&str>) =
+                texts.iter().enumerate().filter(|(_, text)| language(text) == wanted).unzip();
+            if texts.is_empty() {
+                continue;
+            }
+            let head = self.heads.get(wanted);
+            let all = Method::choose(resources, labels, wanted, options, head)?
+                .score(call, &texts)
+                .await?;
+            for ((place, text), mut scored) in places.into_iter().zip(texts).zip(all) {
+                // First without the cached prefix, in case that is what is broken; then without the head.
+                for retry in 1..=RETRIES {
+                    if !scored.is_finite() {
+                        call.stats().retries += 1;
+                        let head = head.filter(|_| retry == 1 || resources.model.config.emo_only);
+                        let method = Method::choose(resources, labels, wanted, options, head)?;
+                        resources.prefixes.forget(&scored.prefix);
+                        scored = method.score(call, &[text]).await?.remove(0);
+                    }
+                }
+                emotions.push((place, self.conclude(text, labels, scored)?));
+            }
+        }
+        emotions.sort_unstable_by_key(|(place, _)| *place);
+        Ok(emotions.into_iter().map(|(_, emotion)| emotion).collect())
+    }
+
+    fn conclude(&self, text: &str, labels: &Labels, scored: Scored) -> Result<Emotion> {
+        let call = self.call;
+        let (probabilities, source) = if scored.is_finite() {
+            (scored.probabilities, Source::Model)
+        } else {
+            // Keywords know only good from bad.
+            let allowed = call.resources.options.fallback && labels.polarity.is_some();
+            ensure!(
+                allowed,
+                BadOutput,
+                "The model's scores were not finite, also after {RETRIES} retries."
+            );
+            call.stats().fallbacks += 1;
+            let lean = (self.keyword_lean)(text).clamp(-1.0, 1.0);
+            (vec![0.5 + lean / 4.0, 0.5 - lean / 4.0], Source::Fallback)
+        };
+        let scores = labels.name(&probabilities);
+        let best = scores.iter().reduce(|best, next| if next.1 > best.1 { next } else { best });
+        let (label, confidence) = best.cloned().unwrap_or_default();
+        Ok(Emotion {
+            label,
+            confidence,
+            scores,
+            source,
+            truncated: scored.truncated,
+            latency_ms: call.elapsed_ms(),
+        })
+    }
+}
