@@ -5,7 +5,7 @@ set -euo pipefail
 source "$(dirname "$0")/env.sh"
 out=$CACHE/models/$1
 shift
-stamp=$({ echo "$@"; find data src/{kernel,model,pack,task/emo} -type f | sort | xargs cat; } | cksum)
+stamp=$({ echo "$@"; find data src/{inference,kernel,model,pack,task/emo,text} -type f | sort | xargs cat; } | cksum)
 [[ -f $out/manifest.json && -f $out.stamp && $(<"$out.stamp") == "$stamp" ]] && exit
 "$TARGET/release/emochat" pack "$@" --out "$out"
 echo "$stamp" >"$out.stamp"

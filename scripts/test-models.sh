@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes the models that tests load: the real SmolLM2, and generated ones in Qwen's architecture.
+# Makes the models that tests load: the real SmolLM2 and Granite, and generated ones in Qwen's architecture.
 set -euo pipefail
 source "$(dirname "$0")/env.sh"
 cargo build --locked --release --bins --examples
@@ -10,3 +10,4 @@ scripts/generate-once.sh qwen-size qwen-size qwen3-tokenizer
 scripts/pack-once.sh smollm2-135m smollm2-135m
 # Only its memory is tested, and fitting its heads would take minutes.
 scripts/pack-once.sh smollm2-360m-plain smollm2-360m --no-head
+scripts/pack-once.sh granite-4.0-350m-headless granite-4.0-350m --no-head

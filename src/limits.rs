@@ -22,6 +22,8 @@ pub const SESSION_ID_BYTES: usize = 256;
 pub const SESSION_BYTES: usize = 16 * MIB;
 /// An export, which also holds the system prompt and may have been indented.
 pub const SESSION_FILE_BYTES: usize = 48 * MIB;
+/// The likeliest tokens that a reply's next one is drawn from.
+pub const TOP_K: usize = 1_000;
 pub const STOP_STRINGS: usize = 64;
 pub const STOP_BYTES: usize = 1_024;
 pub const RULES_BYTES: usize = MIB;
@@ -51,6 +53,8 @@ pub const VOCABULARY: usize = 1 << 20;
 pub const LAYERS: usize = 256;
 /// The longest side of a matrix, but for the vocabulary.
 pub const MATRIX_SIDE: usize = 1 << 16;
+/// Of one matrix of a LoRA adapter.
+pub const ADAPTER_RANK: usize = 256;
 pub const TEMPLATE_BYTES: usize = 64 << 10;
 /// Instructions that a chat template may run for each message.
 pub const TEMPLATE_STEPS: u64 = 5_000;

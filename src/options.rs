@@ -7,6 +7,8 @@ use crate::message::Message;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
+pub(crate) const KV_BUDGET_BYTES: usize = 256 << 20;
+
 /// How soon a call is served beside others.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -71,7 +73,9 @@ pub struct Options {
     pub fallback: bool,
     /// One system prompt for both tasks, switched by a marker.
     pub shared_prefix: bool,
-    /// The memory for all KV caches together.
+    /// The memory for all KV caches together. 0 sizes it by the model: 256 MiB, or more where that
+    /// would not hold six sessions. The other shells default to that.
+    #[serde(default)]
     pub kv_budget_bytes: usize,
     /// The router's rules, as JSON.
     pub rules: Option<String>,
@@ -91,7 +95,7 @@ impl Default for Options {
             order: Order::Weighted,
             fallback: true,
             shared_prefix: false,
-            kv_budget_bytes: 256 << 20,
+            kv_budget_bytes: KV_BUDGET_BYTES,
             rules: None,
         }
     }
@@ -148,7 +152,6 @@ impl Options {
         within("number of batch tokens", Some(self.batch_tokens), 1, limits::BATCH_TOKENS)?;
         within("gathering time in ms", Some(self.gather_ms), 0.0, limits::GATHER_MS)?;
         within("queue's length", Some(self.max_queue), 1, 1 << 16)?;
-        within("KV budget in bytes", Some(self.kv_budget_bytes), 1, usize::MAX)?;
         check(
             self.system.as_ref().map_or(0, String::len),
             limits::TEXT_BYTES,
@@ -183,6 +186,14 @@ pub struct CallOptions {
     pub temperature: Option<f64>,
     /// chat: sample among the likeliest tokens that make up this share.
     pub top_p: Option<f64>,
+    /// chat: sample among this many of the likeliest tokens.
+    pub top_k: Option<usize>,
+    /// chat: from -2 to 2, taken off the logit of each token that is in the reply already.
+    pub presence_penalty: Option<f64>,
+    /// chat: the same, once for each time that it is there.
+    pub frequency_penalty: Option<f64>,
+    /// chat: `false` replies without the model's chat adapter.
+    pub adapter: Option<bool>,
     /// chat: makes sampling repeatable.
     pub seed: Option<u64>,
     /// chat: the reply ends before the first of these texts.
@@ -207,6 +218,9 @@ impl CallOptions {
         within("maximum of new tokens", self.max_tokens, 1, u32::MAX as usize)?;
         within("temperature", self.temperature, 0.0, 100.0)?;
         within("top-p", self.top_p, 0.0, 1.0)?;
+        within("top-k", self.top_k, 1, limits::TOP_K)?;
+        within("presence penalty", self.presence_penalty, -2.0, 2.0)?;
+        within("frequency penalty", self.frequency_penalty, -2.0, 2.0)?;
         within("deadline in ms", self.deadline_ms, 0.0, 1e12)?;
         check(self.stop.len(), limits::STOP_STRINGS, "stop strings")?;
         for stop in &self.stop {

@@ -15,7 +15,9 @@ pub(crate) struct Preset {
     pub source: &'static str,
 }
 
-pub(crate) static PRESETS: [Preset; 5] = [
+pub(crate) const GRANITE: &str = "granite-4.0-350m";
+
+pub(crate) static PRESETS: [Preset; 6] = [
     Preset {
         name: "smollm2-360m",
         repository: "HuggingFaceTB/SmolLM2-360M-Instruct-GGUF",
@@ -51,6 +53,13 @@ pub(crate) static PRESETS: [Preset; 5] = [
         file: "Qwen3-0.6B-Q8_0.gguf",
         licence: "Apache-2.0",
         source: "Qwen/Qwen3-0.6B",
+    },
+    Preset {
+        name: GRANITE,
+        repository: "ibm-granite/granite-4.0-350m-GGUF",
+        file: "granite-4.0-350m-Q8_0.gguf",
+        licence: "Apache-2.0",
+        source: "ibm-granite/granite-4.0-350m",
     },
 ];
 

@@ -7,7 +7,7 @@ use super::state::Engine;
 use crate::error::{Result, ensure, error};
 use crate::inference::{CallHandle, Resources, Route};
 use crate::limits;
-use crate::model::{Readout, Span};
+use crate::model::{AdapterTask, Readout, Span};
 use crate::options::CallOptions;
 use crate::task::router::Router;
 use std::rc::Rc;
@@ -108,19 +108,38 @@ impl Engine {
         Ok(self.resources.tokenizer.encode(text))
     }
 
-    /// The logits after the last of `tokens`.
+    /// The logits after the last of `tokens`, with no adapter.
     pub fn logits(&mut self, tokens: &[u32]) -> Result<Vec<f32>> {
-        self.read_logits(tokens, Readout::Logits)
+        self.read_logits(tokens, Readout::Logits, None)
     }
 
     /// The logits after each of `tokens`.
     #[doc(hidden)]
     pub fn logits_each(&mut self, tokens: &[u32]) -> Result<Vec<Vec<f32>>> {
-        let logits = self.read_logits(tokens, Readout::EveryLogits)?;
+        self.logit_rows(tokens, None)
+    }
+
+    /// The same with the model's chat adapter, if it has one.
+    #[doc(hidden)]
+    pub fn chat_logits_each(&mut self, tokens: &[u32]) -> Result<Vec<Vec<f32>>> {
+        self.logit_rows(tokens, Some(AdapterTask::Chat))
+    }
+
+    fn logit_rows(
+        &mut self,
+        tokens: &[u32],
+        adapter: Option<AdapterTask>,
+    ) -> Result<Vec<Vec<f32>>> {
+        let logits = self.read_logits(tokens, Readout::EveryLogits, adapter)?;
         Ok(logits.chunks_exact(self.resources.model.config.vocabulary).map(Vec::from).collect())
     }
 
-    fn read_logits(&mut self, tokens: &[u32], readout: Readout) -> Result<Vec<f32>> {
+    pub(crate) fn read_logits(
+        &mut self,
+        tokens: &[u32],
+        readout: Readout,
+        adapter: Option<AdapterTask>,
+    ) -> Result<Vec<f32>> {
         let model = &self.resources.model;
         self.resources.require_output_head("logits")?;
         ensure!(model.is_whole(), InvalidModel, "The model has not finished loading.");
@@ -132,7 +151,11 @@ impl Engine {
             InvalidInput,
             "Logits need 1 to {context} tokens, each below {vocabulary}."
         );
-        let mut span = Span::new(model.cache(model.config.layers), tokens.to_vec(), readout);
+        let mut span = Span::new(
+            model.cache(model.config.layers).with_adapter(adapter),
+            tokens.to_vec(),
+            readout,
+        );
         span.chunk_limit = self.resources.options.batch_tokens;
         while span.tokens_left() > 0 {
             self.runner.forward(std::slice::from_mut(&mut span));

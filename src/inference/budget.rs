@@ -3,8 +3,12 @@
 use super::prefixes::Prefixes;
 use super::wait_queue::WaitQueue;
 use crate::model::Model;
+use crate::options::KV_BUDGET_BYTES;
 use std::cell::Cell;
 use std::sync::Arc;
+
+/// Six sessions with full windows of the default size.
+const DEFAULT_TOKENS: usize = 6 * 1024;
 
 /// Holds caches that outlive a call, and can compute them again.
 pub(crate) trait Evict {
@@ -37,7 +41,14 @@ impl Drop for Reservation<'_> {
 }
 
 impl KvBudget {
+    /// A `limit` of 0 is sized by the model.
     pub fn new(model: Arc<Model>, limit: usize) -> Self {
+        let for_sessions = model.cache_bytes(model.config.layers, DEFAULT_TOKENS);
+        let limit = if limit == 0 {
+            for_sessions.clamp(KV_BUDGET_BYTES, 4 * KV_BUDGET_BYTES)
+        } else {
+            limit
+        };
         let (reserved, waiting) = Default::default();
         Self { fixed: model.kv_bytes(), model, limit, reserved, waiting }
     }

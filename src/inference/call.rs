@@ -3,7 +3,7 @@
 use super::budget::Reservation;
 use super::output::{Event, RouteTask};
 use super::resources::Resources;
-use crate::model::{KvCache, Readout, Span};
+use crate::model::{AdapterTask, KvCache, Readout, Span};
 use std::cell::{Cell, RefCell, RefMut};
 use std::future::poll_fn;
 use std::rc::Rc;
@@ -99,8 +99,14 @@ impl CallHandle {
 
     /// A cache of `depth` layers that holds the shared prefix `tokens`, and how many of them were
     /// there already. Calls that want the same prefix take turns at computing it.
-    pub async fn prefix(&self, tokens: &[u32], depth: usize) -> (KvCache, usize) {
-        let prefix = self.resources.prefixes.entry(&self.resources.model, tokens, depth);
+    pub async fn prefix(
+        &self,
+        tokens: &[u32],
+        depth: usize,
+        adapter: Option<AdapterTask>,
+    ) -> (KvCache, usize) {
+        let empty = self.resources.model.cache(depth).with_adapter(adapter);
+        let prefix = self.resources.prefixes.entry(tokens, empty);
         let computed = || prefix.cache.borrow().len();
         let found = computed();
         loop {

@@ -77,7 +77,7 @@ impl Decoder<'_> {
                 _ if tokenizer.is_end(token) => may_end && constraint.allows(token, &[]),
                 bytes => !bytes.is_empty() && constraint.allows(token, bytes),
             };
-            let Some(token) = sampler.sample(&span.output, allowed) else {
+            let Some(token) = sampler.sample(&mut span.output, allowed) else {
                 break Err(Fault::NotFinite);
             };
             first_token_ms.get_or_insert_with(|| call.elapsed_ms());

@@ -1,12 +1,12 @@
 //! The KV of prompt beginnings that many calls share: system prompts and emo's examples.
 
 use super::wait_queue::WaitQueue;
-use crate::model::{KvCache, Model, gguf::Header};
+use crate::model::{AdapterTask, KvCache, Model, gguf::Header};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 /// Keys under which `pack` stores prefixes, so that loading does not compute them.
-pub(crate) const STORED_KEY: &str = "emochat.prefix.";
+const STORED_KEY: &str = "emochat.prefix.";
 const COMPUTED_PREFIXES: usize = 16;
 
 pub(super) struct Prefix {
@@ -34,21 +34,34 @@ impl Prefix {
     }
 }
 
+/// The key of the `index`th stored prefix. It ends with the name of the cache's adapter, if any.
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) fn stored_key(index: usize, cache: &KvCache) -> String {
+    let adapter = cache.adapter().map_or(String::new(), |task| format!(".{}", task.name()));
+    format!("{STORED_KEY}{index}{adapter}")
+}
+
 impl Prefixes {
     pub fn read(header: &Header, model: &Model) -> Self {
         let keys = header.metadata.keys().filter(|key| key.starts_with(STORED_KEY));
-        let empty = model.cache(model.config.layers);
-        let caches = keys.filter_map(|key| empty.restored(header.words(key)?));
+        let caches = keys.filter_map(|key| {
+            let adapter = AdapterTask::ALL.into_iter().find(|task| key.ends_with(task.name()));
+            model.cache(model.config.layers).with_adapter(adapter).restored(header.words(key)?)
+        });
         let entries = caches.map(|cache| Prefix::new(cache.tokens(), cache.clone())).collect();
         Self { entries: RefCell::new(entries), ..Self::default() }
     }
 
-    /// The entry for `tokens` at `depth` layers or more, which may be new and empty.
-    pub(super) fn entry(&self, model: &Model, tokens: &[u32], depth: usize) -> Rc<Prefix> {
-        let serves =
-            |prefix: &Rc<Prefix>| prefix.tokens == tokens && prefix.cache.borrow().depth() >= depth;
+    /// The entry for `tokens` with `empty`'s adapter and at least its depth. It may be new.
+    pub(super) fn entry(&self, tokens: &[u32], empty: KvCache) -> Rc<Prefix> {
+        let serves = |prefix: &Rc<Prefix>| {
+            let cache = prefix.cache.borrow();
+            prefix.tokens == tokens
+                && cache.adapter() == empty.adapter()
+                && cache.depth() >= empty.depth()
+        };
         let known = self.entries.borrow_mut().extract_if(.., |prefix| serves(prefix)).next();
-        let prefix = known.unwrap_or_else(|| Prefix::new(tokens, model.cache(depth)));
+        let prefix = known.unwrap_or_else(|| Prefix::new(tokens, empty));
         let is_whole = prefix.cache.borrow().len() == tokens.len();
         (if is_whole { &self.hits } else { &self.misses }).update(|count| count + 1);
         self.entries.borrow_mut().push(Rc::clone(&prefix));

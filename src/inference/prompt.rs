@@ -6,7 +6,7 @@ use super::shared_prompt;
 use crate::error::Result;
 use crate::language::Language;
 use crate::message::{Message, Role};
-use crate::model::KvCache;
+use crate::model::{AdapterTask, KvCache};
 
 /// Without it a model that mostly read English answers Chinese in English.
 const CHINESE_SYSTEM: &str = "你是一个乐于助人的助手，请用中文简洁地回答。";
@@ -26,6 +26,8 @@ pub(crate) struct Prompt {
     pub tokens: Vec<u32>,
     /// How many of them are the opening's.
     shared: usize,
+    /// The model's chat adapter, unless it has none or the caller has turned it off.
+    pub adapter: Option<AdapterTask>,
 }
 
 fn common_len(a: &[u32], b: &[u32]) -> usize {
@@ -72,7 +74,7 @@ impl Opening {
         let messages: Vec<_> = self.messages.iter().cloned().chain(said.map(mark)).collect();
         let tokens = resources.template.encode(&resources.tokenizer, &messages)?;
         let shared = common_len(&self.tokens, &tokens).min(tokens.len() - 1);
-        Ok(Prompt { tokens, shared })
+        Ok(Prompt { tokens, shared, adapter: resources.model.adapter_for(AdapterTask::Chat) })
     }
 
     /// What the prompt starts with for any message after `history` that begins with `preface`.
@@ -97,13 +99,13 @@ impl Prompt {
     /// A cache that holds the start of this prompt, never its last token, and how many of those
     /// tokens were computed before. It is `earlier` if that holds the opening, or else the shared prefix.
     pub async fn resume(&self, call: &CallHandle, earlier: Option<KvCache>) -> (KvCache, usize) {
-        if let Some(mut cache) = earlier {
+        if let Some(mut cache) = earlier.filter(|cache| cache.adapter() == self.adapter) {
             let common = cache.common_len(&self.tokens).min(self.tokens.len() - 1);
             if common >= self.shared {
                 cache.truncate(common);
                 return (cache, common);
             }
         }
-        call.prefix(self.shared(), call.resources.model.config.layers).await
+        call.prefix(self.shared(), call.resources.model.config.layers, self.adapter).await
     }
 }

@@ -16,19 +16,25 @@ pub struct Activations {
     codes: Vec<Codes>,
     pub(super) tokens: usize,
     pub(super) blocks: usize,
+    /// 1, or 2 where each token has a second set of blocks for what rounding the first lost.
+    pub(super) terms: usize,
 }
 
 impl Activations {
-    pub(super) fn reshape(&mut self, tokens: usize, columns: usize) -> DisjointSlice<'_, Codes> {
-        (self.tokens, self.blocks) = (tokens, columns / BLOCK);
-        if self.codes.len() < tokens * self.blocks {
-            self.codes.resize(tokens * self.blocks, Codes::default());
-        }
+    pub(super) fn reshape(
+        &mut self,
+        tokens: usize,
+        terms: usize,
+        columns: usize,
+    ) -> DisjointSlice<'_, Codes> {
+        (self.tokens, self.terms, self.blocks) = (tokens, terms, columns / BLOCK);
+        self.codes.resize(self.codes.len().max(tokens * terms * self.blocks), Codes::default());
         DisjointSlice::new(&mut self.codes)
     }
 
+    /// The blocks of `count` terms, which with one term each are tokens.
     #[inline(always)]
-    pub(super) fn tokens(&self, first: usize, count: usize) -> &[Codes] {
+    pub(super) fn terms(&self, first: usize, count: usize) -> &[Codes] {
         &self.codes[first * self.blocks..][..count * self.blocks]
     }
 }
@@ -62,7 +68,7 @@ pub(super) fn quantise_block<S: Simd>(
     values
 }
 
-/// If `out` has room for a second token, that gets what the rounding of the first lost.
+/// If `out` has room for a second term, that gets what the rounding of the first lost.
 #[inline(always)]
 fn quantise_row<S: Simd>(s: S, row: &[f32], norm: Option<(&[f32], f32)>, out: &mut [Codes]) {
     let (out, remainders) = out.split_at_mut(row.len() / BLOCK);
@@ -88,19 +94,9 @@ fn quantise_row<S: Simd>(s: S, row: &[f32], norm: Option<(&[f32], f32)>, out: &m
 }
 
 impl Cpu {
-    /// Quantises `rows`, first RMS-normalising each when given weights and an epsilon.
+    /// Quantises `rows`, first RMS-normalising each when given weights and an epsilon. Two `terms`
+    /// give about 14 bits, and double the work of a matmul.
     pub fn quantise(
-        &self,
-        rows: &[f32],
-        columns: usize,
-        norm: Option<(&[f32], f32)>,
-        out: &mut Activations,
-    ) {
-        self.quantise_in_terms(1, rows, columns, norm, out);
-    }
-
-    /// With two `terms`, each row becomes two tokens, whose products add up to about 14 bits.
-    pub fn quantise_in_terms(
         &self,
         terms: usize,
         rows: &[f32],
@@ -109,7 +105,7 @@ impl Cpu {
         out: &mut Activations,
     ) {
         let (isa, tokens, blocks) = (self.isa, rows.len() / columns, terms * columns / BLOCK);
-        let out = out.reshape(terms * tokens, columns);
+        let out = out.reshape(tokens, terms, columns);
         self.pool.run(tokens, &|tokens, _| {
             for token in tokens {
                 let row = &rows[token * columns..][..columns];

@@ -18,6 +18,8 @@ pub struct AttentionHeads {
     pub queries: usize,
     pub key_values: usize,
     pub size: usize,
+    /// What Q·K is multiplied by before the softmax.
+    pub scale: f32,
 }
 
 /// What a sequence attends to.
@@ -38,6 +40,7 @@ pub struct Run {
 
 struct Query<'a> {
     vector: &'a [f32],
+    scale: f32,
     /// How many positions it sees.
     visible: usize,
     weights: &'a mut [f32],
@@ -79,7 +82,7 @@ fn score_page<S: Simd, const Q: usize>(
 ) {
     let (keys, scales) = page.keys(slot);
     let vectors: [_; Q] = std::array::from_fn(|q| queries[q].vector);
-    let scale = s.splat(1.0 / (queries[0].vector.len() as f32).sqrt());
+    let scale = s.splat(queries[0].scale);
     for (eighth, scales) in scales[..len / LANES].iter().enumerate() {
         let mut sums = [s.splat(0.0); Q];
         accumulate(s, &mut sums, vectors, &keys[eighth * vectors[0].len()..]);
@@ -213,6 +216,7 @@ impl Cpu {
                     let column = (key_value * sharing + (first + q) % sharing) * heads.size;
                     Query {
                         vector: &queries[row * stride + column..][..heads.size],
+                        scale: heads.scale,
                         visible: visible(q),
                         // SAFETY: each thread has its own scratch, and each query its own head of
                         // its own row, since runs do not overlap.

@@ -10,18 +10,21 @@ mod activations;
 mod attention;
 mod cpu;
 mod kv_page;
+mod lora;
 mod matmul;
 mod matrix;
 mod pool;
 mod simd;
 #[cfg(test)]
 mod tests;
+mod tiles;
 mod vector;
 
 pub use activations::Activations;
 pub use attention::{AttentionHeads, History, Run};
 pub use cpu::Cpu;
 pub use kv_page::{KvPage, PAGE};
+pub use lora::{Lora, LoraB, LoraChoice};
 pub use matrix::{BLOCK, Bits, Matrix};
 #[cfg(target_arch = "wasm32")]
 pub use pool::Helper;

@@ -68,13 +68,20 @@ fn assert_close(got: &[f32], expected: &[f64], relative_error: f64) {
 
 fn products(cpu: &Cpu, matrices: &[&Matrix], input: &Activations) -> Vec<f32> {
     let mut out = vec![0.0; input.tokens * matrices.iter().map(|m| m.rows()).sum::<usize>()];
-    cpu.add_products(matrices, input, &mut out);
+    cpu.add_products(matrices, input, None, 1.0, &mut out);
     out
+}
+
+/// An adapter for each of the first sequences, with its A and B as plain numbers.
+impl LoraChoice for [(Lora, Vec<Vec<f32>>, Vec<f32>); 2] {
+    fn of(&self, run: &Run) -> Option<&Lora> {
+        self.get(run.sequence).map(|(lora, ..)| lora)
+    }
 }
 
 fn quantised(cpu: &Cpu, rows: &[f32], columns: usize) -> Activations {
     let mut input = Activations::default();
-    cpu.quantise(rows, columns, None, &mut input);
+    cpu.quantise(1, rows, columns, None, &mut input);
     input
 }
 
@@ -111,14 +118,64 @@ fn matmul_is_right_for_any_batch() {
     for tokens in 1..=9 {
         assert_eq!(run(&rows[..tokens * 96]), all[..tokens * 110]);
     }
-    let terms = everywhere(|cpu| {
+    let precise = everywhere(|cpu| {
         let mut input = Activations::default();
-        cpu.quantise_in_terms(2, &rows, 96, None, &mut input);
-        (0..70).flat_map(|row| cpu.row_products(&eight, row, &input)).collect()
+        cpu.quantise(2, &rows, 96, None, &mut input);
+        let all = products(cpu, &[&eight, &four], &input);
+        assert!((0..70).all(|row| cpu.row_product(&eight, row, &input) == all[row]));
+        all
     });
-    assert_eq!(terms[2 * 69], all[69]);
-    let sums: Vec<f32> = terms.chunks(2).map(|terms| terms[0] + terms[1]).collect();
-    assert_close(&sums, &expected[..70], 0.0002);
+    assert_close(&precise, &expected, 0.0002);
+}
+
+#[cfg_attr(not(target_arch = "wasm32"), test)]
+#[cfg_attr(target_arch = "wasm32", unsafe(no_mangle))]
+fn each_run_gets_its_own_adapter_or_none() {
+    let mut random = Random(9);
+    let [(first, first_plain), (second, second_plain)] =
+        [70, 40].map(|rows| random.matrix(rows, 96, Bits::Eight));
+    // Each adapts the second matrix alone, from row 2 of its A. The larger A fills two groups.
+    let adapters = [3, 40].map(|rank| {
+        let (a, plain_a) = random.matrix(2 + rank, 96, Bits::Eight);
+        let b = random.floats(40 * rank);
+        (Lora { a, b: vec![None, Some(LoraB::new(2..2 + rank, &b))] }, plain_a, b)
+    });
+    let runs = [(0, 0, 5), (2, 5, 3), (1, 8, 30)].map(|(sequence, first_row, rows)| Run {
+        sequence,
+        first_row,
+        rows,
+        first_position: 0,
+    });
+    let rows = random.floats(38 * 96);
+    let got = everywhere(|cpu| {
+        let (input, mut scratch, mut out) =
+            (quantised(cpu, &rows, 96), Vec::new(), vec![0.0; 38 * 110]);
+        let lora = cpu.lora_down(&runs, &adapters, &input, &mut scratch);
+        cpu.add_products(&[&first, &second], &input, lora, 0.25, &mut out);
+        out
+    });
+    for run in runs {
+        let expected = rows.chunks(96).skip(run.first_row).take(run.rows).flat_map(|x| {
+            let term = |row: usize| {
+                adapters.get(run.sequence).map_or(0.0, |(_, a, b)| {
+                    let low_rank: Vec<f32> = a[2..].iter().map(|a| dot(a, x) as f32).collect();
+                    dot(&b[row * low_rank.len()..][..low_rank.len()], &low_rank)
+                })
+            };
+            let adapted = second_plain.iter().enumerate().map(|(row, w)| dot(w, x) + term(row));
+            first_plain
+                .iter()
+                .map(|w| dot(w, x))
+                .chain(adapted)
+                .map(|y| y / 4.0)
+                .collect::<Vec<_>>()
+        });
+        assert_close(
+            &got[run.first_row * 110..][..run.rows * 110],
+            &expected.collect::<Vec<_>>(),
+            0.005,
+        );
+    }
 }
 
 #[cfg_attr(not(target_arch = "wasm32"), test)]
@@ -129,12 +186,14 @@ fn normed_gated_block_is_right() {
     let (up, plain_up) = random.matrix(96, 64, Bits::Four);
     let (down, plain_down) = random.matrix(64, 96, Bits::Eight);
     let (rows, norm) = (random.floats(35 * 64), random.floats(64));
-    let got = everywhere(|cpu| {
-        let (mut input, mut inner) = Default::default();
-        cpu.quantise(&rows, 64, Some((&norm, 1e-5)), &mut input);
-        cpu.gate(&gate, &up, &input, &mut inner);
-        products(cpu, &[&down], &inner)
-    });
+    let got = |terms| {
+        everywhere(|cpu| {
+            let (mut input, mut inner) = Default::default();
+            cpu.quantise(terms, &rows, 64, Some((&norm, 1e-5)), &mut input);
+            cpu.gate(&gate, &up, &input, None, &mut inner);
+            products(cpu, &[&down], &inner)
+        })
+    };
     let expected = rows.chunks(64).flat_map(|row| {
         let rms = (dot(row, row) / 64.0 + 1e-5).sqrt() as f32;
         let x: Vec<_> = row.iter().zip(&norm).map(|(x, w)| x / rms * w).collect();
@@ -150,7 +209,9 @@ fn normed_gated_block_is_right() {
         let inner: Vec<_> = plain_gate.iter().zip(&plain_up).map(unit).collect();
         plain_down.iter().map(move |w| dot(w, &inner))
     });
-    assert_close(&got, &expected.collect::<Vec<_>>(), 0.03);
+    let expected: Vec<_> = expected.collect();
+    assert_close(&got(1), &expected, 0.03);
+    assert_close(&got(2), &expected, 0.0005);
 }
 
 #[cfg_attr(not(target_arch = "wasm32"), test)]
@@ -174,7 +235,7 @@ fn a_broken_row_stays_broken() {
     row[41] = f32::NAN;
     let broken = everywhere(|cpu| {
         let mut input = Activations::default();
-        cpu.quantise(&row, 64, Some((&[1.0; 64], 1e-5)), &mut input);
+        cpu.quantise(1, &row, 64, Some((&[1.0; 64], 1e-5)), &mut input);
         products(cpu, &[&matrix], &input).iter().map(|x| x.is_nan().into()).collect()
     });
     assert_eq!(broken, [1.0; 32]);
@@ -195,7 +256,7 @@ impl History for Sequence {
 #[cfg_attr(target_arch = "wasm32", unsafe(no_mangle))]
 fn attention_is_causal_and_survives_large_key_biases() {
     const LEN: usize = 75;
-    let heads = AttentionHeads { queries: 6, key_values: 2, size: 24 };
+    let heads = AttentionHeads { queries: 6, key_values: 2, size: 24, scale: 1.0 / 24f32.sqrt() };
     let mut random = Random(6);
     let [mut keys, values] = [(); 2].map(|()| random.floats(LEN * 48));
     keys.iter_mut().step_by(24).for_each(|key| *key += 300.0);

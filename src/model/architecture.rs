@@ -11,6 +11,7 @@ pub(crate) enum RopePairs {
 }
 
 #[derive(Debug)]
+#[cfg_attr(target_arch = "wasm32", expect(dead_code, reason = "only `pack` converts"))]
 pub(crate) struct Architecture {
     /// GGUF's `general.architecture`, and the prefix of its keys.
     pub name: &'static str,
@@ -26,6 +27,27 @@ pub(crate) struct Architecture {
     pub qkv_bias: bool,
     /// Whether each query head and each key head is RMS-normalised.
     pub qk_norm: bool,
+    /// Whether the embedding, the residuals, attention and the logits have multipliers of their own.
+    pub multipliers: bool,
+    /// Whether transformers holds gate and up in one matrix, under `shared_mlp`.
+    pub fused_gate_up: bool,
+    /// Layers in which 7-bit activations would cost too much accuracy.
+    pub sensitive_layers: &'static [usize],
+    /// Its publisher's advice, for what a model's own files do not say.
+    pub sampling: SamplingDefaults,
+}
+
+/// How a reply is sampled where the caller does not say.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct SamplingDefaults {
+    pub temperature: f64,
+    pub top_p: f64,
+    pub top_k: usize,
+    pub presence_penalty: f64,
+}
+
+impl SamplingDefaults {
+    pub const USUAL: Self = Self { temperature: 0.7, top_p: 0.9, top_k: 64, presence_penalty: 0.0 };
 }
 
 const LLAMA: Architecture = Architecture {
@@ -37,13 +59,18 @@ const LLAMA: Architecture = Architecture {
     pre_tokenizer: None,
     qkv_bias: false,
     qk_norm: false,
+    multipliers: false,
+    fused_gate_up: false,
+    sensitive_layers: &[],
+    sampling: SamplingDefaults::USUAL,
 };
 
 const QWEN2: Architecture = Architecture {
     name: "qwen2",
     model_type: "qwen2",
     rope_pairs: RopePairs::Halves,
-    // Qwen1.5's files are older than the key.
+    // Qwen1.5's first files are older than both keys.
+    rope_base: 1_000_000.0,
     pre_tokenizer: Some("qwen2"),
     qkv_bias: true,
     ..LLAMA
@@ -55,9 +82,23 @@ const QWEN3: Architecture = Architecture {
     head_size: Some(128),
     qkv_bias: false,
     qk_norm: true,
+    // For quantised weights, without thinking.
+    sampling: SamplingDefaults { temperature: 0.7, top_p: 0.8, top_k: 20, presence_penalty: 1.5 },
     ..QWEN2
 };
 
+/// Granite 4.0's dense models. They share a model type with the Mamba hybrids, which are refused.
+const GRANITE: Architecture = Architecture {
+    name: "granite",
+    model_type: "granitemoehybrid",
+    multipliers: true,
+    fused_gate_up: true,
+    // In the 350M model, these cause nearly half of all the error that rounding activations does.
+    sensitive_layers: &[0, 1, 2, 3, 27],
+    sampling: SamplingDefaults { temperature: 0.0, ..SamplingDefaults::USUAL },
+    ..LLAMA
+};
+
 impl Architecture {
-    pub const ALL: &[Self] = &[LLAMA, QWEN2, QWEN3];
+    pub const ALL: &[Self] = &[LLAMA, QWEN2, QWEN3, GRANITE];
 }

@@ -1,6 +1,6 @@
 //! A model's shape, read from its own metadata. What the forward pass cannot do is refused here.
 
-use super::architecture::Architecture;
+use super::architecture::{Architecture, SamplingDefaults};
 use super::gguf::{Header, missing};
 use crate::error::{Result, ensure, error};
 use crate::kernel::{AttentionHeads, BLOCK};
@@ -18,6 +18,13 @@ pub(crate) struct Config {
     pub context: usize,
     pub epsilon: f32,
     pub rope_base: f64,
+    /// Multiplies the embedding.
+    pub embedding_scale: f32,
+    /// Multiplies what attention and the feed-forward add to the residual stream.
+    pub residual_scale: f32,
+    /// Divides the logits.
+    pub logit_scale: f32,
+    pub sampling: SamplingDefaults,
     /// The layers past the sentiment head were left out, so the output head means nothing.
     pub emo_only: bool,
 }
@@ -38,8 +45,11 @@ impl Config {
         let key = |name: &str| format!("{family}.{name}");
         let size = |name: &str, default: Option<usize>, limit: usize| {
             let key = key(name);
-            let value =
-                if header.metadata.contains_key(&*key) { header.integer(&key) } else { default };
+            let value = if header.metadata.contains_key(&*key) {
+                header.uniform_integer(&key)
+            } else {
+                default
+            };
             let value = value.ok_or_else(|| missing(&key))?;
             ensure!(
                 (1..=limit).contains(&value),
@@ -57,14 +67,17 @@ impl Config {
 
         let hidden = size("embedding_length", None, limits::MATRIX_SIDE)?;
         let queries = size("attention.head_count", None, 1024)?;
+        let multiplier = |name: &str, default: f32| match architecture.multipliers {
+            true => positive(name, Some(default.into())).map(|value| value as f32),
+            false => Ok(default),
+        };
+        let head =
+            size("attention.key_length", architecture.head_size.or(Some(hidden / queries)), 1024)?;
         let heads = AttentionHeads {
             queries,
             key_values: size("attention.head_count_kv", Some(queries), queries)?,
-            size: size(
-                "attention.key_length",
-                architecture.head_size.or(Some(hidden / queries)),
-                1024,
-            )?,
+            size: head,
+            scale: multiplier("attention.scale", 1.0 / (head as f32).sqrt())?,
         };
         let embedding = header.tensors.iter().find(|tensor| tensor.name == "token_embd.weight");
         let vocabulary = embedding.and_then(|tensor| tensor.shape.get(1).copied());
@@ -82,28 +95,23 @@ impl Config {
             context: size("context_length", None, 1 << 30)?,
             epsilon: positive("attention.layer_norm_rms_epsilon", None)? as f32,
             rope_base: positive("rope.freq_base", Some(architecture.rope_base))?,
+            embedding_scale: multiplier("embedding_scale", 1.0)?,
+            residual_scale: multiplier("residual_scale", 1.0)?,
+            logit_scale: multiplier("logit_scale", 1.0)?,
+            sampling: read_sampling(header, architecture.sampling),
             emo_only: header.integer("emochat.emo_only") == Some(1),
         };
 
         let scaled =
             ["rope.scaling.factor", "rope.scale_linear"].map(|name| header.float(&key(name)));
         let scaled = scaled.iter().flatten().any(|factor| ![0.0, 1.0].contains(factor));
-        let factors = header.tensors.iter().any(|tensor| tensor.name.starts_with("rope_"));
-        let implied = if factors {
-            "llama3"
-        } else if scaled {
-            "linear"
-        } else {
-            "none"
-        };
-        let scaling =
-            header.text(&key("rope.scaling.type")).filter(|_| !factors).unwrap_or(implied);
+        let implied = if scaled { "linear" } else { "none" };
+        let scaling = header.text(&key("rope.scaling.type")).unwrap_or(implied);
         ensure!(
             scaling == "none",
             UnsupportedModel,
             "RoPE scaling ({scaling:?}) is not supported."
         );
-        let head = heads.size;
         for name in ["rope.dimension_count", "attention.value_length"] {
             let value = size(name, Some(head), 1024)?;
             ensure!(
@@ -130,11 +138,28 @@ impl Config {
         Ok(config)
     }
 
+    /// How many terms the inputs of a layer's matrices are quantised in.
+    pub fn activation_terms(&self, layer: usize) -> usize {
+        if self.architecture.sensitive_layers.contains(&layer) { 2 } else { 1 }
+    }
+
     pub fn query_width(&self) -> usize {
         self.heads.queries * self.heads.size
     }
 
     pub fn key_width(&self) -> usize {
         self.heads.key_values * self.heads.size
+    }
+}
+
+/// The keys in which llama.cpp's converter and `pack` keep a model's generation config.
+fn read_sampling(header: &Header, advice: SamplingDefaults) -> SamplingDefaults {
+    let stated = |key, most: f64| header.float(key).filter(|value| (0.0..=most).contains(value));
+    let top_k = header.integer("general.sampling.top_k");
+    SamplingDefaults {
+        temperature: stated("general.sampling.temp", 100.0).unwrap_or(advice.temperature),
+        top_p: stated("general.sampling.top_p", 1.0).unwrap_or(advice.top_p),
+        top_k: top_k.filter(|top_k| (1..=limits::TOP_K).contains(top_k)).unwrap_or(advice.top_k),
+        ..advice
     }
 }

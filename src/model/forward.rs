@@ -1,10 +1,11 @@
 //! One forward pass for every architecture, over any number of sequences at once.
 
+use super::adapter::Projection;
 use super::architecture::RopePairs;
 use super::config::Config;
 use super::span::{Readout, Span};
 use super::weights::{Layer, Model};
-use crate::kernel::{Activations, Cpu, Isa, Matrix, Pool, Run};
+use crate::kernel::{Activations, Cpu, Isa, Lora, LoraChoice, Matrix, Pool, Run};
 use std::sync::Arc;
 
 /// Buffers that grow to the largest batch and are then reused. `rows` is the tokens in the batch.
@@ -16,27 +17,25 @@ struct Scratch {
     qkv: Vec<f32>,      // rows × (queries + keys + values)
     attended: Vec<f32>, // rows × queries
     scores: Vec<f32>,
+    low_rank: Vec<f32>, // rows × the adapters' rank
     input: Activations,
     gated: Activations,
     head_rows: Vec<f32>,    // rows that want every logit × hidden
     head_spans: Vec<usize>, // the span of each of those rows
-    logits: Vec<f32>,       // those rows × 2 terms × vocabulary
+    logits: Vec<f32>,       // those rows × vocabulary
 }
 
 /// Runs forward passes of one model.
 pub(crate) struct Runner {
     cpu: Cpu,
     model: Arc<Model>,
-    frequencies: Vec<f64>,
     scratch: Scratch,
 }
 
 impl Runner {
     pub fn new(model: Arc<Model>, pool: Pool) -> Self {
         let cpu = Cpu { isa: Isa::fastest(), pool };
-        let (base, half) = (model.config.rope_base, model.config.heads.size / 2);
-        let frequencies = (0..half).map(|i| libm::pow(base, -(i as f64) / half as f64)).collect();
-        Self { cpu, model, frequencies, scratch: Scratch::default() }
+        Self { cpu, model, scratch: Scratch::default() }
     }
 
     pub fn threads(&self) -> usize {
@@ -67,7 +66,7 @@ impl Runner {
             });
             if !self.scratch.runs.is_empty() {
                 self.attention(layer, index, spans);
-                self.feed_forward(layer);
+                self.feed_forward(layer, index, spans);
                 self.read_states(depth, spans);
                 self.keep_rows(
                     spans,
@@ -92,7 +91,8 @@ impl Runner {
 
     fn embed(&mut self, spans: &mut [Span]) {
         let Scratch { runs, hidden, rope, .. } = &mut self.scratch;
-        let (width, half) = (self.model.config.hidden, self.frequencies.len());
+        let frequencies = self.model.rope_frequencies.get().expect("spans wait for their layers");
+        let (width, half) = (self.model.config.hidden, frequencies.len());
         let embedding = self.model.embedding.get().expect("spans wait for their layers");
         hidden.clear();
         rope.clear();
@@ -108,8 +108,11 @@ impl Runner {
                 let (row, angles) = (hidden.len(), rope.len());
                 hidden.resize(row + width, 0.0);
                 embedding.read_row(token as usize, &mut hidden[row..]);
+                hidden[row..]
+                    .iter_mut()
+                    .for_each(|value| *value *= self.model.config.embedding_scale);
                 rope.resize(angles + 2 * half, 0.0);
-                for (pair, frequency) in self.frequencies.iter().enumerate() {
+                for (pair, frequency) in frequencies.iter().enumerate() {
                     let (sin, cos) = libm::sincos(position as f64 * frequency);
                     (rope[angles + pair], rope[angles + half + pair]) = (cos as f32, sin as f32);
                 }
@@ -120,11 +123,19 @@ impl Runner {
     /// The QKV projection and RoPE. Keys and values go into the caches.
     fn project_qkv(&mut self, layer: &Layer, index: usize, spans: &mut [Span]) {
         let (cpu, config) = (&self.cpu, &self.model.config);
-        let Scratch { runs, hidden, rope, qkv, input, .. } = &mut self.scratch;
-        cpu.quantise(hidden, config.hidden, Some((&layer.attention_norm, config.epsilon)), input);
+        let Scratch { runs, hidden, rope, qkv, input, low_rank, .. } = &mut self.scratch;
+        cpu.quantise(
+            config.activation_terms(index),
+            hidden,
+            config.hidden,
+            Some((&layer.attention_norm, config.epsilon)),
+            input,
+        );
         qkv.clear();
         (0..hidden.len() / config.hidden).for_each(|_| qkv.extend_from_slice(&layer.bias));
-        cpu.add_products(&[&layer.query, &layer.key, &layer.value], input, qkv);
+        let site = Site { model: &self.model, spans, layer: index, projection: Projection::Qkv };
+        let lora = cpu.lora_down(runs, &site, input, low_rank);
+        cpu.add_products(&[&layer.query, &layer.key, &layer.value], input, lora, 1.0, qkv);
 
         let mut rows =
             qkv.chunks_exact_mut(layer.bias.len()).zip(rope.chunks_exact(config.heads.size));
@@ -148,19 +159,33 @@ impl Runner {
 
     fn attention(&mut self, layer: &Layer, index: usize, spans: &[Span]) {
         let (cpu, config) = (&self.cpu, &self.model.config);
-        let Scratch { runs, hidden, qkv, attended, scores, input, .. } = &mut self.scratch;
+        let Scratch { runs, hidden, qkv, attended, scores, input, low_rank, .. } =
+            &mut self.scratch;
         attended.resize(hidden.len() / config.hidden * config.query_width(), 0.0);
         cpu.attend(config.heads, index, spans, runs, qkv, scores, attended);
-        cpu.quantise(attended, config.query_width(), None, input);
-        cpu.add_products(&[&layer.attention_out], input, hidden);
+        cpu.quantise(config.activation_terms(index), attended, config.query_width(), None, input);
+        let site =
+            Site { model: &self.model, spans, layer: index, projection: Projection::AttentionOut };
+        let lora = cpu.lora_down(runs, &site, input, low_rank);
+        cpu.add_products(&[&layer.attention_out], input, lora, config.residual_scale, hidden);
     }
 
-    fn feed_forward(&mut self, layer: &Layer) {
+    fn feed_forward(&mut self, layer: &Layer, index: usize, spans: &[Span]) {
         let (cpu, config) = (&self.cpu, &self.model.config);
-        let Scratch { hidden, input, gated, .. } = &mut self.scratch;
-        cpu.quantise(hidden, config.hidden, Some((&layer.ffn_norm, config.epsilon)), input);
-        cpu.gate(&layer.gate, &layer.up, input, gated);
-        cpu.add_products(&[&layer.down], gated, hidden);
+        let Scratch { runs, hidden, input, gated, low_rank, .. } = &mut self.scratch;
+        cpu.quantise(
+            config.activation_terms(index),
+            hidden,
+            config.hidden,
+            Some((&layer.ffn_norm, config.epsilon)),
+            input,
+        );
+        let site = Site { model: &self.model, spans, layer: index, projection: Projection::GateUp };
+        let lora = cpu.lora_down(runs, &site, input, low_rank);
+        cpu.gate(&layer.gate, &layer.up, input, lora, gated);
+        let site = Site { model: &self.model, spans, layer: index, projection: Projection::Down };
+        let lora = cpu.lora_down(runs, &site, gated, low_rank);
+        cpu.add_products(&[&layer.down], gated, lora, config.residual_scale, hidden);
     }
 
     /// Shrinks each run to its last `keep(span, rows)` rows, and closes the gaps.
@@ -189,6 +214,7 @@ impl Runner {
         let (cpu, model) = (&self.cpu, &*self.model);
         let Scratch { runs, hidden, input, head_rows, head_spans, .. } = &mut self.scratch;
         let Config { hidden: width, epsilon, .. } = model.config;
+        let scale = model.config.logit_scale.recip();
         for run in runs {
             let span = &mut spans[run.sequence];
             let (last_layer, last_token) = (depth == span.cache.depth(), span.tokens_left() == 0);
@@ -205,9 +231,8 @@ impl Runner {
                 }
                 Readout::LogitsOf(tokens) if last_layer => {
                     let head = quantise_for_head(cpu, model, rows, input);
-                    let terms = |&token: &u32| cpu.row_products(head, token as usize, input);
-                    span.output
-                        .extend(tokens.iter().map(terms).map(|[coarse, fine]| coarse + fine));
+                    let logit = |&token: &u32| scale * cpu.row_product(head, token as usize, input);
+                    span.output.extend(tokens.iter().map(logit));
                     continue;
                 }
                 _ => continue,
@@ -225,16 +250,30 @@ impl Runner {
         if head_spans.is_empty() {
             return;
         }
-        let vocabulary = self.model.config.vocabulary;
+        let (vocabulary, scale) =
+            (self.model.config.vocabulary, self.model.config.logit_scale.recip());
         let head = quantise_for_head(&self.cpu, &self.model, head_rows, input);
         head_rows.clear();
         logits.clear();
-        logits.resize(head_spans.len() * 2 * vocabulary, 0.0);
-        self.cpu.add_products(&[head], input, logits);
-        for (span, terms) in head_spans.drain(..).zip(logits.chunks_exact(2 * vocabulary)) {
-            let (coarse, fine) = terms.split_at(vocabulary);
-            spans[span].output.extend(coarse.iter().zip(fine).map(|(coarse, fine)| coarse + fine));
+        logits.resize(head_spans.len() * vocabulary, 0.0);
+        self.cpu.add_products(&[head], input, None, scale, logits);
+        for (span, row) in head_spans.drain(..).zip(logits.chunks_exact(vocabulary)) {
+            spans[span].output.extend_from_slice(row);
         }
+    }
+}
+
+/// One matmul of one layer, at which each span gets the LoRA of its own adapter.
+struct Site<'a> {
+    model: &'a Model,
+    spans: &'a [Span],
+    layer: usize,
+    projection: Projection,
+}
+
+impl LoraChoice for Site<'_> {
+    fn of(&self, run: &Run) -> Option<&Lora> {
+        self.model.lora(self.spans[run.sequence].cache.adapter(), self.layer, self.projection)
     }
 }
 
@@ -247,13 +286,7 @@ fn quantise_for_head<'a>(
     out: &mut Activations,
 ) -> &'a Matrix {
     let head = model.head.get().expect("spans wait for the output head");
-    cpu.quantise_in_terms(
-        2,
-        rows,
-        model.config.hidden,
-        Some((&head.norm, model.config.epsilon)),
-        out,
-    );
+    cpu.quantise(2, rows, model.config.hidden, Some((&head.norm, model.config.epsilon)), out);
     &head.matrix
 }
 

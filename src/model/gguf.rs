@@ -174,6 +174,16 @@ impl<'a> Header<'a> {
         }
     }
 
+    /// An integer, which may be given as an array with the same one for each layer.
+    pub fn uniform_integer(&self, key: &str) -> Option<usize> {
+        match self.words(key) {
+            Some([first, rest @ ..]) if rest.iter().all(|word| word == first) => {
+                Some(u32::from_le_bytes(*first) as usize)
+            }
+            _ => self.integer(key),
+        }
+    }
+
     pub fn float(&self, key: &str) -> Option<f64> {
         match *self.metadata.get(key)? {
             Value::Float(value) => Some(value),

@@ -1,5 +1,6 @@
 //! The KV cache of one sequence.
 
+use super::adapter::AdapterTask;
 use crate::kernel::{AttentionHeads, KvPage, PAGE};
 use std::sync::{Arc, atomic::AtomicUsize};
 
@@ -16,13 +17,25 @@ pub(crate) struct KvCache {
     tokens: Vec<u32>,
     pub(super) pages: Vec<Arc<KvPage>>,
     depth: usize,
+    adapter: Option<AdapterTask>,
     heads: AttentionHeads,
     meter: Arc<AtomicUsize>,
 }
 
 impl KvCache {
     pub(super) fn new(depth: usize, heads: AttentionHeads, meter: Arc<AtomicUsize>) -> Self {
-        Self { tokens: Vec::new(), pages: Vec::new(), depth, heads, meter }
+        Self { tokens: Vec::new(), pages: Vec::new(), depth, adapter: None, heads, meter }
+    }
+
+    /// An empty cache whose sequence runs with `adapter`. Keys and values depend on the adapter, so
+    /// a cache keeps it for life, and so do its clones.
+    pub fn with_adapter(self, adapter: Option<AdapterTask>) -> Self {
+        assert!(self.tokens.is_empty());
+        Self { adapter, ..self }
+    }
+
+    pub fn adapter(&self) -> Option<AdapterTask> {
+        self.adapter
     }
 
     pub fn tokens(&self) -> &[u32] {

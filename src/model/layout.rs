@@ -6,6 +6,8 @@ use super::config::Config;
 pub(crate) const EMBEDDING: &str = "token_embd.weight";
 pub(crate) const OUTPUT: &str = "output.weight";
 pub(super) const OUTPUT_NORM: &str = "output_norm.weight";
+/// Llama 3's divisor for each of RoPE's frequencies.
+pub(crate) const ROPE_FACTORS: &str = "rope_freqs.weight";
 
 #[cfg_attr(target_arch = "wasm32", expect(dead_code, reason = "only `pack` converts"))]
 pub(crate) struct TensorSpec {
@@ -16,6 +18,8 @@ pub(crate) struct TensorSpec {
     pub required: bool,
     /// In transformers.
     pub source: String,
+    /// Its place among the equal matrices that are stacked in `source`, and their number.
+    pub stacked: (usize, usize),
     /// Whether GGUF interleaves the halves of each head's rows.
     pub interleaved: bool,
 }
@@ -29,12 +33,14 @@ pub(crate) fn tensor_specs(config: &Config) -> Vec<TensorSpec> {
         shape: shape.to_vec(),
         required,
         source: source.to_owned(),
+        stacked: (0, 1),
         interleaved: false,
     };
     let mut specs = vec![
         spec(EMBEDDING, "model.embed_tokens.weight", &[vocabulary, hidden], true),
         spec(OUTPUT, "lm_head.weight", &[vocabulary, hidden], false),
         spec(OUTPUT_NORM, "model.norm.weight", &[hidden], !config.emo_only),
+        spec(ROPE_FACTORS, "", &[head / 2], false),
     ];
     for layer in 0..config.layers {
         let part = |name: &str, source: &str, shape: &[usize], required| TensorSpec {
@@ -57,10 +63,28 @@ pub(crate) fn tensor_specs(config: &Config) -> Vec<TensorSpec> {
             part("attn_v.bias", "self_attn.v_proj.bias", &[keys], architecture.qkv_bias),
             part("attn_output.weight", "self_attn.o_proj.weight", &[hidden, queries], true),
             part("ffn_norm.weight", "post_attention_layernorm.weight", &[hidden], true),
-            part("ffn_gate.weight", "mlp.gate_proj.weight", &[ffn, hidden], true),
-            part("ffn_up.weight", "mlp.up_proj.weight", &[ffn, hidden], true),
-            part("ffn_down.weight", "mlp.down_proj.weight", &[hidden, ffn], true),
         ]);
+        let feed_forward = match architecture.fused_gate_up {
+            true => [
+                ("shared_mlp.input_linear", (0, 2)),
+                ("shared_mlp.input_linear", (1, 2)),
+                ("shared_mlp.output_linear", (0, 1)),
+            ],
+            false => {
+                ["mlp.gate_proj", "mlp.up_proj", "mlp.down_proj"].map(|source| (source, (0, 1)))
+            }
+        };
+        let matrices = [
+            ("ffn_gate.weight", [ffn, hidden]),
+            ("ffn_up.weight", [ffn, hidden]),
+            ("ffn_down.weight", [hidden, ffn]),
+        ];
+        for ((name, shape), (source, stacked)) in matrices.into_iter().zip(feed_forward) {
+            specs.push(TensorSpec {
+                stacked,
+                ..part(name, &format!("{source}.weight"), &shape, true)
+            });
+        }
         if architecture.qk_norm {
             specs.push(part("attn_q_norm.weight", "self_attn.q_norm.weight", &[head], true));
             specs.push(part("attn_k_norm.weight", "self_attn.k_norm.weight", &[head], true));

@@ -1,8 +1,9 @@
 //! Repacks a GGUF's tensors row by row as their bytes stream in, so that weights exist only once.
 
+use super::adapter::{Adapter, AdapterTask};
 use super::config::Config;
 use super::gguf::{Header, TensorInfo};
-use super::layout::{EMBEDDING, OUTPUT_NORM, layer_of, tensor_specs};
+use super::layout::{EMBEDDING, OUTPUT_NORM, ROPE_FACTORS, layer_of, tensor_specs};
 use super::tensor::{self, Block};
 use super::weights::{Layer, Model, OutputHead};
 use crate::error::{Result, ensure, error};
@@ -97,9 +98,15 @@ impl WeightLoader {
     /// Checks every tensor against the config before any memory is taken for one.
     pub fn new(header: &Header) -> Result<Self> {
         let config = Config::read(header)?;
+        let plan = plan(header, &config)?;
+        let [chat, emo] = AdapterTask::ALL.map(|task| Adapter::read(header, &config, task));
+        let model = Model::empty(config, [chat?, emo?]);
+        if plan.iter().all(|tensor| tensor.name != ROPE_FACTORS) {
+            model.set_rope_factors(&[]);
+        }
         Ok(Self {
-            waiting: plan(header, &config)?.into(),
-            model: Arc::new(Model::empty(config)),
+            waiting: plan.into(),
+            model: Arc::new(model),
             position: 0,
             partial_row: Vec::new(),
             rows_done: 0,
@@ -194,6 +201,8 @@ impl WeightLoader {
                 let layer = self.assemble(index).expect("the plan holds every tensor of a layer");
                 self.model.layers[index].get_or_init(|| layer);
             }
+        } else if tensor.name == ROPE_FACTORS {
+            self.model.set_rope_factors(&self.vectors[ROPE_FACTORS]);
         } else if !tensor.is_vector {
             self.tied = self.current.take().map(Arc::new).or(self.tied.take());
             match self.tied.clone() {

@@ -1,6 +1,7 @@
 //! The network: its files, its shape, its weights, and the forward pass.
 //! It is the only layer that uses the kernels.
 
+pub(crate) mod adapter;
 mod architecture;
 mod config;
 #[cfg(not(target_arch = "wasm32"))]
@@ -18,8 +19,10 @@ mod weights;
 #[cfg(target_arch = "wasm32")]
 pub(crate) use crate::kernel::Helper;
 pub(crate) use crate::kernel::Pool;
+pub(crate) use adapter::AdapterTask;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use architecture::Architecture;
+pub(crate) use architecture::SamplingDefaults;
 pub(crate) use config::Config;
 pub(crate) use forward::Runner;
 pub(crate) use kv_cache::KvCache;

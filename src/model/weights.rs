@@ -1,8 +1,9 @@
 //! The weights in memory.
 
+use super::adapter::{Adapter, AdapterTask, Projection};
 use super::config::Config;
 use super::kv_cache::KvCache;
-use crate::kernel::{KvPage, Matrix, PAGE};
+use crate::kernel::{KvPage, Lora, Matrix, PAGE};
 use sha2::{Digest, Sha256};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -33,6 +34,10 @@ pub(super) struct OutputHead {
 /// are still loading.
 pub(crate) struct Model {
     pub config: Config,
+    /// In the order of [`AdapterTask::ALL`].
+    adapters: [Option<Adapter>; 2],
+    /// RoPE's angle per position, for each pair of a head's dimensions.
+    pub(super) rope_frequencies: OnceLock<Vec<f64>>,
     pub(super) embedding: OnceLock<Arc<Matrix>>,
     pub(super) layers: Vec<OnceLock<Layer>>,
     pub(super) head: OnceLock<OutputHead>,
@@ -41,21 +46,49 @@ pub(crate) struct Model {
 }
 
 impl Model {
-    pub(super) fn empty(config: Config) -> Self {
+    pub(super) fn empty(config: Config, adapters: [Option<Adapter>; 2]) -> Self {
         Self {
+            rope_frequencies: OnceLock::new(),
             embedding: OnceLock::new(),
             layers: (0..config.layers).map(|_| OnceLock::new()).collect(),
             head: OnceLock::new(),
-            weight_bytes: AtomicUsize::new(0),
+            weight_bytes: AtomicUsize::new(
+                adapters.iter().flatten().map(|adapter| adapter.bytes).sum(),
+            ),
+            adapters,
             kv_meter: Arc::default(),
             config,
         }
     }
 
+    /// `factors` divide the frequencies, where there are any.
+    pub(super) fn set_rope_factors(&self, factors: &[f32]) {
+        let (base, half) = (self.config.rope_base, self.config.heads.size / 2);
+        let factor = |pair: usize| factors.get(pair).map_or(1.0, |&factor| f64::from(factor));
+        let frequency = |pair| libm::pow(base, -(pair as f64) / half as f64) / factor(pair);
+        self.rope_frequencies.get_or_init(|| (0..half).map(frequency).collect());
+    }
+
+    /// `task`, if the model has an adapter for it.
+    pub fn adapter_for(&self, task: AdapterTask) -> Option<AdapterTask> {
+        self.adapters[task as usize].as_ref().map(|_| task)
+    }
+
+    pub(super) fn lora(
+        &self,
+        task: Option<AdapterTask>,
+        layer: usize,
+        projection: Projection,
+    ) -> Option<&Lora> {
+        self.adapters[task? as usize].as_ref()?.lora(layer, projection)
+    }
+
     /// Whether the embedding and the first `depth` layers have arrived.
     pub fn reaches(&self, depth: usize) -> bool {
         let arrived = |layers: &[OnceLock<Layer>]| layers.iter().all(|layer| layer.get().is_some());
-        self.embedding.get().is_some() && self.layers.get(..depth).is_some_and(arrived)
+        self.embedding.get().is_some()
+            && self.rope_frequencies.get().is_some()
+            && self.layers.get(..depth).is_some_and(arrived)
     }
 
     pub fn is_whole(&self) -> bool {
@@ -71,7 +104,7 @@ impl Model {
         self.kv_meter.load(Relaxed)
     }
 
-    /// An empty cache for a sequence that runs through the first `depth` layers.
+    /// An empty cache for a sequence that runs through the first `depth` layers, with no adapter.
     pub fn cache(&self, depth: usize) -> KvCache {
         KvCache::new(depth, self.config.heads, Arc::clone(&self.kv_meter))
     }
@@ -94,8 +127,8 @@ impl Model {
         self.cache_bytes(cache.depth(), cache.len() % PAGE + tokens)
     }
 
-    /// Tells models apart by a row of every matrix in the first `depth` layers. Stored classifiers
-    /// hold it, so it depends on values alone, never on how they are laid out.
+    /// Tells models apart by a row of every matrix in the first `depth` layers, and by the label adapter.
+    /// Stored classifiers hold it, so it depends on values alone, never on their layout.
     pub fn fingerprint(&self, depth: usize) -> String {
         let mut hash = Sha256::new();
         for layer in self.layers.iter().take(depth).filter_map(OnceLock::get) {
@@ -106,6 +139,9 @@ impl Model {
                     hash.update(weights.map(|weight| weight as u8));
                 }
             }
+        }
+        if let Some(adapter) = &self.adapters[AdapterTask::Emo as usize] {
+            hash.update(adapter.digest);
         }
         hash.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
     }

@@ -29,7 +29,7 @@ pub(super) fn runnable(gguf: &[u8]) -> Result<Config> {
     Ok(config)
 }
 
-/// The config alone, of a GGUF that has no tensors yet.
+/// The config alone. The GGUF need not have its tensors yet.
 pub(super) fn config(gguf: &[u8]) -> Result<Config> {
     Config::read(&header(gguf)?)
 }

@@ -12,7 +12,7 @@ pub(super) fn damaged(problem: impl Display) -> Error {
 pub(super) fn unsupported(feature: impl Display) -> Error {
     error!(
         UnsupportedModel,
-        "emochat does not support {feature}. Choose a SmolLM2, Qwen1.5, Qwen2, Qwen2.5 or Qwen3 \
+        "emochat does not support {feature}. Choose a dense Granite 4.0, SmolLM2, Llama 3 or Qwen \
          chat model, or one built like them."
     )
 }

@@ -5,6 +5,7 @@ use candle_core::quantized::gguf_file::Value;
 use super::options::{OnProgress, PackStage};
 use super::staged::Staged;
 use crate::model::layout::{OUTPUT, layer_of};
+use crate::model::{AdapterTask, adapter};
 use crate::task::emo::fit_heads;
 use crate::{Engine, Event, Options, Result};
 
@@ -32,6 +33,10 @@ pub(super) fn add_heads(
         let is_read =
             |name: &str| name != OUTPUT && layer_of(name).is_none_or(|layer| layer < fitted.depth);
         model.tensors.retain(|name, _| is_read(name));
+        model.metadata.retain(|key, _| match key.strip_prefix(&AdapterTask::Emo.key("")) {
+            Some(matrix) => is_read(matrix),
+            None => !key.starts_with(adapter::KEY_PREFIX),
+        });
     }
     Ok(fitted.notes)
 }

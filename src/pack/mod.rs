@@ -1,5 +1,6 @@
 //! Turns a model as it is published into a folder that any static host can serve.
 
+mod adapters;
 mod check;
 mod failure;
 mod heads;

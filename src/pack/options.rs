@@ -1,6 +1,7 @@
 //! What `pack` is asked, and what it tells.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use serde::Serialize;
@@ -18,11 +19,14 @@ pub struct PackOptions {
     pub emo_only: bool,
     /// Fit the sentiment heads and store them in the model. On by default.
     pub head: bool,
+    /// LoRA adapters in PEFT's format: a task (`chat` or `emo`) and a folder. Each replaces any
+    /// that the source has for that task.
+    pub adapters: Vec<(String, PathBuf)>,
 }
 
 impl Default for PackOptions {
     fn default() -> Self {
-        Self { quant: None, emo_only: false, head: true }
+        Self { quant: None, emo_only: false, head: true, adapters: Vec::new() }
     }
 }
 

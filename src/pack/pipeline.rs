@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::adapters::Adapters;
 use super::options::{PackOptions, PackProgress, PackReport};
 use super::source::ModelSource;
 use super::{check, heads, quantize, replace};
@@ -19,7 +20,9 @@ pub fn pack(
 ) -> Result<PackReport> {
     let source = ModelSource::resolve(source)?;
     replace::check_destination(out)?;
+    let adapters = Adapters::open(&source, &options.adapters)?;
     let mut model = source.read(&mut on_progress)?;
+    adapters.add_to(&mut model)?;
     if let Some(quant) = options.quant.or(source.default_quant()) {
         quantize::quantize(&mut model, quant, &mut on_progress)?;
     }

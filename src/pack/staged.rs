@@ -12,7 +12,8 @@ use super::failure::damaged;
 use super::options::{OnProgress, PackStage};
 use crate::Result;
 use crate::error::ensure;
-use crate::model::layout::{EMBEDDING, OUTPUT, layer_of};
+use crate::model::adapter;
+use crate::model::layout::{EMBEDDING, OUTPUT, ROPE_FACTORS, layer_of};
 
 pub(super) const END_TOKENS: &str = "emochat.end_tokens";
 
@@ -41,7 +42,9 @@ impl Staged {
         model.metadata.extend(content.metadata);
         // The writer has its own alignment, and heads hold only for the weights they were fitted on.
         model.metadata.retain(|key, _| {
-            key == END_TOKENS || !(key == "general.alignment" || key.starts_with("emochat."))
+            key == END_TOKENS
+                || key.starts_with(adapter::KEY_PREFIX)
+                || !(key == "general.alignment" || key.starts_with("emochat."))
         });
         model.drop_repeated_output()?;
         Ok(model)
@@ -53,7 +56,7 @@ impl Staged {
         let mut tensors: Vec<_> = self.tensors.iter().map(|(k, v)| (k.as_str(), v)).collect();
         tensors.sort_by_key(|&(name, _)| {
             let layer = layer_of(name).unwrap_or(usize::MAX);
-            (name != EMBEDDING, layer, name == OUTPUT)
+            (name != ROPE_FACTORS, name != EMBEDDING, layer, name == OUTPUT)
         });
         let mut file = Cursor::new(Vec::new());
         gguf_file::write(&mut file, &metadata, &tensors).map_err(damaged)?;

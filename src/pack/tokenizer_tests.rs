@@ -11,6 +11,7 @@ use crate::model::gguf::Header;
 use crate::text::{Template, Tokenizer};
 
 const QWEN3: (&str, usize) = ("qwen3-tokenizer", 151_936);
+const GRANITE: (&str, usize) = ("granite-4.0-350m", 100_352);
 const SMOLLM2: (&str, usize) = ("smollm2-135m", 49_152);
 
 struct Pair {
@@ -36,6 +37,11 @@ impl Pair {
         edit(&mut tokenizer);
         write("tokenizer.json", tokenizer);
         write("tokenizer_config.json", read("tokenizer_config.json").unwrap());
+        fs::copy(
+            source(name).join("chat_template.jinja"),
+            folder.path().join("chat_template.jinja"),
+        )
+        .ok();
         let mut config: serde_json::Value =
             serde_json::from_slice(&fs::read(source(SMOLLM2.0).join("config.json")).unwrap())
                 .unwrap();
@@ -151,7 +157,15 @@ fn qwen3_gives_the_same_ids_and_prompts() {
     pair.assert_same_ids();
     pair.assert_added_tokens_stay_text();
     let no_thinking = "<think>\n\n</think>\n\n";
-    pair.assert_prompt(&CONVERSATION, &format!("{RENDERED}{no_thinking}"));
+    // The template drops the block from earlier replies. We keep it, so that their KV stays valid.
+    let messages = CONVERSATION.map(|(role, text)| Message::new(role, text));
+    assert_eq!(pair.template.render(&messages).unwrap(), format!("{RENDERED}{no_thinking}"));
+    let prompt = pair.template.encode(&pair.ours, &messages).unwrap();
+    assert_eq!(
+        prompt,
+        pair.expected(&RENDERED.replace("assistant\n", &format!("assistant\n{no_thinking}")))
+    );
+    assert!(prompt.starts_with(&pair.template.encode(&pair.ours, &messages[..2]).unwrap()));
     pair.assert_prompt(
         &[(Role::User, "Hi")],
         &format!("<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\n{no_thinking}"),
@@ -177,4 +191,33 @@ fn gpt2s_pattern_gives_the_same_ids() {
         tokenizer["pre_tokenizer"] = tokenizer["pre_tokenizer"]["pretokenizers"][1].take();
     };
     Pair::open(SMOLLM2, without_the_digit_step).assert_same_ids();
+}
+
+#[test]
+fn granite_gives_the_same_ids_and_prompts() {
+    let pair = Pair::open(GRANITE, |_| {});
+    assert_eq!(pair.ours.encode("12345 euros"), [4513, 1774, 33588]);
+    pair.assert_same_ids();
+    pair.assert_added_tokens_stay_text();
+    let rendered = RENDERED
+        .replace("<|im_start|>", "<|start_of_role|>")
+        .replace("<|im_end|>", "<|end_of_text|>");
+    let roles = ["system", "user", "assistant"].iter();
+    let rendered = roles.fold(rendered, |text, role| {
+        text.replace(&format!("{role}\n"), &format!("{role}<|end_of_role|>"))
+    });
+    pair.assert_prompt(&CONVERSATION, &rendered);
+}
+
+/// Llama 3's own tokenizer is gated. This is its form, on Granite's vocabulary.
+#[test]
+fn llama_3s_form_takes_a_whole_word_that_no_merge_makes() {
+    let pair = Pair::open(GRANITE, |tokenizer| {
+        let split = &mut tokenizer["pre_tokenizer"]["pretokenizers"][0];
+        (split["behavior"], split["invert"]) = ("Isolated".into(), false.into());
+        tokenizer["model"]["ignore_merges"] = true.into();
+        tokenizer["model"]["merges"].as_array_mut().unwrap().truncate(2_000);
+    });
+    assert_eq!(pair.ours.encode(" euros"), [33588]);
+    pair.assert_same_ids();
 }

@@ -51,7 +51,7 @@ pub(super) async fn extended(
 
     let _room = call.reserve_kv(resources.chat_bytes(prompt.tokens.len() + max_tokens)).await;
     let (cache, _) = prompt.resume(call, None).await;
-    let sampling = Sampling { temperature: 0.0, top_p: 1.0, seed: 0 };
+    let sampling = Sampling::GREEDY;
     let decoder = Decoder { sampling, max_tokens, stop: &[], stream: false, require_text: false };
     let decoded = decoder.decode(call, cache, &prompt.tokens, Unconstrained).await;
     Ok(match decoded.text.trim() {

@@ -10,7 +10,7 @@ use crate::inference::wait_queue::Ticket;
 use crate::inference::{CallHandle, Reply, RouteTask};
 use crate::model::{KvCache, Readout, Span};
 use crate::options::CallOptions;
-use crate::task::chat::{self, MAX_TOKENS};
+use crate::task::chat::{self, MAX_TOKENS, NoRepeat};
 use std::rc::Rc;
 
 /// A place among a session's calls. While it is first, nothing else changes the session's record.
@@ -52,6 +52,8 @@ impl SessionCall {
         builder.window.record.check_room(text.len())?;
         let (mut view, prompt) = builder.prompt_for(text).await?;
         builder.window.grow_if_referring_back(&mut view);
+        let turns = builder.window.record.turns.iter().map(|turn| (&*turn.said, &*turn.reply));
+        let no_repeat = NoRepeat::new(&resources.tokenizer, turns, text);
         // Without its snapshot, the record is changed in place below.
         drop(builder);
 
@@ -59,7 +61,7 @@ impl SessionCall {
         let _room = self.room_to_grow(call, prompt.tokens.len().saturating_add(reply_tokens)).await;
         session.cut_cache_to(&prompt.tokens);
         let earlier = session.cache.borrow().clone();
-        let (reply, cache) = chat::answer(call, &prompt, earlier, options).await?;
+        let (reply, cache) = chat::answer(call, prompt, earlier, no_repeat, options).await?;
 
         let mut record = session.record.borrow_mut();
         let record = Rc::make_mut(&mut record);
@@ -135,11 +137,13 @@ impl SessionCall {
         if view.folded > 0 && settings.memory.recalls() {
             recall::update_index(call, &session.index, &window.record).await;
         }
-        let prompt = match draft.trim() {
+        let mut prompt = match draft.trim() {
             "" if start.tokens.len() > window.prompt_limit(settings.window_cap) => return Ok(()),
             "" => start,
             _ => builder.prompt_for(draft).await?.1,
         };
+        // The next turn most likely makes the same choice as the last.
+        prompt.adapter = session.cache.borrow().as_ref().map_or(prompt.adapter, KvCache::adapter);
 
         let _room = self.room_to_grow(call, prompt.tokens.len()).await;
         let missing = prompt.tokens.len() - session.cached_len(&prompt.tokens);

@@ -13,6 +13,8 @@ pub(super) enum Pattern {
     SmolLm,
     /// `(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`
     Qwen2,
+    /// `Qwen2` with `\p{N}{1,3}` for its `\p{N}`: OpenAI's cl100k, which Llama 3 and Granite 4 use.
+    Cl100k,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,8 +64,12 @@ impl Pattern {
         })
     }
 
+    fn is_like_qwen2(self) -> bool {
+        matches!(self, Self::Qwen2 | Self::Cl100k)
+    }
+
     fn first_piece_len(self, text: &str) -> Option<usize> {
-        let qwen = self == Self::Qwen2;
+        let qwen = self.is_like_qwen2();
         let mut characters = text.chars();
         let first = characters.next()?;
         let (own, next, after_first) =
@@ -72,6 +78,11 @@ impl Pattern {
             return Some(len);
         }
         let word = match (own, next) {
+            (Class::Number, _) if self == Self::Cl100k => {
+                let digits =
+                    text.chars().take(3).take_while(|&digit| class(digit) == Class::Number);
+                return Some(digits.map(char::len_utf8).sum());
+            }
             (Class::Number, _) if self != Self::Gpt2 => return Some(after_first),
             (_, Some(Class::Letter)) if qwen && !matches!(first, '\r' | '\n') => Class::Letter,
             (_, Some(Class::Number)) if self != Self::Gpt2 => own,
@@ -92,7 +103,7 @@ impl Pattern {
         let text_ends =
             rest.chars().next().is_none_or(|next| self == Self::SmolLm && next.is_numeric());
         match (spaces.rfind(['\r', '\n']), spaces.char_indices().next_back()) {
-            (Some(line_end), _) if self == Self::Qwen2 => line_end + 1,
+            (Some(line_end), _) if self.is_like_qwen2() => line_end + 1,
             (_, Some((last, _))) if last > 0 && !text_ends => last,
             _ => end,
         }

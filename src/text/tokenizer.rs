@@ -12,14 +12,20 @@ const USER_DEFINED: u32 = 4;
 const UNUSED: u32 = 5;
 
 /// Published GGUF files name only one end token, though their models use any of these.
-const USUAL_ENDS: [&str; 4] = ["<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|end|>"];
+const USUAL_ENDS: [&str; 5] =
+    ["<|end_of_text|>", "<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|end|>"];
 
 /// A noncharacter that breaks up whatever in a user's text would spell an added token.
 const BREAK: char = '\u{fdd0}';
+/// Marks a place in a template's output. No escaped text holds it, and it encodes to nothing.
+pub(super) const MARK: &str = "\u{fdd0}\u{fdd0}";
 
 pub(crate) struct Tokenizer {
     pattern: Pattern,
     bpe: Bpe,
+    /// Llama 3 takes a piece that is a token as it is, whatever the merges would make of it. For
+    /// that, its ordinary tokens are here in the order of their bytes. For others this is empty.
+    whole_pieces: Vec<u32>,
     /// Every token's bytes, end to end, and where each starts.
     bytes: Vec<u8>,
     starts: Vec<usize>,
@@ -40,10 +46,11 @@ impl Tokenizer {
             ("gpt2", "gpt-2") => Pattern::Gpt2,
             ("gpt2", "smollm") => Pattern::SmolLm,
             ("gpt2", "qwen2") => Pattern::Qwen2,
+            ("gpt2", "dbrx" | "llama-bpe" | "llama3" | "llama-v3") => Pattern::Cl100k,
             (model, pre) => {
                 return Err(error!(
                     UnsupportedModel,
-                    "The tokenizer {model:?} with the pre-tokenizer {pre:?} is not supported; gpt2 with smollm, qwen2 or gpt-2 is."
+                    "The tokenizer {model:?} with the pre-tokenizer {pre:?} is not supported; gpt2 with smollm, qwen2, dbrx, llama-bpe or gpt-2 is."
                 ));
             }
         };
@@ -94,8 +101,18 @@ impl Tokenizer {
         };
         let usual = added.iter().filter(|(spelling, _)| USUAL_ENDS.contains(&spelling.as_str()));
         let stated = words("emochat.end_tokens").take(64).chain(id("eos")).chain(id("eot"));
+        let mut whole_pieces = Vec::new();
+        if pre.is_some_and(|pre| pre.starts_with("llama")) {
+            let bytes_of = |token: u32| &bytes[starts[token as usize]..starts[token as usize + 1]];
+            let is_added: std::collections::BTreeSet<_> =
+                added.iter().map(|&(_, token)| token).collect();
+            whole_pieces
+                .extend((0..spellings.len() as u32).filter(|token| !is_added.contains(token)));
+            whole_pieces.sort_unstable_by_key(|&token| bytes_of(token));
+        }
         Ok(Self {
             pattern,
+            whole_pieces,
             bpe: Bpe::new(&spellings, texts("tokenizer.ggml.merges")?)?,
             ends: stated.chain(usual.map(|&(_, token)| token)).collect(),
             start: id("bos").filter(|_| header.integer("tokenizer.ggml.add_bos_token") == Some(1)),
@@ -112,7 +129,13 @@ impl Tokenizer {
             (self.pattern == Pattern::Qwen2).then(|| text.nfc().collect());
         let mut tokens = Vec::new();
         for piece in self.pattern.pieces(composed.as_deref().unwrap_or(text)) {
-            self.bpe.encode(piece, &mut tokens);
+            match self
+                .whole_pieces
+                .binary_search_by_key(&piece.as_bytes(), |&token| self.bytes(token))
+            {
+                Ok(index) => tokens.push(self.whole_pieces[index]),
+                Err(_) => self.bpe.encode(piece, &mut tokens),
+            }
         }
         tokens
     }

@@ -4,7 +4,7 @@ use super::HELPERS;
 use super::convert::{from_js, to_js};
 use crate::engine::{Engine, Info, Loading};
 use crate::error::{Error, ErrorCode, error};
-use crate::model::Pool;
+use crate::model::{AdapterTask, Pool, Readout};
 use crate::options::{Options, choose_threads};
 use wasm_bindgen::prelude::*;
 
@@ -134,8 +134,9 @@ impl Runtime {
         self.engine().map(|engine| engine.close_session(id))
     }
 
+    /// With the model's chat adapter, if it has one.
     pub fn logits(&mut self, tokens: &[u32]) -> Result<Vec<f32>> {
-        Ok(self.engine()?.logits(tokens)?)
+        Ok(self.engine()?.read_logits(tokens, Readout::Logits, Some(AdapterTask::Chat))?)
     }
 
     pub fn tokenize(&mut self, text: &str) -> Result<Vec<u32>> {

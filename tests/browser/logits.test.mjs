@@ -47,11 +47,11 @@ async function hashOfLogits({ build, threads, url, tokens }) {
   return Array.from(new Uint8Array(await crypto.subtle.digest('SHA-256', logits)));
 }
 
-for (const name of ['tiny', 'smollm2-135m']) {
+for (const name of ['tiny', 'smollm2-135m', 'granite-4.0-350m-headless']) {
   test(`logits of ${name} are the same natively and in every wasm build`, { timeout: 300_000 }, async (t) => {
-    const { stdout } = await run(join(RELEASE, 'examples/logits'), [join(MODELS, name), ...TOKENS.map(String)], {
-      encoding: 'buffer',
-    });
+    const flags = ['--adapted', join(MODELS, name), ...TOKENS.map(String)];
+    const rows = (await run(join(RELEASE, 'examples/logits'), flags, { encoding: 'buffer', maxBuffer: 1 << 25 })).stdout;
+    const stdout = rows.subarray(-rows.length / TOKENS.length);
     const logits = new Float32Array(new Uint8Array(stdout).buffer);
     assert.ok(logits.every(Number.isFinite) && new Set(logits).size > 10_000);
 

@@ -30,7 +30,7 @@ fn output_of(command: &mut Command) -> String {
 }
 
 /// Perplexity depends on every tensor, key and token being understood alike.
-fn assert_same_perplexity(gguf: &Path) {
+pub fn assert_same_perplexity(gguf: &Path) {
     const CONTEXT: usize = 128;
     let mut command = llama_cpp("llama-perplexity");
     command.args(["--ctx-size", "128", "--batch-size", "128", "--chunks", "1", "--threads", "1"]);
@@ -52,7 +52,9 @@ fn assert_same_perplexity(gguf: &Path) {
 
 #[test]
 fn llama_cpp_runs_what_we_pack() {
-    for (shape, quant) in ARCHITECTURES.into_iter().zip([Quant::Q4_0, Quant::Q8_0, Quant::Q5_0]) {
+    for (shape, quant) in
+        ARCHITECTURES.into_iter().zip([Quant::Q4_0, Quant::Q8_0, Quant::Q5_0, Quant::Q8_0])
+    {
         let shop = Workshop::new(shape);
         pack_headless(&shop.source, &shop.out, Some(quant)).unwrap();
         let gguf = shop.root.path().join("model.gguf");
@@ -64,7 +66,7 @@ fn llama_cpp_runs_what_we_pack() {
     assert_same_perplexity(real.path());
 }
 
-fn requantised(gguf: &Path, kind: &str) -> PathBuf {
+pub fn requantised(gguf: &Path, kind: &str) -> PathBuf {
     let path = gguf.with_file_name(format!("{kind}.gguf"));
     let mut command = llama_cpp("llama-quantize");
     output_of(command.args(["--allow-requantize", "--pure"]).args([gguf, &path]).args([kind, "1"]));

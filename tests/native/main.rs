@@ -1,5 +1,7 @@
 //! Tests of the library and the command, as one binary so that they link once.
 
+mod adapters;
+mod architectures;
 mod cli;
 mod cli_cases;
 mod cli_files;

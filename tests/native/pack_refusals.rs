@@ -15,7 +15,8 @@ fn a_config_that_would_run_wrongly() {
     for (key, value, code, naming) in [
         ("model_type", json!("gemma2"), UnsupportedModel, "gemma2"),
         ("rope_scaling", json!({ "type": "yarn" }), UnsupportedModel, "yarn"),
-        ("rope_parameters", json!({ "rope_type": "llama3" }), UnsupportedModel, "llama3"),
+        ("rope_parameters", json!({ "rope_type": "longrope" }), UnsupportedModel, "longrope"),
+        ("rope_parameters", json!({ "rope_type": "llama3" }), InvalidModel, "llama3"),
         ("partial_rotary_factor", json!(0.5), UnsupportedModel, "partial_rotary_factor"),
         ("use_sliding_window", json!(true), UnsupportedModel, "sliding"),
         ("layer_types", json!(["sliding_attention"]), UnsupportedModel, "sliding"),
@@ -30,7 +31,7 @@ fn a_config_that_would_run_wrongly() {
         ("num_hidden_layers", json!(4_000_000_000u32), InvalidModel, "num_hidden_layers"),
         ("tie_word_embeddings", json!(false), InvalidModel, "lm_head"),
         ("vocab_size", json!(259), InvalidModel, "<|im_end|>"),
-        ("num_attention_heads", json!(65_536), InvalidModel, "shape"),
+        ("num_attention_heads", json!(65_536), InvalidModel, "head_count"),
     ] {
         let shop = Workshop::new(SPECK);
         edit_json(&shop.source.join("config.json"), |config| config[key] = value);

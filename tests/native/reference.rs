@@ -4,7 +4,7 @@ use std::path::Path;
 
 use emochat::pack::Quant;
 
-use crate::generated::{Random, SPECK, Shape};
+use crate::generated::{self, Random, SPECK, Shape};
 use crate::pack_support::*;
 use crate::unquantised::{CHINESE, Divergence, ENGLISH, Unquantised};
 
@@ -12,10 +12,12 @@ use crate::unquantised::{CHINESE, Divergence, ENGLISH, Unquantised};
 /// Rounding explains all of it; a wrong rotation, bias or norm gives over twice as much.
 pub const TOLERANCE: f64 = 0.05;
 
-const QWEN2: Shape = Shape { layers: 3, hidden: 128, inner: 224, heads: 4, kv_heads: 2, ..SPECK };
+pub const QWEN2: Shape =
+    Shape { layers: 3, hidden: 128, inner: 224, heads: 4, kv_heads: 2, ..SPECK };
 const QWEN3: Shape = Shape { architecture: "qwen3", hidden: 96, head_size: 128, ..QWEN2 };
-const LLAMA: Shape = Shape { architecture: "llama", heads: 2, head_size: 64, ..QWEN2 };
-pub const ARCHITECTURES: [Shape; 3] = [QWEN2, QWEN3, LLAMA];
+pub const LLAMA: Shape = Shape { architecture: "llama", heads: 2, head_size: 64, ..QWEN2 };
+pub const GRANITE: Shape = Shape { architecture: generated::GRANITE, ..LLAMA };
+pub const ARCHITECTURES: [Shape; 4] = [QWEN2, QWEN3, LLAMA, GRANITE];
 
 /// Long enough to cross the edges of batches and cache pages.
 pub fn random_tokens() -> Vec<u32> {

@@ -14,6 +14,9 @@ struct Arguments {
     tokenizer: Option<PathBuf>,
     #[arg(long)]
     out: PathBuf,
+    /// Also write a LoRA of rank 1 into this folder
+    #[arg(long)]
+    adapter: Option<PathBuf>,
     #[arg(long, default_value_t = 1)]
     seed: u64,
 }
@@ -36,6 +39,9 @@ fn main() {
         Model::QwenSize => generated::QWEN_SIZE,
     };
     shape.save(&arguments.out, arguments.seed);
+    if let Some(folder) = &arguments.adapter {
+        shape.save_adapter(folder, 1, arguments.seed);
+    }
     if let Some(tokenizer) = &arguments.tokenizer {
         generated::copy_tokenizer(tokenizer, &arguments.out);
     }

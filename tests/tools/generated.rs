@@ -1,13 +1,15 @@
 //! Seeded random models, saved as transformers saves them.
 #![allow(dead_code, reason = "shared by tools and tests that each use a part")]
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::Path;
 
 use candle_core::{DType, Device, Tensor};
 use serde_json::{Value, json};
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
+
+pub const GRANITE: &str = "granitemoehybrid";
 
 #[derive(Debug, Clone, Copy)]
 pub struct Shape {
@@ -86,7 +88,7 @@ impl Random {
 
 impl Shape {
     pub fn config(&self) -> Value {
-        json!({
+        let mut config = json!({
             "model_type": self.architecture,
             "vocab_size": self.vocabulary,
             "hidden_size": self.hidden,
@@ -104,7 +106,17 @@ impl Shape {
             "use_sliding_window": false,
             "sliding_window": 8192,
             "max_window_layers": self.layers,
-        })
+        });
+        if self.architecture == GRANITE {
+            config["layer_types"] = json!(vec!["attention"; self.layers]);
+            config["position_embedding_type"] = json!("rope");
+            config["shared_intermediate_size"] = json!(self.inner);
+            config["embedding_multiplier"] = json!(3);
+            config["residual_multiplier"] = json!(0.6);
+            config["attention_multiplier"] = json!(0.09);
+            config["logits_scaling"] = json!(2);
+        }
+        config
     }
 
     pub fn weights(&self, seed: u64) -> HashMap<String, Tensor> {
@@ -120,9 +132,14 @@ impl Shape {
             weights.matrix(&name("self_attn.v_proj"), keys, hidden, 1.0);
             weights.matrix(&name("self_attn.o_proj"), hidden, queries, 1.0);
             weights.norm(&name("post_attention_layernorm"), hidden);
-            weights.matrix(&name("mlp.gate_proj"), inner, hidden, 1.0);
-            weights.matrix(&name("mlp.up_proj"), inner, hidden, 1.0);
-            weights.matrix(&name("mlp.down_proj"), hidden, inner, 1.0);
+            if self.architecture == GRANITE {
+                weights.matrix(&name("shared_mlp.input_linear"), 2 * inner, hidden, 1.0);
+                weights.matrix(&name("shared_mlp.output_linear"), hidden, inner, 1.0);
+            } else {
+                weights.matrix(&name("mlp.gate_proj"), inner, hidden, 1.0);
+                weights.matrix(&name("mlp.up_proj"), inner, hidden, 1.0);
+                weights.matrix(&name("mlp.down_proj"), hidden, inner, 1.0);
+            }
             if self.architecture == "qwen2" {
                 // As in real Qwen2 models, the slowest-turning pair of each key carries a huge bias.
                 let half = self.head_size / 2;
@@ -141,6 +158,25 @@ impl Shape {
             weights.matrix("lm_head", self.vocabulary, hidden, 2.0);
         }
         weights.0
+    }
+
+    /// Writes a LoRA on every matrix but the first layer's values, as PEFT saves one.
+    pub fn save_adapter(&self, folder: &Path, rank: usize, seed: u64) {
+        let mut lora = Weights(HashMap::new(), Random(seed));
+        for (name, matrix) in self.weights(0).into_iter().collect::<BTreeMap<_, _>>() {
+            if let &[rows, columns] = matrix.dims()
+                && name.starts_with("model.layers")
+                && !name.contains("0.self_attn.v_proj")
+            {
+                let module = format!("base_model.model.{}", name.trim_end_matches(".weight"));
+                lora.matrix(&format!("{module}.lora_A"), rank, columns, 1.0);
+                lora.matrix(&format!("{module}.lora_B"), rows, rank, 0.15);
+            }
+        }
+        fs::create_dir_all(folder).unwrap();
+        let config = json!({ "peft_type": "LORA", "r": rank, "lora_alpha": 2 * rank });
+        fs::write(folder.join("adapter_config.json"), config.to_string()).unwrap();
+        candle_core::safetensors::save(&lora.0, folder.join("adapter_model.safetensors")).unwrap();
     }
 
     /// Writes a whole model, with the byte tokenizer.

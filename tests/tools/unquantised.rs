@@ -31,8 +31,60 @@ impl Unquantised {
         Ok(Self { config, weights })
     }
 
+    /// Adds the LoRA in PEFT's `folder` to the weights.
+    pub fn merge_adapter(&mut self, folder: &Path) -> Result<()> {
+        let config = std::fs::read(folder.join("adapter_config.json"))?;
+        let config: Value = serde_json::from_slice(&config).map_err(candle_core::Error::wrap)?;
+        let scale = config["lora_alpha"].as_f64().unwrap() / config["r"].as_f64().unwrap();
+        let lora =
+            candle_core::safetensors::load(folder.join("adapter_model.safetensors"), &Device::Cpu)?;
+        for (name, a) in lora.iter().filter(|(name, _)| name.contains(".lora_A")) {
+            let b = lora[&name.replace(".lora_A", ".lora_B")].to_dtype(DType::F32)?;
+            let name = name.replace("base_model.model.", "").replace(".lora_A", "");
+            let change = (b.matmul(&a.to_dtype(DType::F32)?)? * scale)?;
+            self.weights.insert(name.clone(), (&self.weights[&name] + change)?);
+        }
+        Ok(())
+    }
+
+    /// candle has no dense Granite 4. It is a Llama, once its multipliers are in its weights.
+    fn granite_as_llama(&self) -> Result<Self> {
+        let number = |key: &str| self.config[key].as_f64().unwrap();
+        let head_size = number("hidden_size") / number("num_attention_heads");
+        let (embedding, residual) = ("model.embed_tokens.weight", number("residual_multiplier"));
+        let output = self.weights.get("lm_head.weight").unwrap_or(&self.weights[embedding]);
+        let mut weights =
+            HashMap::from([("lm_head.weight".into(), (output / number("logits_scaling"))?)]);
+        for (name, tensor) in self.weights.iter().filter(|(name, _)| name.starts_with("model.")) {
+            let factor = match name.rsplit('.').nth(1).unwrap() {
+                "embed_tokens" => number("embedding_multiplier"),
+                "q_proj" => number("attention_multiplier") * head_size.sqrt(),
+                "o_proj" | "output_linear" => residual,
+                "input_linear" => {
+                    for (half, part) in
+                        tensor.chunk(2, 0)?.into_iter().zip(["mlp.gate_proj", "mlp.up_proj"])
+                    {
+                        weights.insert(name.replace("shared_mlp.input_linear", part), half);
+                    }
+                    continue;
+                }
+                _ => 1.0,
+            };
+            weights.insert(
+                name.replace("shared_mlp.output_linear", "mlp.down_proj"),
+                (tensor * factor)?,
+            );
+        }
+        let mut config = self.config.clone();
+        config["model_type"] = json!("llama");
+        Ok(Self { config, weights })
+    }
+
     /// The logits after each token.
     pub fn logits_each(&self, tokens: &[u32]) -> Result<Vec<Vec<f32>>> {
+        if self.config["model_type"] == "granitemoehybrid" {
+            return self.granite_as_llama()?.logits_each(tokens);
+        }
         let input = Tensor::new(tokens, &Device::Cpu)?.unsqueeze(0)?;
         let hidden = if self.config["model_type"] == "qwen3" {
             qwen3::Model::new(&self.config()?, builder(self.weights.clone()))?.forward(&input, 0)?

@@ -100,10 +100,17 @@ export interface TurnOptions extends CallOptions {
   onText?: (piece: string) => void;
   /** Default 256. */
   maxTokens?: number;
-  /** 0 is greedy. Default 0.7. */
+  /** 0 is greedy. This and the next three default to what the model's publisher advises. */
   temperature?: number;
-  /** Default 0.9. */
   topP?: number;
+  /** From 1 to 1,000. */
+  topK?: number;
+  /** From -2 to 2: makes a token that is in the reply already less likely. */
+  presencePenalty?: number;
+  /** The same, once for each time that the token is there. Default 0. */
+  frequencyPenalty?: number;
+  /** `false` replies without the model's chat adapter. */
+  adapter?: boolean;
   seed?: number;
   stop?: readonly string[];
 }

@@ -58,7 +58,7 @@ pub struct EngineFlags {
     /// The order in which waiting requests are served
     #[arg(long, value_parser = choice(ORDERS), ignore_case = true, hide_short_help = true)]
     order: Option<Order>,
-    /// Memory for the caches of conversations
+    /// Memory for the caches of conversations [default: by the model]
     #[arg(long, value_name = "BYTES", hide_short_help = true)]
     kv_budget_bytes: Option<usize>,
     /// Fail when the model's output is unusable, instead of answering by rule
@@ -87,7 +87,7 @@ impl EngineFlags {
         options.gather_ms = self.gather_ms.unwrap_or(options.gather_ms);
         options.max_queue = self.max_queue.unwrap_or(options.max_queue);
         options.order = self.order.unwrap_or(options.order);
-        options.kv_budget_bytes = self.kv_budget_bytes.unwrap_or(options.kv_budget_bytes);
+        options.kv_budget_bytes = self.kv_budget_bytes.unwrap_or(0);
         options.fallback = !self.no_fallback;
         options.shared_prefix = self.shared_prefix;
         let path =
@@ -108,6 +108,18 @@ pub struct ReplyFlags {
     /// Sample among the likeliest tokens that make up this share
     #[arg(long, value_name = "P", allow_negative_numbers = true)]
     top_p: Option<f64>,
+    /// Sample among this many of the likeliest tokens
+    #[arg(long, value_name = "K")]
+    top_k: Option<usize>,
+    /// From -2 to 2: makes a token that is in the reply already less likely
+    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    presence_penalty: Option<f64>,
+    /// The same, once for each time that the token is there
+    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    frequency_penalty: Option<f64>,
+    /// Reply without the model's chat adapter
+    #[arg(long)]
+    no_adapter: bool,
     /// Makes sampling repeatable
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -124,6 +136,10 @@ impl ReplyFlags {
         options.max_tokens = self.max_tokens;
         options.temperature = self.temperature;
         options.top_p = self.top_p;
+        options.top_k = self.top_k;
+        options.presence_penalty = self.presence_penalty;
+        options.frequency_penalty = self.frequency_penalty;
+        options.adapter = self.no_adapter.then_some(false);
         options.seed = self.seed;
         options.stop = self.stop.clone();
         options.deadline_ms = self.deadline_ms;

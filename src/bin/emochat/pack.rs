@@ -11,7 +11,7 @@ use crate::output::{note, print, print_json, progress_bar};
 
 #[derive(Args)]
 pub struct PackArgs {
-    /// A preset such as smollm2-360m, a Hugging Face repository, a safetensors folder or a GGUF file
+    /// A preset such as granite-4.0-350m, a Hugging Face repository, a safetensors folder or a GGUF file
     model: String,
     /// The folder to write
     #[arg(long, short, value_name = "DIR")]
@@ -25,6 +25,14 @@ pub struct PackArgs {
     /// Fit no sentiment head: quicker to pack, but emo is slower and less accurate
     #[arg(long, conflicts_with = "emo_only")]
     no_head: bool,
+    /// A LoRA adapter in PEFT's format for chat or emo, in place of the preset's
+    #[arg(long, value_name = "TASK=DIR", value_parser = task_and_folder)]
+    adapter: Vec<(String, PathBuf)>,
+}
+
+fn task_and_folder(given: &str) -> std::result::Result<(String, PathBuf), &'static str> {
+    let (task, folder) = given.split_once('=').ok_or("name the task too, as in chat=DIR")?;
+    Ok((task.to_owned(), folder.into()))
 }
 
 pub fn run(args: PackArgs, json: bool) -> Result<()> {
@@ -32,6 +40,7 @@ pub fn run(args: PackArgs, json: bool) -> Result<()> {
     options.quant = args.quant;
     options.emo_only = args.emo_only;
     options.head = !args.no_head;
+    options.adapters = args.adapter;
     let report = pack(&args.model, &args.out, &options, show_progress())?;
     if json {
         return print_json(&report);

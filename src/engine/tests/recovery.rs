@@ -120,3 +120,27 @@ fn what_has_been_streamed_is_never_retried() {
     let (reply, shown) = streamed(&mut faulty(true, ALWAYS, only(token_of("the"))), true);
     assert_eq!((reply.unwrap().reply, shown), ("the".repeat(64), "the".repeat(64)));
 }
+
+#[test]
+fn a_session_does_not_give_one_reply_a_third_time() {
+    let (mut engine, _) = engine("tiny", Options::default());
+    let favourite =
+        engine.tokenize(" I am here to help you with anything that you may need today").unwrap();
+    // Whatever it is asked, the model likes best the favourite's next token.
+    engine.sabotage = Some(Box::new(move |span| {
+        let last = span.cache.tokens().last();
+        let next = favourite.iter().position(|token| Some(token) == last).map_or(0, |at| at + 1);
+        span.output[favourite[next % favourite.len()] as usize] = 100.0;
+    }));
+    let session = Some(engine.open_session(crate::SessionOptions::default()).unwrap());
+    let replies = ["One.", "Two.", "One.", "Three."].map(|text| {
+        let options = CallOptions { session: session.clone(), ..seeded(12) };
+        let Ok(Output::Chat(reply)) = engine.run(chat(text), options, |_| ()) else { panic!() };
+        reply.reply
+    });
+    assert!(
+        replies[0].starts_with(" I am here")
+            && replies[..3].iter().all(|reply| *reply == replies[0])
+    );
+    assert!(!replies[3].contains("I am here to help you"), "{replies:?}");
+}

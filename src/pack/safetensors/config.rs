@@ -4,9 +4,11 @@ use candle_core::quantized::gguf_file::Value;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
+use super::rope::llama3_factors;
 use crate::Result;
 use crate::limits::{LAYERS, MATRIX_SIDE, VOCABULARY};
 use crate::model::Architecture;
+use crate::model::layout::ROPE_FACTORS;
 use crate::pack::failure::{damaged, unsupported};
 use crate::pack::staged::Staged;
 
@@ -26,6 +28,14 @@ pub(super) struct HubConfig {
     #[serde(default)]
     rope_parameters: Json,
     #[serde(default)]
+    rope_scaling: Json,
+    /// Granite's feed-forward size, and its four multipliers.
+    shared_intermediate_size: Option<u32>,
+    embedding_multiplier: Option<f32>,
+    residual_multiplier: Option<f32>,
+    attention_multiplier: Option<f32>,
+    logits_scaling: Option<f32>,
+    #[serde(default)]
     pub tie_word_embeddings: bool,
     pub bos_token_id: Option<u32>,
     /// One id or a list.
@@ -40,7 +50,7 @@ impl HubConfig {
         let architecture = Architecture::ALL.iter().find(|known| model_type == known.model_type);
         let architecture =
             architecture.ok_or_else(|| unsupported(format!("the architecture {model_type}")))?;
-        if let Some(feature) = unsupported_feature(&json) {
+        if let Some(feature) = unsupported_feature(&json, architecture) {
             return Err(unsupported(feature));
         }
         let config: Self = serde_json::from_value(json)
@@ -60,7 +70,7 @@ impl HubConfig {
                 )));
             }
         }
-        config.describe(architecture, model);
+        config.describe(architecture, model)?;
         Ok(config)
     }
 
@@ -73,16 +83,22 @@ impl HubConfig {
         self.head_dim.or(usual).unwrap_or(self.hidden_size / self.num_attention_heads.max(1))
     }
 
-    fn describe(&self, architecture: &Architecture, model: &mut Staged) {
+    fn describe(&self, architecture: &Architecture, model: &mut Staged) -> Result<()> {
         let nested_theta = self.rope_parameters["rope_theta"].as_f64();
-        let theta = nested_theta.map(|theta| theta as f32).or(self.rope_theta);
+        let theta = nested_theta
+            .map(|theta| theta as f32)
+            .or(self.rope_theta)
+            .unwrap_or(architecture.rope_base as f32);
         model.set_text("general.architecture", architecture.name);
         let mut set = |key: &str, value| model.set(&format!("{}.{key}", architecture.name), value);
         for (key, number) in [
             ("vocab_size", self.vocab_size),
             ("context_length", self.max_position_embeddings),
             ("embedding_length", self.hidden_size),
-            ("feed_forward_length", self.intermediate_size),
+            (
+                "feed_forward_length",
+                self.shared_intermediate_size.unwrap_or(self.intermediate_size),
+            ),
             ("block_count", self.num_hidden_layers),
             ("attention.head_count", self.num_attention_heads),
             ("attention.head_count_kv", self.kv_heads()),
@@ -92,18 +108,50 @@ impl HubConfig {
         ] {
             set(key, Value::U32(number));
         }
-        set("rope.freq_base", Value::F32(theta.unwrap_or(architecture.rope_base as f32)));
+        set("rope.freq_base", Value::F32(theta));
         let epsilon = Value::F32(self.rms_norm_eps);
         set("attention.layer_norm_rms_epsilon", epsilon);
+        if architecture.multipliers {
+            for (key, multiplier) in [
+                ("embedding_scale", self.embedding_multiplier),
+                ("residual_scale", self.residual_multiplier),
+                ("attention.scale", self.attention_multiplier),
+                ("logit_scale", self.logits_scaling),
+            ] {
+                set(key, Value::F32(multiplier.unwrap_or(1.0)));
+            }
+        }
+        let mut ropes = [&self.rope_scaling, &self.rope_parameters].into_iter();
+        if let Some(scaling) = ropes.find(|rope| rope_type(rope) == "llama3") {
+            let factors = llama3_factors(scaling, theta, self.head_size(architecture))?;
+            model.tensors.insert(ROPE_FACTORS.into(), factors);
+        }
+        Ok(())
     }
 }
 
-fn unsupported_feature(config: &Json) -> Option<String> {
+/// Keeps what `generation_config.json` says of sampling, under llama.cpp's keys.
+pub(super) fn describe_sampling(generation: &Json, model: &mut Staged) {
+    for (name, key) in
+        [("temperature", "general.sampling.temp"), ("top_p", "general.sampling.top_p")]
+    {
+        if let Some(value) = generation[name].as_f64() {
+            model.set(key, Value::F32(value as f32));
+        }
+    }
+    if let Some(top_k) = generation["top_k"].as_i64().and_then(|top_k| top_k.try_into().ok()) {
+        model.set("general.sampling.top_k", Value::I32(top_k));
+    }
+}
+
+fn rope_type(rope: &Json) -> &str {
+    rope["rope_type"].as_str().or(rope["type"].as_str()).unwrap_or("default")
+}
+
+fn unsupported_feature(config: &Json, architecture: &Architecture) -> Option<String> {
     for rope in [&config["rope_scaling"], &config["rope_parameters"]] {
-        if let Some(kind) = rope.get("rope_type").or(rope.get("type"))
-            && kind != "default"
-        {
-            return Some(format!("RoPE scaling of type {kind}"));
+        if !["default", "llama3"].contains(&rope_type(rope)) {
+            return Some(format!("RoPE scaling of type {:?}", rope_type(rope)));
         }
     }
     for holder in [config, &config["rope_parameters"]] {
@@ -118,8 +166,14 @@ fn unsupported_feature(config: &Json) -> Option<String> {
         return Some(format!("the activation {activation}"));
     }
     let mut layer_types = config["layer_types"].as_array().into_iter().flatten();
-    if let Some(kind) = layer_types.find(|&kind| kind != "full_attention") {
+    if let Some(kind) = layer_types.find(|&kind| kind != "full_attention" && kind != "attention") {
         return Some(format!("layers of type {kind}"));
+    }
+    if config["num_local_experts"].as_u64().is_some_and(|experts| experts > 0) {
+        return Some("a mixture of experts (num_local_experts)".into());
+    }
+    if architecture.multipliers && config["position_embedding_type"] != "rope" {
+        return Some("attention without RoPE (position_embedding_type)".into());
     }
     if !config["quantization_config"].is_null() {
         return Some("safetensors that are already quantised (quantization_config)".into());

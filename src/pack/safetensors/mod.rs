@@ -1,10 +1,13 @@
 //! Converts a model from Hugging Face's layout to llama.cpp's.
 
+mod adapter;
 mod config;
 mod files;
+mod rope;
 mod vocabulary;
 mod weights;
 
+pub(super) use adapter::PeftAdapter;
 pub(super) use files::{Files, check_source_size};
 
 use super::options::OnProgress;
@@ -27,6 +30,9 @@ pub(super) fn describe(files: &Files, on_progress: OnProgress) -> Result<(Staged
     let mut model = Staged::default();
     model.set_text("general.name", &files.model_name());
     let config = HubConfig::convert(read_json(&files.require(CONFIG, on_progress)?)?, &mut model)?;
-    vocabulary::describe(files, &config, &mut model, on_progress)?;
+    let generation = files.find("generation_config.json", on_progress)?;
+    let generation = generation.map(|path| read_json(&path)).transpose()?.unwrap_or_default();
+    config::describe_sampling(&generation, &mut model);
+    vocabulary::describe(files, &config, &generation, &mut model, on_progress)?;
     Ok((model, config.tie_word_embeddings))
 }

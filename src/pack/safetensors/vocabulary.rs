@@ -20,20 +20,18 @@ const USER_DEFINED: i32 = 4;
 const UNUSED: i32 = 5;
 
 const QWEN2_PATTERN: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
+const CL100K_PATTERN: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 
 pub(super) fn describe(
     files: &Files,
     config: &HubConfig,
+    generation: &Json,
     model: &mut Staged,
     on_progress: OnProgress,
 ) -> Result<()> {
     let path = files.require("tokenizer.json", on_progress)?;
     let tokenizer: Json = read_json(&path)?;
     let settings: Json = read_json(&files.require("tokenizer_config.json", on_progress)?)?;
-    let generation = match files.find("generation_config.json", on_progress)? {
-        Some(path) => read_json(&path)?,
-        None => Json::Null,
-    };
     model.set_text("tokenizer.ggml.model", "gpt2");
     model.set_text("tokenizer.ggml.pre", family(&tokenizer)?);
 
@@ -80,9 +78,6 @@ fn family(tokenizer: &Json) -> Result<&'static str> {
     if model["byte_fallback"] == true {
         return Err(unsupported("SentencePiece tokenizers (byte_fallback)"));
     }
-    if model["ignore_merges"] == true {
-        return Err(unsupported("tokenizers with ignore_merges, such as Llama 3's"));
-    }
     if model["continuing_subword_prefix"].as_str().is_some_and(|prefix| !prefix.is_empty()) {
         return Err(unsupported("tokenizers with a continuing_subword_prefix"));
     }
@@ -92,10 +87,13 @@ fn family(tokenizer: &Json) -> Result<&'static str> {
     };
     let steps = steps(&tokenizer["pre_tokenizer"], "pretokenizers");
     let steps: Vec<&str> = steps.iter().map(step_name).collect();
-    match (normalizer, &steps[..]) {
-        ("none", ["words"]) => Ok("gpt-2"),
-        ("none", ["single digits", "words"]) => Ok("smollm"),
-        ("NFC", [QWEN2_PATTERN, "bytes"]) => Ok("qwen2"),
+    match (normalizer, &steps[..], model["ignore_merges"] == true) {
+        ("none", [CL100K_PATTERN, "bytes"], true) => Ok("llama-bpe"),
+        (.., true) => Err(unsupported("ignore_merges in any tokenizer but Llama 3's")),
+        ("none", ["words"], _) => Ok("gpt-2"),
+        ("none", ["single digits", "words"], _) => Ok("smollm"),
+        ("NFC", [QWEN2_PATTERN, "bytes"], _) => Ok("qwen2"),
+        ("none", [CL100K_PATTERN, "bytes"], _) => Ok("dbrx"),
         _ => Err(unsupported(format!(
             "a tokenizer with the normalizer {normalizer} and the pre-tokenizer {}",
             tokenizer["pre_tokenizer"]
@@ -109,14 +107,15 @@ fn steps<'a>(stage: &'a Json, members: &str) -> &'a [Json] {
 }
 
 fn step_name(step: &Json) -> &str {
+    // Removing all that does not match gives the same pieces, for patterns that match every character.
+    let keeps_matches =
+        step["behavior"] == if step["invert"] == true { "Removed" } else { "Isolated" };
     match step["type"].as_str() {
         Some("Digits") if step["individual_digits"] == true => "single digits",
         Some("ByteLevel") if step["add_prefix_space"] == true => "other",
         Some("ByteLevel") if step["use_regex"] == false => "bytes",
         Some("ByteLevel") => "words",
-        Some("Split") if step["behavior"] == "Isolated" && step["invert"] != true => {
-            step["pattern"]["Regex"].as_str().unwrap_or("other")
-        }
+        Some("Split") if keeps_matches => step["pattern"]["Regex"].as_str().unwrap_or("other"),
         _ => "other",
     }
 }
@@ -182,12 +181,12 @@ fn chat_template(
     settings: &Json,
     on_progress: OnProgress,
 ) -> Result<Option<String>> {
+    // As in transformers, the file wins.
+    if let Some(path) = files.find("chat_template.jinja", on_progress)? {
+        return read_text(&path).map(Some);
+    }
     let template = &settings["chat_template"];
     let mut named = template.as_array().into_iter().flatten();
     let default = named.find(|entry| entry["name"] == "default");
-    if let Json::String(text) = default.map_or(template, |entry| &entry["template"]) {
-        return Ok(Some(text.clone()));
-    }
-    let file = files.find("chat_template.jinja", on_progress)?;
-    file.map(|path| read_text(&path)).transpose()
+    Ok(default.map_or(template, |entry| &entry["template"]).as_str().map(str::to_owned))
 }

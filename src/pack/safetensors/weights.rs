@@ -43,24 +43,27 @@ pub(super) fn convert(
             damaged(format!("{} is not whole safetensors ({error})", path.display()))
         })?;
         for (name, view) in shard.tensors() {
-            let Some(spec) = expected.extract_if(.., |spec| spec.source == name).next() else {
-                // A tied output and RoPE's frequencies follow from the rest.
-                if name == LM_HEAD || name.ends_with("rotary_emb.inv_freq") {
-                    continue;
-                }
+            let specs: Vec<_> = expected.extract_if(.., |spec| spec.source == name).collect();
+            // A tied output and RoPE's frequencies follow from the rest.
+            if specs.is_empty() && name != LM_HEAD && !name.ends_with("rotary_emb.inv_freq") {
                 let architecture = config.architecture.model_type;
                 return Err(unsupported(format!("{name:?} in a {architecture} model")));
-            };
-            if view.shape() != spec.shape {
-                return Err(damaged(format!(
-                    "{name} has the shape {:?}, and config.json implies {:?}",
-                    view.shape(),
-                    spec.shape
-                )));
             }
-            let tensor = view.load(&Device::Cpu).map_err(damaged)?;
-            let tensor = to_gguf_layout(tensor, &spec, config.heads.size)?;
-            model.tensors.insert(spec.name, tensor);
+            for spec in specs {
+                let mut shape = spec.shape.clone();
+                shape[0] *= spec.stacked.1;
+                if view.shape() != shape {
+                    return Err(damaged(format!(
+                        "{name} has the shape {:?}, and config.json implies {shape:?}",
+                        view.shape()
+                    )));
+                }
+                let tensor = view
+                    .load(&Device::Cpu)
+                    .and_then(|all| gguf_rows(&all, &spec, config.heads.size));
+                let tensor = to_gguf_type(&tensor.map_err(damaged)?, &spec.name)?;
+                model.tensors.insert(spec.name, tensor);
+            }
             on_progress(PackStage::Convert.at(total - expected.len(), total));
         }
     }
@@ -106,24 +109,31 @@ fn shards(files: &Files, on_progress: OnProgress) -> Result<Vec<PathBuf>> {
 }
 
 /// Loses nothing: matrices keep their float type until they are quantised.
-fn to_gguf_layout(mut tensor: Tensor, spec: &TensorSpec, head_size: usize) -> Result<QTensor> {
+fn to_gguf_type(tensor: &Tensor, name: &str) -> Result<QTensor> {
     let dtype = match (tensor.dtype(), tensor.rank()) {
         (DType::BF16, 2) => GgmlDType::BF16,
         (DType::F16, 2) => GgmlDType::F16,
         (DType::BF16 | DType::F16 | DType::F32, _) => GgmlDType::F32,
-        (other, _) => return Err(unsupported(format!("{other:?} weights ({})", spec.name))),
+        (other, _) => return Err(unsupported(format!("{other:?} weights ({name})"))),
     };
-    if spec.interleaved {
-        tensor = interleave_halves(&tensor, head_size).map_err(damaged)?;
-    }
-    QTensor::quantize(&tensor, dtype).map_err(damaged)
+    QTensor::quantize(tensor, dtype).map_err(damaged)
 }
 
-/// transformers rotates a head's first half against its second; a llama GGUF rotates neighbours.
-fn interleave_halves(matrix: &Tensor, head_size: usize) -> candle_core::Result<Tensor> {
-    let (rows, columns) = matrix.dims2()?;
-    matrix
-        .reshape((rows / head_size, 2, head_size / 2, columns))?
-        .transpose(1, 2)?
-        .reshape((rows, columns))
+/// The rows of transformers' `source` tensor that belong to `spec`, in GGUF's order.
+pub(super) fn gguf_rows(
+    source: &Tensor,
+    spec: &TensorSpec,
+    head_size: usize,
+) -> candle_core::Result<Tensor> {
+    let rows = spec.shape[0];
+    // A copy, as quantising reads a tensor's storage from its start.
+    let own = if spec.stacked.1 > 1 {
+        source.narrow(0, spec.stacked.0 * rows, rows)?.force_contiguous()?
+    } else {
+        source.clone()
+    };
+    if !spec.interleaved {
+        return Ok(own);
+    }
+    own.reshape((rows / head_size, 2, head_size / 2, ()))?.transpose(1, 2)?.reshape(own.shape())
 }

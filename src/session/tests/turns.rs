@@ -163,6 +163,7 @@ fn closing_fails_the_open_calls_and_refuses_later_ones() {
 fn a_turn_renders_the_template_once_and_so_does_the_idle_work_after_it() {
     let mut rig = Rig::new();
     let session = rig.open(json!({ "system": "Be brief." }));
+    rig.say(&session, "Hello.");
     for turn in 0..3 {
         rig.rest();
         rig.engine.resources.template.renders.take();

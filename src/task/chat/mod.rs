@@ -1,20 +1,20 @@
 //! A reply to a message, with retries when the model's goes wrong.
 
+mod repetition;
+
 use crate::error::{Result, ensure};
-use crate::inference::constraint::Unconstrained;
 use crate::inference::decode::{Decoder, Fault};
 use crate::inference::{
     CallHandle, Event, FinishReason, Opening, Prompt, RETRIES, Reply, RouteTask, Source, Usage,
 };
 use crate::language::Language;
 use crate::message::{Message, Role};
-use crate::model::KvCache;
+use crate::model::{KvCache, SamplingDefaults};
 use crate::options::CallOptions;
 use crate::text::Sampling;
+pub(crate) use repetition::NoRepeat;
 
 pub(crate) const MAX_TOKENS: usize = 256;
-const TEMPERATURE: f64 = 0.7;
-const TOP_P: f64 = 0.9;
 const CROWDED_CONTEXT: f64 = 0.8;
 
 pub(crate) async fn reply(call: &CallHandle, text: &str, options: &CallOptions) -> Result<Reply> {
@@ -27,15 +27,19 @@ pub(crate) async fn reply(call: &CallHandle, text: &str, options: &CallOptions) 
     };
     let prompt =
         Opening::for_chat(&call.resources, system)?.prompt(&call.resources, history, text)?;
-    Ok(answer(call, &prompt, None, options).await?.0)
+    let turns = history.windows(2).filter(|pair| pair[1].role == Role::Assistant);
+    let turns = turns.map(|pair| (pair[0].content.as_str(), pair[1].content.as_str()));
+    let no_repeat = NoRepeat::new(&call.resources.tokenizer, turns, text);
+    Ok(answer(call, prompt, None, no_repeat, options).await?.0)
 }
 
 /// Replies to `prompt`, reusing what it has in common with `earlier`. Also gives the cache that
 /// the reply ended on, unless it is the fallback.
 pub(crate) async fn answer(
     call: &CallHandle,
-    prompt: &Prompt,
+    mut prompt: Prompt,
     mut earlier: Option<KvCache>,
+    no_repeat: NoRepeat,
     options: &CallOptions,
 ) -> Result<(Reply, Option<KvCache>)> {
     let resources = &call.resources;
@@ -46,9 +50,14 @@ pub(crate) async fn answer(
         "The prompt has {prompt_tokens} tokens, and the context holds {context} with the reply. Shorten it, or raise the context tokens option."
     );
     let max_tokens = options.max_tokens.unwrap_or(MAX_TOKENS).min(context - prompt_tokens);
+    prompt.adapter = prompt.adapter.filter(|_| options.adapter != Some(false));
+    let defaults = resources.model.config.sampling;
     let mut sampling = Sampling {
-        temperature: options.temperature.unwrap_or(TEMPERATURE),
-        top_p: options.top_p.unwrap_or(TOP_P),
+        temperature: options.temperature.unwrap_or(defaults.temperature),
+        top_p: options.top_p.unwrap_or(defaults.top_p),
+        top_k: options.top_k.unwrap_or(defaults.top_k),
+        presence_penalty: options.presence_penalty.unwrap_or(defaults.presence_penalty),
+        frequency_penalty: options.frequency_penalty.unwrap_or(0.0),
         seed: options.seed.unwrap_or_else(|| resources.fresh_seed()),
     };
     let mut cached_tokens = None;
@@ -58,7 +67,7 @@ pub(crate) async fn answer(
         let cached_tokens = *cached_tokens.get_or_insert(found);
         let (stop, stream) = (&options.stop[..], options.stream);
         let decoder = Decoder { sampling, max_tokens, stop, stream, require_text: retries > 0 };
-        let outcome = decoder.decode(call, cache, &prompt.tokens, Unconstrained).await;
+        let outcome = decoder.decode(call, cache, &prompt.tokens, no_repeat.clone()).await;
         let first_token_ms = call.stats().first_token_ms.or(outcome.first_token_ms);
         call.stats().first_token_ms = first_token_ms;
         let usage = Usage { prompt_tokens, cached_tokens, completion_tokens: outcome.tokens };
@@ -96,12 +105,12 @@ pub(crate) async fn answer(
         // The same settings would only give the same reply. A greedy call stays repeatable.
         let seed =
             if sampling.temperature == 0.0 { options.seed.unwrap_or(0) } else { sampling.seed };
-        let temperature = if fault == Fault::Garbled {
-            TEMPERATURE
-        } else {
-            sampling.temperature.max(TEMPERATURE) + 0.1
+        let SamplingDefaults { temperature, top_p, top_k, .. } = SamplingDefaults::USUAL;
+        let temperature = match fault {
+            Fault::Garbled => temperature,
+            _ => sampling.temperature.max(temperature) + 0.1,
         };
-        sampling = Sampling { temperature, top_p: TOP_P, seed: seed.wrapping_add(1) };
+        sampling = Sampling { temperature, top_p, top_k, seed: seed.wrapping_add(1), ..sampling };
     }
 }
 

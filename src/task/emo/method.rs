@@ -7,7 +7,7 @@ use crate::error::{Result, ensure};
 use crate::inference::examples::{self, default_labels};
 use crate::inference::{CallHandle, Opening, Resources, shared_prompt};
 use crate::language::Language;
-use crate::model::{Readout, Span};
+use crate::model::{AdapterTask, Readout, Span};
 use crate::options::{CallOptions, Example, check_labels};
 use std::rc::Rc;
 
@@ -197,7 +197,8 @@ pub(super) async fn ask(
     readout: Readout,
 ) -> Result<Vec<Span>> {
     check_fit(&call.resources, prefix, questions)?;
-    let (cache, _) = call.prefix(prefix, depth).await;
+    let adapter = call.resources.model.adapter_for(AdapterTask::Emo);
+    let (cache, _) = call.prefix(prefix, depth, adapter).await;
     let span = |question: &Question| {
         Span::new(cache.clone(), [&question.tokens, ending].concat(), readout.clone())
     };

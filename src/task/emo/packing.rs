@@ -14,7 +14,7 @@ use crate::error::{Result, ensure};
 use crate::inference::examples::default_labels;
 use crate::inference::{CallHandle, Opening, prefixes};
 use crate::language::Language;
-use crate::model::{Readout, Span};
+use crate::model::{AdapterTask, Readout, Span};
 
 /// The examples hold far more hard cases than real text does, so a head calibrated on them alone
 /// is too unsure. Chosen on film and food reviews that no reported figure uses.
@@ -82,17 +82,17 @@ pub(crate) async fn fit_heads(call: &CallHandle, emo_only: bool) -> Result<Fitte
             fitted.depth = fitted.depth.max(head.layer);
             fitted.heads.push((stored_key(language), head.to_json()));
         }
-        prefixes.push((prefix, if keep { head.layer } else { layers }));
+        prefixes.push((prefix, if keep { head.layer } else { layers }, AdapterTask::Emo));
     }
     // A model without a chat template still labels.
     if let Ok(opening) = Opening::for_chat(resources, None)
         && !emo_only
     {
-        prefixes.push((opening.tokens, layers));
+        prefixes.push((opening.tokens, layers, AdapterTask::Chat));
     }
-    for (index, (prefix, depth)) in prefixes.into_iter().enumerate() {
-        let (cache, _) = call.prefix(&prefix, depth).await;
-        fitted.prefixes.push((format!("{}{index}", prefixes::STORED_KEY), cache.to_words()));
+    for (index, (prefix, depth, task)) in prefixes.into_iter().enumerate() {
+        let (cache, _) = call.prefix(&prefix, depth, resources.model.adapter_for(task)).await;
+        fitted.prefixes.push((prefixes::stored_key(index, &cache), cache.to_words()));
     }
     Ok(fitted)
 }

@@ -5,18 +5,22 @@ mod meter;
 #[cfg(test)]
 mod tests;
 
-use super::Tokenizer;
+use super::tokenizer::{MARK, Tokenizer};
 use crate::error::{Result, ensure, error};
 use crate::limits;
-use crate::message::Message;
+use crate::message::{Message, Role};
 use crate::model::gguf::Header;
 use minijinja::{Environment, ErrorKind, Value, context};
+use std::cell::OnceCell;
 
 pub(crate) struct Template {
     /// It holds no template when the model has none, or one that does not parse: `emo` still works.
     environment: Result<Environment<'static>>,
     bos_token: String,
     eos_token: String,
+    /// What the template puts before the reply to come but drops from earlier ones, such as Qwen3's
+    /// empty thinking block. It is put back, or each turn would prefill the last reply again.
+    reply_start: OnceCell<String>,
     #[cfg(test)]
     pub renders: std::cell::Cell<usize>,
 }
@@ -71,6 +75,7 @@ impl Template {
             environment: compile(source),
             bos_token,
             eos_token,
+            reply_start: OnceCell::new(),
             #[cfg(test)]
             renders: 0.into(),
         }
@@ -78,10 +83,17 @@ impl Template {
 
     /// The prompt for the reply to `messages`.
     pub fn encode(&self, tokenizer: &Tokenizer, messages: &[Message]) -> Result<Vec<u32>> {
-        let escape =
-            |message: &Message| Message::new(message.role, tokenizer.escape(&message.content));
+        let has_replies = messages.iter().any(|message| message.role == Role::Assistant);
+        let reply_start =
+            if has_replies { self.reply_start.get_or_init(|| self.find_reply_start()) } else { "" };
+        let escape = |message: &Message| {
+            let mark =
+                if message.role == Role::Assistant && !reply_start.is_empty() { MARK } else { "" };
+            Message::new(message.role, mark.to_owned() + &tokenizer.escape(&message.content))
+        };
         let messages: Vec<Message> = messages.iter().map(escape).collect();
-        let mut tokens = tokenizer.encode_rendered(&self.render(&messages)?);
+        let mut tokens =
+            tokenizer.encode_rendered(&self.render(&messages)?.replace(MARK, reply_start));
         if let Some(start) = tokenizer.start.filter(|start| tokens.first() != Some(start)) {
             tokens.insert(0, start);
         }
@@ -91,6 +103,15 @@ impl Template {
             "The model's chat template gives an empty prompt."
         );
         Ok(tokens)
+    }
+
+    fn find_reply_start(&self) -> String {
+        let talk = [(Role::User, "a"), (Role::Assistant, MARK), (Role::User, "b")]
+            .map(|(role, text)| Message::new(role, text));
+        let (asking, later) =
+            (self.render(&talk[..1]).unwrap_or_default(), self.render(&talk).unwrap_or_default());
+        let dropped = later.split_once(MARK).and_then(|(before, _)| asking.strip_prefix(before));
+        dropped.unwrap_or_default().to_owned()
     }
 
     pub(crate) fn render(&self, messages: &[Message]) -> Result<String> {

@@ -1,5 +1,4 @@
 use super::*;
-use crate::message::Role;
 
 fn render(source: &str, messages: &[Message]) -> Result<String> {
     Template::new(Some(source), "<s>".into(), "</s>".into()).render(messages)

@@ -1,0 +1,101 @@
+//! LoRA: a low-rank term B·A·x, added to a matmul's products for the tokens that have an adapter.
+//!
+//! A is an ordinary quantised matrix, as the feed-forward's inner activations exist only quantised.
+//! B has too few columns for a block, and stays in floats.
+
+use super::attention::Run;
+use super::matrix::{GROUP, Matrix};
+use super::simd::{Isa, Simd, dispatch};
+use super::tiles::{PANELS, Products};
+use std::ops::Range;
+
+/// One adapter's terms for the matrices of one matmul, which all read the same input.
+pub struct Lora {
+    /// Their A matrices, stacked.
+    pub a: Matrix,
+    /// For each matrix of the matmul, unless the adapter leaves it alone.
+    pub b: Vec<Option<LoraB>>,
+}
+
+pub struct LoraB {
+    /// Its rows of the stacked A.
+    ranks: Range<usize>,
+    /// For each group of output rows, one entry for each rank.
+    weights: Vec<Products>,
+}
+
+impl LoraB {
+    /// `values` holds a row of `ranks.len()` weights for each output.
+    pub fn new(ranks: Range<usize>, values: &[f32]) -> Self {
+        let rank = ranks.len();
+        let mut weights = vec![Products::default(); (values.len() / rank).div_ceil(GROUP) * rank];
+        for (row, values) in values.chunks_exact(rank).enumerate() {
+            for (column, &value) in weights[row / GROUP * rank..].iter_mut().zip(values) {
+                column.as_flattened_mut()[row % GROUP] = value;
+            }
+        }
+        Self { ranks, weights }
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.weights)
+    }
+}
+
+/// Which rows of a batch have which adapter, and their A·x from [`super::Cpu::lora_down`].
+#[derive(Clone, Copy)]
+pub struct LoraBatch<'a> {
+    pub(super) runs: &'a [Run],
+    pub(super) choice: &'a dyn LoraChoice,
+    /// `stride` values for each row.
+    pub(super) low_rank: &'a [f32],
+    pub(super) stride: usize,
+}
+
+/// Says which LoRA, if any, each run of a batch has in one matmul.
+pub trait LoraChoice: Sync {
+    fn of(&self, run: &Run) -> Option<&Lora>;
+}
+
+#[inline(always)]
+fn add_terms<S: Simd>(s: S, b: &[Products], low_rank: &[f32], stride: usize, out: &mut [Products]) {
+    for (out, low_rank) in out.iter_mut().zip(low_rank.chunks(stride)) {
+        let mut sums = [s.splat(0.0); PANELS];
+        for (sum, out) in sums.iter_mut().zip(&*out) {
+            *sum = s.load(out);
+        }
+        for (column, &factor) in b.iter().zip(low_rank) {
+            let factor = s.splat(factor);
+            for (sum, weights) in sums.iter_mut().zip(column) {
+                *sum = s.add(*sum, s.mul(s.load(weights), factor));
+            }
+        }
+        for (out, sum) in out.iter_mut().zip(sums) {
+            *out = s.to_array(sum);
+        }
+    }
+}
+
+impl LoraBatch<'_> {
+    /// Adds B·A·x to `out`: the products of `group` of the matmul's `matrix`, from `first_row` on.
+    pub(super) fn add(
+        &self,
+        isa: Isa,
+        matrix: usize,
+        group: usize,
+        first_row: usize,
+        out: &mut [Products],
+    ) {
+        for run in self.runs {
+            let rows =
+                run.first_row.max(first_row)..(run.first_row + run.rows).min(first_row + out.len());
+            let lora = if rows.is_empty() { None } else { self.choice.of(run) };
+            if let Some(LoraB { ranks, weights }) = lora.and_then(|lora| lora.b[matrix].as_ref()) {
+                let b = &weights[group * ranks.len()..][..ranks.len()];
+                let low_rank = &self.low_rank[rows.start * self.stride + ranks.start..];
+                let out = &mut out[rows.start - first_row..rows.end - first_row];
+                dispatch!(isa, |s| add_terms(s, b, low_rank, self.stride, out));
+            }
+        }
+    }
+}

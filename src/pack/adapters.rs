@@ -1,0 +1,41 @@
+//! Chooses the adapters that go into a packed model: the user's, or else the preset's.
+
+use std::path::PathBuf;
+
+use super::check;
+use super::safetensors::PeftAdapter;
+use super::source::ModelSource;
+use super::staged::Staged;
+use crate::error::{Result, ensure, error};
+use crate::model::AdapterTask;
+
+pub(super) struct Adapters(Vec<(AdapterTask, PeftAdapter)>);
+
+impl Adapters {
+    /// It comes before the model's download, so that a mistake costs no time.
+    pub fn open(_source: &ModelSource, own: &[(String, PathBuf)]) -> Result<Self> {
+        let mut adapters = Self(Vec::new());
+        for (name, folder) in own {
+            let task =
+                AdapterTask::ALL.into_iter().find(|task| task.name().eq_ignore_ascii_case(name));
+            let task = task.ok_or_else(|| {
+                error!(InvalidOption, "There is no task {name:?} to adapt. Use chat or emo.")
+            })?;
+            ensure!(!adapters.has(task), InvalidOption, "Two adapters are given for {name}.");
+            adapters.0.push((task, PeftAdapter::open(folder)?));
+        }
+        Ok(adapters)
+    }
+
+    fn has(&self, task: AdapterTask) -> bool {
+        self.0.iter().any(|(own, _)| *own == task)
+    }
+
+    pub fn add_to(&self, model: &mut Staged) -> Result<()> {
+        for (task, adapter) in &self.0 {
+            let config = check::config(&model.to_gguf()?)?;
+            adapter.add_to(model, &config, *task)?;
+        }
+        Ok(())
+    }
+}
