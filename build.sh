@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./build.sh [package | demo | site | test | bench | soak]
+# ./build.sh [package | demo | site | test | bench | score-chat | soak]
 set -euo pipefail
 source "$(dirname "$0")/scripts/env.sh"
 source scripts/tools.sh
@@ -18,7 +18,7 @@ everything() {
 # site [MODEL]: a preset, or anything else that `emochat pack` takes.
 site() {
   everything
-  local source=${1:-smollm2-360m} model
+  local source=${1:-granite-4.0-350m} model
   model=$(basename "$source")
   [[ $# == 0 ]] || model=site-$model
   if [[ -f $source/manifest.json ]]; then
@@ -57,6 +57,14 @@ case $command in
     scripts/generate-once.sh qwen-size-bench qwen-size smollm2-135m
     exec bench/run.sh "$@"
     ;;
+  score-chat)
+    install_rust_parts
+    cargo build --locked --release
+    scripts/pack-once.sh smollm2-360m-plain smollm2-360m --no-head
+    scripts/pack-once.sh granite-4.0-350m-unadapted ibm-granite/granite-4.0-350m --no-head
+    scripts/pack-once.sh granite-4.0-350m-headless granite-4.0-350m --no-head
+    exec node bench/chat/main.mjs "$@"
+    ;;
   soak)
     install_browser
     everything
@@ -64,7 +72,7 @@ case $command in
     exec node tests/soak/soak.mjs "$@"
     ;;
   *)
-    echo "Usage: ./build.sh [package | demo [--port N] | site [MODEL] | test | bench | soak]" >&2
+    echo "Usage: ./build.sh [package | demo [--port N] | site [MODEL] | test | bench | score-chat | soak]" >&2
     exit 2
     ;;
 esac

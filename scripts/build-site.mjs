@@ -67,7 +67,7 @@ function buildShell() {
  * @returns {string[]} The names of the manifest and its parts, and of nothing else that lies beside them.
  */
 function listModel(model) {
-  const advice = 'Make one with: emochat pack smollm2-360m --out DIR';
+  const advice = 'Make one with: emochat pack granite-4.0-350m --out DIR';
   let names;
   try {
     const { parts } = JSON.parse(readFileSync(join(model, 'manifest.json'), 'utf8'));

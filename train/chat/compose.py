@@ -1,0 +1,134 @@
+"""Weaves the corpus into conversations, in the forms in which the engine shows them."""
+
+from random import Random
+
+from . import corpus, prompts
+from .corpus import Business, Conversation, Dialogue, Memory
+
+# Each round leaves out other facts, so a question is seen both with and without its answer.
+BUSINESS_ROUNDS = 2
+FACTS_KEPT = 0.72
+LABELLED = 0.25
+OTHER_SYSTEMS = ("Be brief.", "You are a friendly assistant on a small website.")
+
+
+def with_label(dialogue: Dialogue) -> list[str]:
+    first, *rest = dialogue.messages
+    return [f"(Mood: {dialogue.label})\n{first}", *rest]
+
+
+class Composer:
+    """Makes one language's conversations. Dialogues also serve as the talk between a fact and the
+    question about it, and each is used once, so that no token is spent on padding."""
+
+    def __init__(self, language: str, dialogues: list[Dialogue], random: Random) -> None:
+        self.language = language
+        self.random = random
+        self.unused = random.sample(dialogues, len(dialogues))
+        self.said = [dialogue.messages[0] for dialogue in dialogues]
+        self.memories = corpus.memories(language)
+
+    def compose(self) -> list[list[Conversation]]:
+        """Groups of conversations that are worth a pass together, as they share a long prefix."""
+        businesses = corpus.businesses(self.language) * BUSINESS_ROUNDS
+        groups = [self.questions_to(business) for business in businesses]
+        for form in (self.in_window, self.after_fold):
+            shuffled = self.random.sample(self.memories, len(self.memories))
+            groups += [[form(shuffled[at : at + 2])] for at in range(0, len(shuffled), 2)]
+        for memory in self.random.sample(self.memories, len(self.memories) // 6):
+            groups += [[self.never_told(memory)], [self.summary()]]
+        while self.unused:
+            system = self.system(self.is_engine_chinese())
+            groups.append([Conversation(system, self.talk(1))])
+        return groups
+
+    def chance(self, share: float) -> bool:
+        return self.random.random() < share
+
+    def is_engine_chinese(self) -> bool:
+        """The page sets the engine's language, and a visitor may write in another."""
+        return self.chance(0.55 if self.language == "zh" else 0.04)
+
+    def system(self, chinese: bool) -> str | None:
+        if chinese:
+            return prompts.CHINESE_SYSTEM
+        return self.random.choice(OTHER_SYSTEMS) if self.chance(0.12) else None
+
+    def talk(self, dialogues: int) -> list[str]:
+        messages = []
+        for _ in range(min(dialogues, len(self.unused))):
+            dialogue = self.unused.pop()
+            labelled = dialogue.label is not None and self.chance(LABELLED)
+            messages += with_label(dialogue) if labelled else dialogue.messages
+        return messages
+
+    def questions_to(self, business: Business) -> list[Conversation]:
+        facts = self.random.sample(list(business.facts), len(business.facts))
+        kept = [fact for fact in facts if self.chance(FACTS_KEPT)] or facts[:3]
+        space = "" if self.language == "zh" else " "
+        system = self.random.choice([space, space, "\n", "\n- "]).join([business.intro, *kept])
+        exchanges = [
+            [question.text, question.answer if fact in kept else question.unknown]
+            for fact, questions in business.facts.items()
+            for question in questions
+        ]
+        exchanges.append(self.talk(int(self.chance(0.6))))
+        self.random.shuffle(exchanges)
+        conversations: list[Conversation] = []
+        for exchange in filter(None, exchanges):
+            if conversations and self.chance(0.3):
+                conversations[-1].messages.extend(exchange)
+            else:
+                conversations.append(Conversation(system, exchange))
+        return conversations
+
+    def in_window(self, memories: list[Memory]) -> Conversation:
+        memories = one_of_each_subject(memories)
+        messages = [text for memory in memories for text in (memory.told, memory.reply)]
+        messages += self.talk(self.random.choice([0, 1, 1, 2, 3, 6]))
+        for memory in self.random.sample(memories, len(memories)):
+            messages += [memory.asked, memory.answer]
+        return Conversation(self.system(self.is_engine_chinese()), messages)
+
+    def after_fold(self, memories: list[Memory]) -> Conversation:
+        """A folded fact reaches the model in the summary, a kept passage or a recalled one."""
+        chinese = self.is_engine_chinese()
+        messages = self.talk(self.random.choice([1, 1, 2]))
+        noted, kept = [], self.random.sample(self.said, self.random.choice([0, 1, 1]))
+        for memory in one_of_each_subject(memories):
+            places = self.random.sample(
+                ["noted", "kept", "recalled"], self.random.choice([1, 1, 2])
+            )
+            if "noted" in places:
+                noted.append(memory.note)
+            if "kept" in places:
+                kept.insert(self.random.randint(0, len(kept)), memory.told)
+            recalled = [memory.told] if "recalled" in places and "kept" not in places else []
+            recalled += self.random.sample(self.said, int(self.chance(0.2)))
+            messages += [prompts.quotation(chinese, recalled) + memory.asked, memory.answer]
+        summary = prompts.notes(chinese, " ".join(noted)) if noted else ""
+        messages[0] = summary + prompts.quotation(chinese, kept) + messages[0]
+        return Conversation(self.system(chinese), messages)
+
+    def never_told(self, memory: Memory) -> Conversation:
+        other = self.random.choice(self.memories)
+        is_unrelated = other.subject not in (memory.subject, "name") and self.chance(0.4)
+        messages = [other.told, other.reply] if is_unrelated else self.talk(int(self.chance(0.5)))
+        system = self.system(self.is_engine_chinese())
+        return Conversation(system, [*messages, memory.asked, memory.unknown])
+
+    def summary(self) -> Conversation:
+        chinese = self.is_engine_chinese()
+        memories = one_of_each_subject(self.random.sample(self.memories, self.random.randint(1, 2)))
+        carried = memories[0].note if self.chance(0.4) else ""
+        said = [memory.told for memory in memories[bool(carried) :]]
+        for text in self.random.sample(self.said, self.random.randint(1, 2)):
+            said.insert(self.random.randint(0, len(said)), text)
+        summary = " ".join(memory.note for memory in memories)
+        request = prompts.summary_request(chinese, carried, said)
+        return Conversation(self.system(chinese), [request, summary])
+
+
+def one_of_each_subject(memories: list[Memory]) -> list[Memory]:
+    """Two names, or two birthdays, would contradict each other."""
+    return list({memory.subject: memory for memory in memories}.values())

@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# train/run.sh chat | compare | lint
+set -euo pipefail
+source "$(dirname "$0")/../scripts/env.sh"
+adapter=$PWD/data/adapters/granite-4.0-350m/chat
+export PYTHONPATH=$PWD/train PYTHONDONTWRITEBYTECODE=1
+
+# use_python NAME REQUIREMENTS makes an environment, unless TRAIN_PYTHON names one that has them.
+use_python() {
+  python=${TRAIN_PYTHON:-$CACHE/tools/$1/bin/python}
+  [[ -z ${TRAIN_PYTHON:-} ]] || return 0
+  [[ -x $python ]] || python3 -m venv "$CACHE/tools/$1"
+  "$python" -m pip install --quiet --requirement "train/$2"
+}
+
+case ${1:-} in
+  chat)
+    use_python train requirements.txt
+    "$python" -m chat --out "$adapter"
+    ;;
+  compare)
+    use_python train requirements.txt
+    cargo build --locked --release --bins --example logits
+    scripts/pack-once.sh granite-4.0-350m-headless granite-4.0-350m --no-head
+    "$python" -m compare_logits --logits "$TARGET/release/examples/logits" \
+      --packed "$CACHE/models/granite-4.0-350m-headless" --adapter "$adapter"
+    ;;
+  lint)
+    use_python lint requirements-lint.txt
+    cd train
+    "$python" -m ruff format --no-cache --check .
+    "$python" -m ruff check --no-cache .
+    "$python" -m mypy --cache-dir=/dev/null .
+    ;;
+  *)
+    echo "Usage: train/run.sh chat | compare | lint" >&2
+    exit 2
+    ;;
+esac
