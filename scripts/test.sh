@@ -19,6 +19,8 @@ lint() {
   wasm_clippy --manifest-path bench/candle/Cargo.toml -- -D warnings
   npm run --silent lint
   npm run --silent types
+  train/run.sh lint
+  node_tests tests/layers.test.mjs
 }
 models() { scripts/test-models.sh; }
 native() { cargo test --locked --release; }
