@@ -17,6 +17,8 @@ pub const CLASSIFIER_BYTES: usize = 8 * MIB;
 pub const HISTORY_MESSAGES: usize = 2_000;
 /// Sessions that are open in one engine.
 pub const SESSIONS: usize = 100_000;
+/// How long the server keeps a session that no request uses.
+pub const SESSION_IDLE_HOURS: u64 = 24;
 pub const SESSION_ID_BYTES: usize = 256;
 /// One session's transcript, as JSON.
 pub const SESSION_BYTES: usize = 16 * MIB;

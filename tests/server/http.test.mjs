@@ -4,8 +4,10 @@ import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { request } from 'node:http';
+import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { launch } from '../browser/support/chromium.mjs';
 import { MODELS, serve } from '../browser/support/server.mjs';
@@ -39,7 +41,7 @@ test('bad requests get JSON errors that name the cause', async (t) => {
     ['/emo', { txt: 'hello' }, 400, 'invalid_input', /"text"/],
     ['/emo', { text: 5 }, 400, 'invalid_input', /"text".*string/],
     ['/chat', { text: 'Hi', maxTokens: 5 }, 400, 'invalid_option', /maxTokens.*max_tokens/],
-    ['/chat', { text: 'Hi', seed: 1, temperature: 'hot' }, 400, 'invalid_option', /"temperature"/],
+    ['/chat', { text: 'Hi', seed: 1, temperature: 'hot' }, 400, 'invalid_option', /value of temperature/],
     ['/chat', { text: 'Hi', ...LONG, deadline_ms: 1 }, 504, 'deadline_exceeded', /./],
     ['/emotion', {}, 404, 'not_found', /\/emo,/],
     ['/health', {}, 405, 'method_not_allowed', /POST/],
@@ -60,6 +62,26 @@ test('a body over the limit is refused, with or without a length', async (t) => 
   const [response] = await once(sent, 'response');
   sent.destroy();
   assert.equal(response.statusCode, 413);
+});
+
+test('a client that sends its whole body before it reads gets the refusal', async (t) => {
+  const { hostname, port } = new URL((await serverFor(t, 'tiny')).url);
+  const body = ' '.repeat(48 * 2 ** 20);
+  const sized = `content-length: ${body.length}\r\n\r\n${body}`;
+  const chunked = `transfer-encoding: chunked\r\n\r\n${body.length.toString(16)}\r\n${body}\r\n0\r\n\r\n`;
+  for (const [path, rest, answer] of [
+    ['/emo', sized, /^HTTP.1.1 413 [^]*input_too_large/],
+    ['/emo', chunked, /^HTTP.1.1 413 [^]*input_too_large/],
+    ['/emotion', sized, /^HTTP.1.1 404 /],
+    ['/emo', `origin: http://localhost\r\n${sized}`, /^HTTP.1.1 403 /],
+  ]) {
+    const socket = connect(port, hostname);
+    const head = `POST ${path} HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n`;
+    await new Promise((resolve, reject) => {
+      socket.on('error', reject).write(head + rest, (error) => (error ? reject(error) : resolve()));
+    });
+    assert.match(await text(socket), answer);
+  }
 });
 
 test('a full queue gives 429, and a disconnect cancels and frees its place', async (t) => {

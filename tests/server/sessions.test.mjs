@@ -2,7 +2,9 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { readFile, writeFile } from 'node:fs/promises';
+import { connect } from 'node:net';
 import { join } from 'node:path';
+import { text as readAll } from 'node:stream/consumers';
 import { after, before, test } from 'node:test';
 import { scratch } from '../browser/support/project.mjs';
 import { MODELS } from '../browser/support/server.mjs';
@@ -79,6 +81,31 @@ test('PUT starts a session anew, with its settings', async () => {
   assert.equal((await request('PUT', 'reset', { system: 'Shout.', compact: true })).status, 204);
   const { system, settings, messages } = await saved('reset');
   assert.deepEqual([system, settings.window_cap, messages], ['Shout.', 200, []]);
+});
+
+test('at the limit of open sessions, the least recently used makes room', async (t) => {
+  // With no KV to spare, the engine does not work ahead for each of them.
+  const crowded = await serverFor(t, 'tiny', '--threads', '1', '--kv-budget-bytes', '1');
+  const visit = (session) => crowded.send('/chat', { text: 'Hello', session, ...GREEDY });
+  /** Pipelined on one connection, which is many times faster than fetch. */
+  const open = async (first, count) => {
+    const put = (id, more = '') => `PUT /sessions/${id} HTTP/1.1\r\nhost: localhost\r\n${more}content-length: 2\r\n\r\n{}`;
+    const { hostname, port } = new URL(crowded.url);
+    const socket = connect(port, hostname);
+    socket.write(Array.from({ length: count - 1 }, (_, index) => put(first + index)).join(''));
+    socket.write(put(first + count - 1, 'connection: close\r\n'));
+    assert.equal((await readAll(socket)).match(/HTTP.1.1 204/g).length, count);
+  };
+  await visit('regular');
+  await visit('gone');
+  await open(0, 99_990);
+  await visit('regular');
+  await open(99_990, 20);
+  assert.equal((await visit('newcomer')).status, 200);
+  assert.equal((await crowded.send('/sessions/500', { system: 'Shout.' }, { method: 'PUT' })).status, 204);
+  const get = (id) => fetch(`${crowded.url}/sessions/${id}`);
+  assert.deepEqual([said(await (await get('regular')).json()), (await get('gone')).status], [['Hello', 'Hello'], 404]);
+  assert.equal((await get(100)).status, 200);
 });
 
 test('a conversation moves to the command line and back, across a fold', async (t) => {

@@ -1,11 +1,15 @@
 //! `serve`: the engine behind HTTP.
 
+mod expiry;
 mod guard;
+mod open_sessions;
 mod openai;
 mod prometheus;
 mod routes;
 mod sessions;
 mod signals;
+mod state;
+mod unread_body;
 mod wire;
 mod worker;
 
@@ -16,7 +20,6 @@ use std::time::Duration;
 
 use axum::serve::ListenerExt;
 use clap::Args;
-use emochat::CallOptions;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 
@@ -27,6 +30,7 @@ use crate::flags::EngineFlags;
 use crate::output::{note, print};
 use guard::Guard;
 use signals::{Signal, Signals};
+use state::Server;
 use worker::Worker;
 
 #[derive(Args)]
@@ -50,13 +54,6 @@ pub struct ServeArgs {
     labels: LabelFlags,
     #[command(flatten)]
     engine: EngineFlags,
-}
-
-/// What every handler shares.
-struct Server {
-    worker: Worker,
-    /// For requests that bring no labels, examples or classifier of their own.
-    default_labels: CallOptions,
 }
 
 pub fn run(args: ServeArgs) -> Result<()> {

@@ -14,7 +14,7 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Server;
+use super::state::Server;
 use super::wire::Fields;
 use super::worker::Events;
 use crate::failure::{Failure, Result};

@@ -12,9 +12,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::guard::{self, Guard};
+use super::state::Server;
 use super::wire::Fields;
 use super::worker::has_labels;
-use super::{Server, openai, prometheus, sessions};
+use super::{openai, prometheus, sessions, unread_body};
 use crate::failure::{Failure, Result};
 
 pub fn router(server: Arc<Server>, guard: Guard) -> Router {
@@ -33,6 +34,7 @@ pub fn router(server: Arc<Server>, guard: Guard) -> Router {
         .fallback(not_found)
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(Arc::new(guard), guard::check))
+        .layer(middleware::from_fn(unread_body::discard))
         .with_state(server)
 }
 

@@ -1,4 +1,4 @@
-//! Sessions by name: `/sessions/ID`, and the start of one at its first turn.
+//! Sessions by name: `/sessions/ID`.
 
 use std::sync::Arc;
 
@@ -6,10 +6,10 @@ use axum::extract::{FromRequestParts, Path, State};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use emochat::{CallOptions, Engine, ErrorCode, SessionOptions, Task};
+use emochat::SessionOptions;
 use serde_json::Value;
 
-use super::Server;
+use super::state::Server;
 use super::wire::Fields;
 use crate::failure::{Failure, Result};
 
@@ -22,20 +22,6 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
         let id = Path::from_request_parts(parts, state).await;
         id.map(|Path(id)| Self(id))
             .map_err(|_| Failure::new("invalid_input", "The session's id is not UTF-8 text."))
-    }
-}
-
-/// Submits a call. If it names a session that is not open, it starts that with its system prompt.
-pub fn submit(engine: &mut Engine, task: Task, options: CallOptions) -> emochat::Result<u32> {
-    let Some(id) = options.session.clone() else { return engine.submit(task, options) };
-    match engine.submit(task.clone(), options.clone()) {
-        Err(error) if error.code() == ErrorCode::UnknownSession => {
-            let mut session = SessionOptions::default();
-            (session.id, session.system) = (Some(id), options.system.clone());
-            engine.open_session(session)?;
-            engine.submit(task, options)
-        }
-        submitted => submitted,
     }
 }
 
@@ -53,26 +39,20 @@ pub async fn start(
     if options.id.take().is_some_and(|other| other != id) {
         return Err(Failure::new("invalid_option", "\"id\" differs from the id in the path."));
     }
-    let replace = move |engine: &mut Engine| {
-        // A trial under another id, so that a bad body leaves the old conversation as it is.
-        let trial = engine.open_session(options.clone())?;
-        engine.close_session(&trial);
-        engine.close_session(&id);
-        options.id = Some(id);
-        engine.open_session(options)
-    };
-    server.worker.call(replace).await.map(|_| StatusCode::NO_CONTENT)
+    server.worker.with_sessions(|sessions, engine| sessions.start(engine, id, options)).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 pub async fn export(State(server): State<Arc<Server>>, Id(id): Id) -> Result<impl IntoResponse> {
-    let saved = server.worker.call(move |engine| engine.export_session(&id)).await?;
+    let saved =
+        server.worker.with_sessions(move |sessions, engine| sessions.export(engine, &id)).await?;
     Ok(([(header::CONTENT_TYPE, "application/json"), (header::CACHE_CONTROL, "no-store")], saved))
 }
 
 pub async fn close(State(server): State<Arc<Server>>, Id(id): Id) -> Result<StatusCode> {
-    let close = move |engine: &mut Engine| {
-        engine.close_session(&id);
+    let closed = server.worker.with_sessions(move |sessions, engine| {
+        sessions.close(engine, &id);
         Ok(StatusCode::NO_CONTENT)
-    };
-    server.worker.call(close).await
+    });
+    closed.await
 }

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use axum::Json;
-use axum::body::HttpBody;
 use axum::extract::{FromRequest, Request};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -45,7 +44,9 @@ async fn read_body(request: Request) -> Result<Vec<u8>> {
             format!("The body is over {} MiB. Send less at a time.", BODY_BYTES >> 20),
         )
     };
-    if request.body().size_hint().lower() > BODY_BYTES as u64 {
+    let length = request.headers().get(header::CONTENT_LENGTH);
+    let length = length.and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
+    if length.is_some_and(|length| length > BODY_BYTES as u64) {
         return Err(too_large());
     }
     let (mut chunks, mut bytes) = (request.into_body().into_data_stream(), Vec::new());
@@ -82,16 +83,7 @@ impl Fields {
     /// The remaining fields as options, where null stands for a field left out.
     pub fn into_options<T: DeserializeOwned>(mut self) -> Result<T> {
         self.0.retain(|_, value| !value.is_null());
-        let fields = Value::Object(self.0);
-        T::deserialize(&fields).map_err(|error| {
-            // serde names the type that it expected but not the field, so try each alone.
-            let is_wrong = |(name, value): &(&String, &Value)| {
-                T::deserialize(json!({ *name: value })).is_err()
-            };
-            let culprit = fields.as_object().and_then(|fields| fields.iter().find(is_wrong));
-            let name = culprit.map_or("an option".to_owned(), |(name, _)| format!("{name:?}"));
-            Failure::new("invalid_option", format!("{name} is wrong: {error}"))
-        })
+        Ok(emochat::options_from_json(&Value::Object(self.0))?)
     }
 }
 

@@ -7,7 +7,7 @@ use emochat::{CallOptions, Engine, Event, Info, Output, Task};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 
-use super::sessions;
+use super::open_sessions::OpenSessions;
 use crate::failure::{Failure, Result};
 use crate::files::possible_labels;
 use crate::flags::EngineFlags;
@@ -17,6 +17,7 @@ type Job = Box<dyn FnOnce(&mut Desk) + Send>;
 /// What the engine's thread holds.
 struct Desk {
     engine: Engine,
+    sessions: OpenSessions,
     listeners: HashMap<u32, UnboundedSender<Event>>,
 }
 
@@ -47,7 +48,8 @@ impl Worker {
         std::thread::Builder::new().name("engine".to_owned()).spawn(move || match open() {
             Ok(engine) => {
                 let _ = opened.send(Ok(engine.info()));
-                Desk { engine, listeners: HashMap::new() }.work(inbox);
+                Desk { engine, sessions: OpenSessions::default(), listeners: HashMap::new() }
+                    .work(inbox);
             }
             Err(failure) => drop(opened.send(Err(failure))),
         })?;
@@ -60,6 +62,14 @@ impl Worker {
         work: impl FnOnce(&mut Engine) -> emochat::Result<T> + Send + 'static,
     ) -> Result<T> {
         self.at_desk(|desk| work(&mut desk.engine)).await
+    }
+
+    /// The same for work on sessions, whose use the server keeps track of.
+    pub async fn with_sessions<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut OpenSessions, &mut Engine) -> emochat::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.at_desk(|desk| work(&mut desk.sessions, &mut desk.engine)).await
     }
 
     pub async fn submit(&self, task: Task, options: CallOptions) -> Result<Events> {
@@ -109,7 +119,7 @@ impl Desk {
         loop {
             match self.engine.wait_ms() {
                 None => match inbox.blocking_recv() {
-                    Some(job) => job(&mut self),
+                    Some(job) => self.run(job),
                     None => return,
                 },
                 // Gathering: look often, since a batch that fills need not wait any longer.
@@ -121,13 +131,18 @@ impl Desk {
             // Only the jobs that are here now, so that a flood of them cannot hold up the next step.
             for _ in 0..inbox.len() {
                 if let Ok(job) = inbox.try_recv() {
-                    job(&mut self);
+                    self.run(job);
                 }
             }
             for (id, _) in self.listeners.extract_if(|_, listener| listener.is_closed()) {
                 self.engine.cancel(id);
             }
         }
+    }
+
+    fn run(&mut self, job: Job) {
+        self.sessions.close_expired(&mut self.engine);
+        job(self);
     }
 
     fn step(&mut self) {
@@ -152,7 +167,7 @@ impl Desk {
         options: CallOptions,
         listener: UnboundedSender<Event>,
     ) -> emochat::Result<()> {
-        let id = sessions::submit(&mut self.engine, task, options)?;
+        let id = self.sessions.submit(&mut self.engine, task, options)?;
         self.listeners.insert(id, listener);
         Ok(())
     }
