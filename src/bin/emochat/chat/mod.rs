@@ -1,18 +1,20 @@
 //! `chat`: one reply, or a conversation.
 
+mod session_file;
+
 use std::io::{self, BufRead, IsTerminal, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, TryRecvError, sync_channel};
 
 use clap::Args;
 use emochat::limits::TEXT_BYTES;
 use emochat::{CallOptions, Engine, SessionOptions, Task};
 
-use crate::disk::{self, NewFile};
 use crate::failure::{Failure, InFile, Result};
 use crate::flags::{EngineFlags, ReplyFlags};
 use crate::output::{note, print};
 use crate::single::{answer, given_text};
+use session_file::SessionFile;
 
 #[derive(Args)]
 pub struct ChatArgs {
@@ -36,6 +38,7 @@ pub fn run(args: ChatArgs, json: bool) -> Result<()> {
         }
         Some(text) => {
             let mut conversation = Conversation::open(args, json)?;
+            conversation.merge()?;
             conversation.reply(text)?;
             conversation.save()
         }
@@ -46,21 +49,18 @@ pub fn run(args: ChatArgs, json: bool) -> Result<()> {
 struct Conversation {
     engine: Engine,
     id: String,
+    file: Option<SessionFile>,
     args: ChatArgs,
     json: bool,
 }
 
 impl Conversation {
     fn open(args: ChatArgs, json: bool) -> Result<Self> {
-        let mut options = SessionOptions::default();
-        options.system = args.engine.system.clone();
-        options.from = args.session.as_deref().map(read_saved).transpose()?.flatten();
+        let file = args.session.as_deref().map(SessionFile::open).transpose()?;
+        let from = file.as_ref().and_then(|file| file.seen.clone());
         let mut engine = args.engine.open()?;
-        let id = match args.session.as_deref().filter(|_| options.from.is_some()) {
-            Some(path) => engine.open_session(options).in_file(path)?,
-            None => engine.open_session(options)?,
-        };
-        Ok(Self { engine, id, args, json })
+        let id = open_session(&mut engine, &args, from)?;
+        Ok(Self { engine, id, file, args, json })
     }
 
     fn reply(&mut self, text: String) -> Result<()> {
@@ -69,9 +69,21 @@ impl Conversation {
         answer(&mut self.engine, Task::Chat(text), options, self.json)
     }
 
-    fn save(&self) -> Result<()> {
-        let Some(path) = &self.args.session else { return Ok(()) };
-        NewFile::create(path)?.finish_with(&self.engine.export_session(&self.id)?)
+    /// Takes in the turns that other processes have saved.
+    fn merge(&mut self) -> Result<()> {
+        let Some(file) = &mut self.file else { return Ok(()) };
+        if let Some(merged) = file.merge(&self.engine.export_session(&self.id)?)? {
+            self.engine.close_session(&self.id);
+            self.id = open_session(&mut self.engine, &self.args, Some(merged))?;
+        }
+        Ok(())
+    }
+
+    fn save(&mut self) -> Result<()> {
+        let _lock = self.file.as_ref().and_then(SessionFile::lock);
+        self.merge()?;
+        let Some(file) = &mut self.file else { return Ok(()) };
+        file.write(self.engine.export_session(&self.id)?)
     }
 
     /// A turn that fails is left out, and the conversation goes on.
@@ -88,6 +100,7 @@ impl Conversation {
             if line.as_ref().is_ok_and(String::is_empty) {
                 continue;
             }
+            self.merge()?;
             match line.and_then(|text| self.reply(text)) {
                 Ok(()) => self.save()?,
                 Err(failure) if failure.is_closed_pipe() => return Err(failure),
@@ -115,11 +128,14 @@ impl Conversation {
     }
 }
 
-/// Also finds out now, and not after a reply, whether the file can be written.
-fn read_saved(path: &Path) -> Result<Option<String>> {
-    NewFile::create(path)?;
-    let saved = path.is_file().then(|| disk::read_text(path)).transpose()?;
-    Ok(saved.filter(|text| !text.trim().is_empty()))
+fn open_session(engine: &mut Engine, args: &ChatArgs, from: Option<String>) -> Result<String> {
+    let path = args.session.as_deref().filter(|_| from.is_some());
+    let mut options = SessionOptions::default();
+    (options.system, options.from) = (args.engine.system.clone(), from);
+    match path {
+        Some(path) => engine.open_session(options).in_file(path),
+        None => Ok(engine.open_session(options)?),
+    }
 }
 
 fn read_lines() -> Receiver<Result<String>> {
