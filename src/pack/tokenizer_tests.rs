@@ -108,14 +108,15 @@ fn random_texts() -> impl Iterator<Item = String> {
         "'LL", "'Re", "'ſ", "the", "A", "e\u{301}", "7", "42", "²", "Ⅻ", "!", "...", "好", "。",
         "😀", "\u{200d}",
     ];
-    const SCRIPTS: [(u32, u32); 10] = [
+    const SCRIPTS: [(u32, u32); 11] = [
         (0, 0x80),
         (0x80, 0x580),
         (0x600, 0x700),
         (0x900, 0x980),
         (0x1100, 0x1200),
-        // Up to U+209C: the library's Unicode tables are older, and lack the next letters.
-        (0x2000, 0x209d),
+        // Without U+208F and U+209D to U+209F: letters that the library's older Unicode tables lack.
+        (0x2000, 0x208f),
+        (0x2090, 0x209d),
         (0x20a0, 0x2200),
         (0x3000, 0xa000),
         (0xff00, 0x1_0000),
