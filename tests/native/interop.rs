@@ -11,7 +11,7 @@ use emochat::pack::Quant;
 
 use crate::generated::{SPECK, Shape};
 use crate::pack_support::*;
-use crate::reference::{ARCHITECTURES, TOLERANCE, divergence, random_tokens};
+use crate::reference::{ARCHITECTURES, QWEN2_TOLERANCE, divergence, random_tokens};
 use crate::unquantised::{ENGLISH, Unquantised, perplexity};
 
 /// The K types need rows of a multiple of 256 weights.
@@ -104,7 +104,7 @@ fn we_run_and_pack_every_type_that_llama_cpp_writes_for_us() {
         let theirs = requantised(&ours, kind);
         load_matrices(&mut reference, &theirs, kind);
         let error = divergence(&reference, &theirs, tokens).logit_error;
-        assert!(error < TOLERANCE, "{kind}: {error}");
+        assert!(error < QWEN2_TOLERANCE, "{kind}: {error}");
 
         pack_headless(&theirs, &shop.out, None).unwrap();
         let logits = |model| open(model).unwrap().logits(tokens).unwrap();

@@ -9,8 +9,11 @@ use crate::pack_support::*;
 use crate::unquantised::{CHINESE, Divergence, ENGLISH, Unquantised};
 
 /// The logits' root-mean-square error as a share of their spread, with 8-bit weights.
-/// Rounding explains all of it; a wrong rotation, bias or norm gives over twice as much.
+/// The generated Qwen3 and Llama measure 0.048 and 0.044. They are more sensitive to rounding than
+/// Qwen2: in candle, 8-bit weights alone cost them 0.025 and 0.024, and cost it 0.020.
 pub const TOLERANCE: f64 = 0.05;
+/// The generated Qwen2 models measure up to 0.033.
+pub const QWEN2_TOLERANCE: f64 = 0.04;
 
 pub const QWEN2: Shape =
     Shape { layers: 3, hidden: 128, inner: 224, heads: 4, kv_heads: 2, ..SPECK };
@@ -35,12 +38,13 @@ pub fn divergence(reference: &Unquantised, model: &Path, tokens: &[u32]) -> Dive
 #[test]
 fn generated_models_match_from_a_folder_and_from_a_gguf() {
     for shape in ARCHITECTURES {
+        let tolerance = if shape.architecture == "qwen2" { QWEN2_TOLERANCE } else { TOLERANCE };
         for tied in [true, false] {
             let shop = Workshop::new(Shape { tied, ..shape });
             let reference = Unquantised::open(&shop.source).unwrap();
             for model in [&shop.gguf(), &shop.out] {
                 let error = divergence(&reference, model, &random_tokens()).logit_error;
-                assert!(error < TOLERANCE, "{shape:?}, tied {tied}: {error}");
+                assert!(error < tolerance, "{shape:?}, tied {tied}: {error}");
             }
         }
     }
@@ -52,10 +56,16 @@ fn the_tolerance_would_catch_a_wrong_rope_base_or_a_lost_bias() {
     shop.pack().unwrap();
     let mut other_base = Unquantised::open(&shop.source).unwrap();
     other_base.config["rope_theta"] = 5e5.into();
-    let mut no_bias = Unquantised::open(&shop.source).unwrap();
-    no_bias.weights.remove("model.layers.0.self_attn.k_proj.bias").unwrap();
-    for reference in [other_base, no_bias] {
-        assert!(divergence(&reference, &shop.out, &random_tokens()).logit_error > 2.0 * TOLERANCE);
+    let error = |reference| divergence(&reference, &shop.out, &random_tokens()).logit_error;
+    assert!(error(other_base) > 2.0 * TOLERANCE);
+    // A bias matters less the later its layer. The last key's is only just caught, at 0.045.
+    for (layer, least) in [(0, 2.0 * TOLERANCE), (1, QWEN2_TOLERANCE), (2, QWEN2_TOLERANCE)] {
+        for projection in ["q", "k", "v"] {
+            let name = format!("model.layers.{layer}.self_attn.{projection}_proj.bias");
+            let mut no_bias = Unquantised::open(&shop.source).unwrap();
+            no_bias.weights.remove(&name).unwrap();
+            assert!(error(no_bias) > least, "{name}");
+        }
     }
 }
 
@@ -63,7 +73,8 @@ fn the_tolerance_would_catch_a_wrong_rope_base_or_a_lost_bias() {
 fn fewer_bits_cost_what_rounding_explains() {
     let shop = Workshop::new(LLAMA);
     let reference = Unquantised::open(&shop.source).unwrap();
-    for (quant, tolerance) in [(Quant::Q5_0, 0.16), (Quant::Q4_0, 0.32)] {
+    // They measure 0.137 and 0.271. Rounding every matrix as candle does costs 0.19 and 0.39.
+    for (quant, tolerance) in [(Quant::Q5_0, 0.14), (Quant::Q4_0, 0.28)] {
         pack_headless(&shop.source, &shop.out, Some(quant)).unwrap();
         let error = divergence(&reference, &shop.out, &random_tokens()).logit_error;
         assert!(error < tolerance, "{quant}: {error}");
@@ -75,15 +86,17 @@ fn smollm2_matches_and_keeps_kl_under_the_limit() {
     let reference = Unquantised::open(&cached("sources/smollm2-135m")).unwrap();
     let model = cached("models/smollm2-135m");
     let mut engine = open(&model).unwrap();
-    // SmolLM2 knows little Chinese, and its guesses there are more easily moved.
-    for (text, limit) in [(ENGLISH, 0.005), (CHINESE, 0.01)] {
+    // The aim is 0.005. English meets it, at 0.0043. Chinese misses it, at 0.0073, so its limit
+    // only keeps it from getting worse.
+    for (text, limit) in [(ENGLISH, 0.005), (CHINESE, 0.008)] {
         let divergence = divergence(&reference, &model, &engine.tokenize(text).unwrap());
         assert!(divergence.kl < limit && divergence.same_top_token > 0.9, "{divergence:?}");
     }
     let tokens = engine.tokenize("The battery died after two days, so I").unwrap();
     let expected = [reference.llama_logits(&tokens).unwrap()];
     let divergence = Divergence::between(&expected, &[engine.logits(&tokens).unwrap()]);
-    assert!(divergence.logit_error < 2.0 * TOLERANCE && divergence.kl < 0.02, "{divergence:?}");
+    // This is one position, where the limits above are on a mean of hundreds. Its KL is 0.0110.
+    assert!(divergence.logit_error < 0.08 && divergence.kl < 0.012, "{divergence:?}");
 }
 
 /// Made by `generate-model speck` and `emochat pack --no-head`. Never make it again.
@@ -91,5 +104,5 @@ fn smollm2_matches_and_keeps_kl_under_the_limit() {
 fn a_folder_of_format_version_1_still_runs() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/pack-v1");
     let reference = Unquantised::open(&Workshop::new(SPECK).source).unwrap();
-    assert!(divergence(&reference, &folder, &random_tokens()).logit_error < TOLERANCE);
+    assert!(divergence(&reference, &folder, &random_tokens()).logit_error < QWEN2_TOLERANCE);
 }
