@@ -1,7 +1,9 @@
 //! Labels and classifiers on the real SmolLM2-135M.
 
+use std::io::Cursor;
 use std::path::Path;
 
+use candle_core::quantized::gguf_file::Content;
 use emochat::pack::{PackOptions, pack};
 use emochat::{CallOptions, Emotion, Engine, ErrorCode, Example, Language, Options, Output};
 use emochat::{Result, Source, Task};
@@ -107,7 +109,16 @@ fn an_emo_only_model_is_smaller_labels_alike_and_refuses_to_chat() {
         let report = pack(shop.source.to_str().unwrap(), &shop.out, &options, |_| {}).unwrap();
         (report, open(&shop.out).unwrap())
     });
-    assert!(cut.layers <= full.layers && cut.bytes < full.bytes, "{cut:?}");
+    // The output matrix goes too, so a smaller size alone would not show that a layer went.
+    let deepest_head = (1..=8).rfind(|layer| {
+        cut.notes.iter().any(|note| note.contains(&format!("a head on layer {layer} of")))
+    });
+    assert_eq!((Some(cut.layers), full.layers), (deepest_head, 8), "{cut:?}");
+    assert!(cut.layers < full.layers && cut.bytes < full.bytes, "{cut:?}");
+    let written = Content::read(&mut Cursor::new(joined(&shop.out))).unwrap().tensor_infos;
+    let is_written =
+        |layer: &usize| written.keys().any(|name| name.starts_with(&format!("blk.{layer}.")));
+    assert!((0..8).filter(is_written).eq(0..cut.layers), "{:?}", written.keys());
     // On random weights, chance decides for which language the whole model prefers its head.
     let has_head = |text: &str| full.notes[usize::from(!text.is_ascii())].contains("head is used");
     assert!(TEXTS.iter().any(|(text, _)| has_head(text)), "{full:?}");
