@@ -12,7 +12,7 @@ wasm_clippy() {
 
 lint() {
   cargo fmt --check
-  rustfmt --edition 2024 --check bench/*/src/*.rs
+  rustfmt --edition 2024 --check bench/*/src/*.rs tests/tools/arm_kernels.rs
   cargo clippy --locked --release --all-targets -- -D warnings
   wasm_clippy -- -D warnings
   wasm_clippy -- -D warnings -Ctarget-feature=+relaxed-simd
@@ -24,13 +24,14 @@ lint() {
 }
 models() { scripts/test-models.sh; }
 native() { cargo test --locked --release; }
+arm() { scripts/test-arm.sh; }
 server() { node_tests tests/server/*.test.mjs; }
 browser() { node_tests tests/browser/*.test.mjs; }
 soak() { node tests/soak/soak.mjs --minutes 0.1 --model tiny; }
 # Only when asked for, as it compiles the project four more times.
 install() { node_tests tests/install/*.test.mjs; }
 
-(($# > 0)) || set -- lint models native server browser soak
+(($# > 0)) || set -- lint models native arm server browser soak
 for stage in "$@"; do
   echo "== $stage (at $SECONDS s)"
   "$stage"
