@@ -168,6 +168,20 @@ for (const [name, kind] of Object.entries(KINDS)) {
       );
     });
 
+    test('says that the cached model is outdated, and starts it when told not to update', async (t) => {
+      const { server, page, replace } = await setUp(t, kind);
+      assertWorks(await tryLoad(page, { model, update: false }));
+      replace();
+      const size = await page.evaluate((model) => emochat.modelSize(model), model);
+      assert.deepEqual(size, { bytes: NEXT.length, cached: false, outdated: true });
+
+      server.requests.length = 0;
+      const { info } = await tryLoad(page, { model, update: false });
+      assert.deepEqual([info.model, info.cached], ['tiny', true]);
+      assert.ok(!server.requests.some(({ path }) => kind.any.test(path)));
+      assert.equal((await tryLoad(page, { model, update: 'no' })).code, 'invalid_option');
+    });
+
     test('repairs a byte flipped in the cache', async (t) => {
       const { page, gets } = await setUp(t, kind);
       await tryLoad(page, { model });

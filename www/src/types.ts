@@ -53,6 +53,8 @@ export interface LoadOptions extends SourceOptions {
   simd?: 'simd128';
   /** Keep the model on the device. Default true. */
   cache?: boolean;
+  /** False starts a cached model without asking its host for a newer version. Default true. */
+  update?: boolean;
   /** `emo` resolves as soon as `emo()` can answer; the rest keeps arriving. Default `whole`. */
   until?: 'emo' | 'whole';
   onProgress?: (progress: LoadProgress) => void;
@@ -276,6 +278,8 @@ export interface ModelSize {
   bytes?: number;
   /** Whether `load` would need no download. */
   cached: boolean;
+  /** Present when the device has an earlier version, which `load({ update: false })` starts. */
+  outdated?: true;
 }
 
 export interface CachedModel {

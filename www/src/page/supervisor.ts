@@ -63,7 +63,8 @@ export class Supervisor {
 
   async #start(): Promise<Connection> {
     const restart = this.#connection !== undefined;
-    const setup = { ...this.#setup, revalidate: !restart };
+    const setup = { ...this.#setup };
+    setup.revalidate &&= !restart;
     for (let starts = 1; ; starts++) {
       this.#life.signal.throwIfAborted();
       const connection = (this.#connection = new Connection(this.#hooks.onWarning));
@@ -86,8 +87,8 @@ export class Supervisor {
     }
   }
 
-  /** Resolves when the model can be used, which may be before `ready`. */
   #load(connection: Connection, setup: Setup, onUpdate: (update: Update) => void): Promise<void> {
+    // Resolves when the model can be used, which may be before `ready`.
     return new Promise((resolve, reject) => {
       const loaded = connection.request('load', setup, {
         onUpdate: (update) => {

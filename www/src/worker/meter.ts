@@ -2,10 +2,13 @@ import type { LoadProgress } from '../types.js';
 
 const REPORT_EVERY_MS = 50;
 
-/** Counts a load's bytes. Downloading and loading overlap, but are reported one after the other. */
+/**
+ * Counts a load's bytes. Downloading and loading overlap, but are reported one after the other.
+ * `downloading` tells whether any of the model has had to come from the network, and bytes that were
+ * thrown away are `received` as a negative number.
+ */
 export class Meter {
   total = 0;
-  /** Whether any of the model has had to come from the network. */
   downloading = false;
   readonly #report: (progress: LoadProgress) => void;
   #received = 0;
@@ -20,7 +23,6 @@ export class Meter {
     this.#report({ phase: 'wait', loaded: 0, total: 0 });
   }
 
-  /** Negative for bytes that were thrown away. */
   received(bytes: number): void {
     this.#received += bytes;
     if (this.downloading && this.#last?.phase !== 'load') this.#update('download', this.#received);

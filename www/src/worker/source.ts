@@ -105,7 +105,8 @@ export async function measure(address: ModelAddress, core: Promise<unknown>): Pr
   const record = await describe(remote, cache, core).catch((thrown: unknown) =>
     Promise.reject(hinted(thrown, address)),
   );
-  return { bytes: record.size || undefined, cached: record === cache.whole };
+  const cached = record === cache.whole;
+  return { bytes: record.size || undefined, cached, ...(cache.whole && !cached && { outdated: true }) };
 }
 
 /** A mistyped preset looks like a folder that is not there. */
