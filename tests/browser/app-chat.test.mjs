@@ -114,10 +114,14 @@ for (const [name, settings] of [
       assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${state} overflows`);
     };
 
+    const logged = [];
+    page.on('console', (message) => logged.push(message.text()));
     const mend = server.fault(/manifest\.json$/, { status: 404 });
     await page.goto(server.url);
     await loadState(page, 'failed');
-    assert.match(await page.locator('.emo-status').textContent(), /model\/manifest\.json/);
+    const advice = settings.locale === 'zh-CN' ? /^下载失败。[^a-z]+$/i : /^The download failed\. Check your connection/;
+    assert.match(await page.locator('.emo-status-detail').textContent(), advice);
+    assert.match(logged.join('\n'), /download_failed: .*model\/manifest\.json/);
     await check('failed, empty');
 
     mend();

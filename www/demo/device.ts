@@ -1,7 +1,9 @@
-import { element, messageOf } from '../src/elements/dom.js';
-import { formatBytes } from '../src/elements/words.js';
-import { deleteModel, type Emotion, type Reply } from '../src/index.js';
+import { element, setText } from '../src/elements/dom.js';
+import { explain, logProblem } from '../src/elements/problems.js';
+import { formatBytes, WORDS } from '../src/elements/words.js';
+import { listModels, type CachedModel, type Emotion, type Reply } from '../src/index.js';
 import { find, MODEL_URL, type Setting } from './page.js';
+import { STORAGE_WORDS } from './storage-words.js';
 
 const UNKNOWN = '–';
 
@@ -13,26 +15,28 @@ export class DeviceView {
   #reply: Reply | undefined;
   #memoryBytes: number | undefined;
   #shellKept: boolean | undefined;
+  #stored: CachedModel | undefined;
+  #looking = Promise.resolve();
 
   constructor(shellKept: Promise<boolean>) {
     void shellKept.then((kept) => {
       this.#shellKept = kept;
       this.#show();
     });
-    this.#remove.addEventListener('click', () => {
-      const problem = find('device-problem', HTMLElement);
-      problem.textContent = '';
-      this.#removeModel().catch((error: unknown) => (problem.textContent = messageOf(error)));
-    });
+    this.#remove.addEventListener('click', () => void this.#removeModel());
   }
 
   use(setting: Setting): void {
+    const { loader, until } = setting;
     this.#setting = setting;
-    setting.loader.watch(() => {
-      if (setting.loader.state.name === 'ready') this.measure();
+    let lastState: string | undefined;
+    loader.watch(() => {
+      if (loader.state.name === 'ready') this.measure();
       else this.#memoryBytes = undefined;
+      if (loader.state.name !== lastState) this.#lookAtStorage();
+      lastState = loader.state.name;
       this.#show();
-    }, setting.until);
+    }, until);
   }
 
   noteEmotion(emotion: Emotion): void {
@@ -57,17 +61,35 @@ export class DeviceView {
     );
   }
 
+  /** One look at a time, so that the latest is the one that stays. */
+  #lookAtStorage(): void {
+    this.#looking = this.#looking
+      .then(async () => {
+        this.#stored = (await listModels()).find(({ id }) => id === MODEL_URL);
+        this.#show();
+      })
+      .catch(logProblem);
+  }
+
   async #removeModel(): Promise<void> {
-    if (!this.#setting || !confirm(this.#setting.words.confirmRemove)) return;
-    const { loader } = this.#setting;
-    await deleteModel(MODEL_URL);
-    loader.size &&= { ...loader.size, cached: false };
-    loader.cancel();
+    if (!this.#setting) return;
+    const { language, words, loader } = this.#setting;
+    if (!confirm(this.#stored?.complete ? words.confirmRemove : STORAGE_WORDS[language].confirmRemovePartial)) return;
+    const problem = find('device-problem', HTMLElement);
+    problem.textContent = '';
+    try {
+      await loader.removeStored(MODEL_URL);
+    } catch (error) {
+      logProblem(error);
+      problem.textContent = explain(error, WORDS[language]);
+    }
+    this.#lookAtStorage();
   }
 
   #show(): void {
     if (!this.#setting) return;
-    const { words, loader } = this.#setting;
+    const { language, words, loader } = this.#setting;
+    const { modelNotKept, removePartial } = STORAGE_WORDS[language];
     const info = loader.engine?.info;
     const ready = loader.state.name === 'ready';
     find('speeds', HTMLElement).replaceChildren(
@@ -76,7 +98,7 @@ export class DeviceView {
       entry(words.replySpeed, this.#reply && tokensPerSecond(this.#reply)?.toFixed(1), words.tokensPerSecond),
     );
 
-    const notKept = this.#shellKept === false ? words.shellNotKept : info?.cacheReason;
+    const notKept = this.#shellKept === false ? words.shellNotKept : info?.cacheReason && modelNotKept;
     const offline = ready && this.#shellKept ? words.yes : words.notYet;
     const memory = this.#memoryBytes === undefined ? undefined : formatBytes(this.#memoryBytes);
     find('facts', HTMLElement).replaceChildren(
@@ -86,7 +108,10 @@ export class DeviceView {
       entry(words.memory, memory, info && words.ofWhichWeights(formatBytes(info.weightBytes))),
       entry(words.offline, notKept ? words.no : offline, notKept),
     );
-    this.#remove.hidden = !ready || info?.cacheReason !== undefined;
+    const stored = this.#stored;
+    // A running download has its Cancel, and its size is changing.
+    this.#remove.hidden = !stored || (!stored.complete && loader.state.name === 'loading');
+    setText(this.#remove, stored?.complete === false ? removePartial(formatBytes(stored.bytes)) : words.removeModel);
   }
 }
 

@@ -28,7 +28,7 @@ let current: { loader: EngineLoader; lifetime: AbortController } | undefined;
 
 /** Prompts and label names belong to the engine, so another language needs another engine. */
 function startIn(language: Language): void {
-  const wasLoading = current?.loader.state.name === 'loading';
+  const wasDownloading = current?.loader.downloading;
   current?.lifetime.abort();
   current?.loader.close();
   current = { loader: new EngineLoader({ model: MODEL_URL, language }), lifetime: new AbortController() };
@@ -40,7 +40,7 @@ function startIn(language: Language): void {
   status.follow(loader, WORDS[language], until);
   for (const view of [chat, reviews, device]) view.use({ language, words, loader, until });
   void shell.settled.then(() => {
-    if (!until.aborted) loader.prepare(SERVED_LOCALLY || wasLoading);
+    if (!until.aborted) loader.prepare(SERVED_LOCALLY || wasDownloading);
   });
 }
 

@@ -1,7 +1,10 @@
-import type { Emochat, Emotion, Reply, Session } from '../index.js';
+import type { Emochat, Emotion, Reply } from '../index.js';
+import { ChatMemory } from './chat-memory.js';
 import { Composer } from './composer.js';
-import { element, messageOf, part } from './dom.js';
+import { element, part } from './dom.js';
 import type { EngineLoader } from './engine-loader.js';
+import { Labeller } from './labeller.js';
+import { explain, logProblem } from './problems.js';
 import { Turn } from './turn.js';
 import type { Words } from './words.js';
 
@@ -14,6 +17,12 @@ export interface ChatHooks {
   screen?(engine: Emochat, text: string, turn: Turn): Promise<string | undefined>;
   onEmotion?(emotion: Emotion): void;
   onReply?(reply: Reply): void;
+}
+
+interface Source {
+  loader: EngineLoader;
+  words: Words;
+  labeller: Labeller;
 }
 
 /** A conversation: each message gets a label, then a streamed reply from one session. */
@@ -30,8 +39,8 @@ export class ChatBox {
   readonly root = element('div', { class: 'emo-chat' }, this.#log, this.composer.root, this.#announcer);
   readonly #greeting: Node;
   readonly #hooks: ChatHooks;
-  #source: { loader: EngineLoader; words: Words } | undefined;
-  #session: { engine: Emochat; opening: Promise<Session> } | undefined;
+  #source: Source | undefined;
+  #memory: ChatMemory | undefined;
   #running: AbortController | undefined;
 
   /** `greeting` fills the log while it is empty. */
@@ -42,8 +51,8 @@ export class ChatBox {
   }
 
   /** Talks to this loader's engine until `until` aborts. The log stays; the model's memory does not. */
-  use(loader: EngineLoader, words: Words, until: AbortSignal): void {
-    this.#source = { loader, words };
+  use(loader: EngineLoader, words: Words, until: AbortSignal, labeller = new Labeller()): void {
+    this.#source = { loader, words, labeller };
     this.#log.setAttribute('aria-label', words.conversation);
     this.#setRunning(undefined);
     until.addEventListener('abort', () => this.#forget(), { once: true });
@@ -51,7 +60,8 @@ export class ChatBox {
 
   send(text: string): void {
     if (!this.#source || this.#running) return;
-    const { loader, words } = this.#source;
+    const { words } = this.#source;
+    const memory = this.#currentMemory();
     const running = new AbortController();
     const turn = new Turn(text, words);
     this.#setRunning(running);
@@ -60,9 +70,14 @@ export class ChatBox {
     turn.setNote(words.waitingForModel);
     this.#log.scrollTop = this.#log.scrollHeight;
 
-    void this.#answer(text, turn, loader, words, running.signal)
+    void this.#answer(text, turn, this.#source, memory, running.signal)
       .catch((error: unknown) => {
-        this.#following(() => (running.signal.aborted ? turn.finish(words.stopped) : turn.fail(messageOf(error))));
+        if (running.signal.aborted) {
+          memory.keepStopped(text, turn.reply);
+          return this.#following(() => turn.finish(words.stopped));
+        }
+        logProblem(error);
+        this.#following(() => turn.fail(explain(error, words)));
       })
       .finally(() => {
         if (this.#running !== running) return;
@@ -83,52 +98,62 @@ export class ChatBox {
     this.#announcer.textContent = '';
   }
 
-  async #answer(text: string, turn: Turn, loader: EngineLoader, words: Words, signal: AbortSignal): Promise<void> {
-    const engine = await loader.whenUsable(signal);
-    const emotion = await engine.emo(text, { signal, priority: 'interactive' });
-    this.#following(() => {
-      turn.setEmotion(emotion);
-      turn.setNote(loader.state.name === 'ready' ? words.thinking : words.waitingForModel);
-    });
-    this.#hooks.onEmotion?.(emotion);
-
-    const refusal = await this.#hooks.screen?.(engine, text, turn);
+  async #answer(text: string, turn: Turn, source: Source, memory: ChatMemory, signal: AbortSignal): Promise<void> {
+    const { loader, words } = source;
+    await this.#label(text, turn, source, signal);
+    const refusal = await loader.withEngine(async (engine) => this.#hooks.screen?.(engine, text, turn), signal);
     signal.throwIfAborted();
     if (refusal !== undefined) return this.#following(() => turn.finish(words.fixedReply, refusal));
 
-    const session = await this.#sessionOn(engine);
     const onText = (piece: string): void => this.#following(() => turn.addText(piece));
-    const reply = await session.chat(text, { signal, onText, priority: 'interactive' });
+    const chat = async (engine: Emochat): Promise<Reply> => {
+      this.#following(() => turn.awaitReply(words.thinking));
+      try {
+        const session = await memory.sessionOn(engine);
+        return await session.chat(text, { signal, onText, priority: 'interactive' });
+      } catch (error) {
+        if (engine !== loader.engine) turn.awaitReply(words.waitingForModel);
+        throw error;
+      }
+    };
+    const reply = await loader.withEngine(chat, signal, 'whole');
     const lengthNote = reply.finishReason === 'length' ? words.cutShort : '';
     this.#following(() => turn.finish(reply.source === 'fallback' ? words.fixedReply : lengthNote, reply.reply));
     this.#hooks.onReply?.(reply);
+  }
+
+  /** A message that gets no label still gets its reply. */
+  async #label(text: string, turn: Turn, { loader, labeller }: Source, signal: AbortSignal): Promise<void> {
+    try {
+      const emotion = await loader.withEngine((engine) => labeller.label(engine, text, signal), signal);
+      this.#following(() => turn.setEmotion(emotion));
+      this.#hooks.onEmotion?.(emotion);
+    } catch (error) {
+      signal.throwIfAborted();
+      logProblem(error);
+      this.#following(() => turn.setUnlabelled());
+    }
   }
 
   #workAhead(draft: string): void {
     const loader = this.#source?.loader;
     if (loader?.state.name !== 'ready' || !loader.engine) return;
     // Only a head start: whatever is wrong with the draft is reported when it is sent.
-    this.#sessionOn(loader.engine)
+    this.#currentMemory()
+      .sessionOn(loader.engine)
       .then((session) => session.prefill(draft))
       .catch(() => undefined);
   }
 
-  #sessionOn(engine: Emochat): Promise<Session> {
-    if (this.#session?.engine === engine) return this.#session.opening;
-    const opening = engine.session({ system: this.#hooks.system?.() });
-    this.#session = { engine, opening };
-    opening.catch(() => {
-      if (this.#session?.opening === opening) this.#session = undefined;
-    });
-    return opening;
+  #currentMemory(): ChatMemory {
+    return (this.#memory ??= new ChatMemory(this.#hooks.system?.()));
   }
 
   #forget(): void {
     this.#running?.abort();
     this.#setRunning(undefined);
-    // If the engine has ended, so has its session.
-    this.#session?.opening.then((session) => session.close()).catch(() => undefined);
-    this.#session = undefined;
+    this.#memory?.close();
+    this.#memory = undefined;
   }
 
   #setRunning(running: AbortController | undefined): void {

@@ -1,8 +1,11 @@
-import { element, messageOf, part } from './dom.js';
+import type { Emotion } from '../index.js';
+import { element, part } from './dom.js';
 import type { EngineLoader } from './engine-loader.js';
+import { LABEL_ATTRIBUTES, Labeller } from './labeller.js';
 import { LoadStatus } from './load-status.js';
 import { MODEL_ATTRIBUTES, ModelElement } from './model-element.js';
 import { moodPill } from './mood.js';
+import { explain, logProblem } from './problems.js';
 import { css } from './styles/css.js';
 import type { Words } from './words.js';
 
@@ -16,16 +19,28 @@ const HOST_STYLES = css`
     gap: 0.5em;
     vertical-align: middle;
   }
-  .emo-status {
+  /* Text brings its own ground, because a page can be dark without saying so in color-scheme. */
+  .emo-status,
+  .emo-error {
     display: inline-flex;
     flex-wrap: wrap;
+    gap: 0.3em 0.75em;
+    padding: 0.25em 0.6em;
+    border-radius: calc(var(--_radius) * 0.75);
+  }
+  .emo-error {
+    background: var(--_ground);
+  }
+  .emo-status:is([data-state='asking'], [data-state='ready']) {
     padding: 0;
-    border: 0;
     background: none;
   }
   .emo-status:not([data-state='failed']) .emo-status-detail,
-  [data-state='asking'] .emo-status-title {
+  :is([data-state='asking'], [data-state='ready']) .emo-status-title {
     display: none;
+  }
+  .emo-status-detail {
+    margin: 0;
   }
   .emo-progress {
     width: 5em;
@@ -42,12 +57,14 @@ const HOST_STYLES = css`
 
 /** `<emo-badge for="field-id">`: the live sentiment of any text field. */
 export class EmoBadgeElement extends ModelElement {
-  static readonly observedAttributes = [...MODEL_ATTRIBUTES, 'for', 'labels'];
+  static readonly observedAttributes = [...MODEL_ATTRIBUTES, ...LABEL_ATTRIBUTES, 'for'];
 
   readonly #result = element('span', { role: 'status' });
   readonly #status = new LoadStatus(() => this.#field()?.focus());
   #request: AbortController | undefined;
-  #text = '';
+  /** The text that is labelled, or about to be. Absent after a failure, so that it is tried again. */
+  #text: string | undefined = '';
+  #labelShown = false;
 
   constructor() {
     super(HOST_STYLES);
@@ -56,8 +73,9 @@ export class EmoBadgeElement extends ModelElement {
 
   protected attach(loader: EngineLoader, words: Words, until: AbortSignal): void {
     this.#status.follow(loader, words, until);
+    const labeller = new Labeller(this);
     const refresh = (): void => {
-      if (!until.aborted) this.#refresh(loader, words);
+      if (!until.aborted) this.#refresh(loader, labeller, words);
     };
     const onFieldEvent = (event: Event): void => {
       if (event.target !== this.#field()) return;
@@ -73,6 +91,10 @@ export class EmoBadgeElement extends ModelElement {
     }
     // A form's fields are still unchanged while its reset event runs.
     root.addEventListener('reset', () => setTimeout(refresh), listening);
+    // After Back, the browser puts the text in the field again and sends no event for it.
+    addEventListener('pageshow', () => setTimeout(refresh), { signal: until });
+    afterLoad(() => this.#checkField(), until);
+    loader.watch(() => this.#withdrawIfStuck(loader), until);
     until.addEventListener('abort', () => this.#drop(), { once: true });
     if (this.#field()?.matches(':focus')) loader.prepare();
     refresh();
@@ -83,7 +105,16 @@ export class EmoBadgeElement extends ModelElement {
     return (root.getElementById?.(this.getAttribute('for') ?? '') ?? null) as HTMLElement | null;
   }
 
-  #refresh(loader: EngineLoader, words: Words): void {
+  /** Only a warning, since the field may still be added. */
+  #checkField(): void {
+    if (this.#field()) return;
+    const id = JSON.stringify(this.getAttribute('for') ?? '');
+    console.warn(
+      `emochat: <emo-badge for=${id}> finds no field. Set "for" to the id of one in its document or shadow root.`,
+    );
+  }
+
+  #refresh(loader: EngineLoader, labeller: Labeller, words: Words): void {
     const field = this.#field();
     const text = (field && 'value' in field ? String(field.value) : (field?.innerText ?? '')).trim();
     if (text === this.#text) return;
@@ -96,23 +127,39 @@ export class EmoBadgeElement extends ModelElement {
     this.#request = new AbortController();
     this.#text = text;
     this.#result.setAttribute('aria-busy', 'true');
+    this.#withdrawIfStuck(loader);
     loader.prepare();
     const { signal } = this.#request;
-    this.#label(text, loader, words, signal).catch((error: unknown) => {
-      if (!signal.aborted) this.#show(part('span', 'error', {}, messageOf(error)));
-    });
+    this.#label(text, loader, labeller, signal).then(
+      (emotion) => {
+        if (signal.aborted) return;
+        this.#show(moodPill(emotion, words));
+        this.#labelShown = true;
+        this.announce('emotion', emotion);
+      },
+      (error: unknown) => {
+        if (signal.aborted) return;
+        logProblem(error);
+        this.#text = undefined;
+        this.#withdrawLabel(part('span', 'error', {}, explain(error, words)));
+      },
+    );
   }
 
-  async #label(text: string, loader: EngineLoader, words: Words, signal: AbortSignal): Promise<void> {
+  async #label(text: string, loader: EngineLoader, labeller: Labeller, signal: AbortSignal): Promise<Emotion> {
     await new Promise((resume) => setTimeout(resume, TYPING_PAUSE_MS));
-    const engine = await loader.whenUsable(signal);
-    const labels = this.getAttribute('labels')
-      ?.split(/[,，]/)
-      .map((label) => label.trim());
-    const emotion = await engine.emo(text, { labels, signal, priority: 'interactive' });
-    signal.throwIfAborted();
-    this.#show(moodPill(emotion, words));
-    this.announce('emotion', emotion);
+    return loader.withEngine((engine) => labeller.label(engine, text, signal), signal);
+  }
+
+  /** An earlier text's label may stay for the moment that the next one takes, but not while there is no model. */
+  #withdrawIfStuck(loader: EngineLoader): void {
+    if (!loader.engine && this.#result.hasAttribute('aria-busy')) this.#withdrawLabel();
+  }
+
+  #withdrawLabel(...inItsPlace: Node[]): void {
+    const wasShown = this.#labelShown;
+    this.#show(...inItsPlace);
+    if (wasShown) this.announce('emotion', null);
   }
 
   #drop(): void {
@@ -124,5 +171,11 @@ export class EmoBadgeElement extends ModelElement {
   #show(...content: Node[]): void {
     this.#result.replaceChildren(...content);
     this.#result.removeAttribute('aria-busy');
+    this.#labelShown = false;
   }
+}
+
+function afterLoad(act: () => void, until: AbortSignal): void {
+  if (document.readyState === 'complete') act();
+  else addEventListener('load', act, { signal: until });
 }

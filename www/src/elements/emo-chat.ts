@@ -1,6 +1,7 @@
 import { ChatBox } from './chat-box.js';
 import { element } from './dom.js';
 import type { EngineLoader } from './engine-loader.js';
+import { LABEL_ATTRIBUTES, Labeller } from './labeller.js';
 import { LoadStatus } from './load-status.js';
 import { MODEL_ATTRIBUTES, ModelElement } from './model-element.js';
 import { css } from './styles/css.js';
@@ -12,13 +13,22 @@ const HOST_STYLES = css`
     flex-direction: column;
     box-sizing: border-box;
     height: 28rem;
-    overflow: hidden;
+    min-height: 0;
+    /* Unlike hidden, this keeps a flex row from squeezing the box to nothing. */
+    overflow: clip;
     color: var(--emo-text, CanvasText);
     background: var(--emo-background, Canvas);
     border: 1px solid var(--_line);
     border-radius: var(--_radius);
   }
+  /* Where a parent asks the box for its width, this alone answers, so no message or state can change it. */
+  :host::before {
+    content: '';
+    display: grid;
+    grid-template-columns: minmax(14rem, 26rem);
+  }
   .emo-status {
+    contain: inline-size;
     margin: 0.75em 0.75em 0;
   }
   slot {
@@ -31,7 +41,7 @@ const HOST_STYLES = css`
 
 /** `<emo-chat model="…">`: a chat box with a mood badge on each message. */
 export class EmoChatElement extends ModelElement {
-  static readonly observedAttributes = [...MODEL_ATTRIBUTES, 'system'];
+  static readonly observedAttributes = [...MODEL_ATTRIBUTES, ...LABEL_ATTRIBUTES, 'system'];
 
   readonly #box = new ChatBox(element('slot'), {
     system: () => this.getAttribute('system') ?? undefined,
@@ -47,7 +57,7 @@ export class EmoChatElement extends ModelElement {
 
   protected attach(loader: EngineLoader, words: Words, until: AbortSignal): void {
     this.#status.follow(loader, words, until);
-    this.#box.use(loader, words, until);
+    this.#box.use(loader, words, until, new Labeller(this));
     // New settings start a new session, and the log must not show turns that it has never seen.
     this.#box.clear();
     loader.prepare();

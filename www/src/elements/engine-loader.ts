@@ -1,13 +1,24 @@
-import { load, modelSize, type Emochat, type LoadOptions, type LoadProgress, type ModelSize } from '../index.js';
-import { messageOf } from './dom.js';
+import {
+  deleteModel,
+  load,
+  modelSize,
+  type Emochat,
+  type LoadOptions,
+  type LoadProgress,
+  type ModelSize,
+} from '../index.js';
+import { logProblem } from './problems.js';
 
 /** About the weight of a heavy page. Anything larger is the visitor's decision. */
 const ASK_ABOVE_BYTES = 20e6;
+/** The library goes on trying for minutes, and the visitor should hear why nothing moves. */
+const STALLED_AFTER_MS = 8000;
 
 export type LoaderState =
-  | { name: 'idle' | 'checking' | 'asking' | 'ready' }
-  | { name: 'loading'; progress?: LoadProgress }
-  | { name: 'failed'; message: string };
+  | { name: 'idle' | 'asking' }
+  | { name: 'checking' | 'loading'; progress?: LoadProgress; stalled?: boolean }
+  | { name: 'ready'; offersUpdate: boolean }
+  | { name: 'failed'; error: unknown };
 
 /** Brings one engine up, asking before a large download, and tells its watchers of each step. */
 export class EngineLoader {
@@ -20,9 +31,15 @@ export class EngineLoader {
   readonly #changes = new EventTarget();
   #attempt = new AbortController();
   #mayDownload = false;
+  #stallTimer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(options: LoadOptions) {
     this.#options = options;
+  }
+
+  /** Whether a load that was allowed to download is under way. */
+  get downloading(): boolean {
+    return this.#mayDownload && this.state.name === 'loading';
   }
 
   /** Calls `watcher` now and on every change, until `signal` aborts. */
@@ -38,23 +55,38 @@ export class EngineLoader {
     if (this.state.name === 'idle' || (waived && this.state.name === 'asking')) this.retry();
   }
 
+  /** Downloads the model, or its update. */
   accept(): void {
     this.#mayDownload = true;
     this.retry();
   }
 
   retry(): void {
-    this.#stop({ name: 'checking' });
-    const { signal } = this.#attempt;
-    this.#bringUp(signal).catch((error: unknown) => {
-      if (!signal.aborted) this.#stop({ name: 'failed', message: messageOf(error) });
-    });
+    this.#begin((signal) => (this.#mayDownload ? this.#load(true, signal) : this.#loadOrAsk(signal)));
+  }
+
+  /** Starts the version that is on the device, and leaves its update for later. */
+  useStored(): void {
+    this.#mayDownload = false;
+    this.#begin((signal) => this.#load(false, signal));
+  }
+
+  declineUpdate(): void {
+    if (this.state.name === 'ready') this.#enter({ name: 'ready', offersUpdate: false });
   }
 
   /** Ends the engine or its download, and asks again before the next one. */
   cancel(): void {
+    this.#breakOff({ name: 'asking' });
     this.#mayDownload = false;
+  }
+
+  /** Ends the engine first, because a download holds the lock that deleting needs. */
+  async removeStored(id: string): Promise<void> {
+    this.#mayDownload = false;
+    this.size &&= { bytes: this.size.bytes, cached: false };
     this.#stop({ name: 'asking' });
+    await deleteModel(id);
   }
 
   close(): void {
@@ -62,10 +94,10 @@ export class EngineLoader {
   }
 
   /** Waits through questions and failures, which the visitor can still resolve. */
-  async whenUsable(signal: AbortSignal): Promise<Emochat> {
+  async whenUsable(signal: AbortSignal, until: LoadOptions['until'] = 'emo'): Promise<Emochat> {
     for (;;) {
       signal.throwIfAborted();
-      if (this.engine) return this.engine;
+      if (this.engine && (until === 'emo' || this.state.name === 'ready')) return this.engine;
       const waiting = new AbortController();
       await new Promise((wake) => {
         this.#changes.addEventListener('change', wake, { signal: waiting.signal });
@@ -75,26 +107,71 @@ export class EngineLoader {
     }
   }
 
-  async #bringUp(signal: AbortSignal): Promise<void> {
-    if (!this.#mayDownload) {
-      const size = await modelSize(this.#options.model, { ...this.#options, signal });
-      signal.throwIfAborted();
-      this.size = size;
-      if (!size.cached && (size.bytes ?? Infinity) > ASK_ABOVE_BYTES) return this.#enter({ name: 'asking' });
+  /** Does `work` once there is an engine. If that one is ended under it, the work waits for the next. */
+  async withEngine<T>(
+    work: (engine: Emochat) => Promise<T>,
+    signal: AbortSignal,
+    until?: LoadOptions['until'],
+  ): Promise<T> {
+    for (;;) {
+      const engine = await this.whenUsable(signal, until);
+      try {
+        return await work(engine);
+      } catch (error) {
+        if (engine === this.engine) throw error;
+      }
     }
+  }
 
+  #begin(bringUp: (signal: AbortSignal) => Promise<void>): void {
+    this.#stop({ name: 'checking' });
+    const { signal } = this.#attempt;
+    bringUp(signal).catch((error: unknown) => {
+      if (signal.aborted) return;
+      logProblem(error);
+      this.#breakOff({ name: 'failed', error });
+    });
+  }
+
+  async #measure(signal: AbortSignal): Promise<ModelSize> {
+    const size = await modelSize(this.#options.model, { ...this.#options, signal });
+    signal.throwIfAborted();
+    return (this.size = size);
+  }
+
+  async #loadOrAsk(signal: AbortSignal): Promise<void> {
+    const { bytes = Infinity, cached, outdated } = await this.#measure(signal);
+    if (this.#mayDownload || (!cached && bytes <= ASK_ABOVE_BYTES)) return this.#load(true, signal);
+    if (cached || outdated) return this.#load(false, signal);
+    this.#enter({ name: 'asking' });
+  }
+
+  async #load(update: boolean, signal: AbortSignal): Promise<void> {
     this.#enter({ name: 'loading' });
     const onProgress = (progress: LoadProgress): void => {
       if (signal.aborted || this.state.name !== 'loading') return;
       if (progress.total) this.size ??= { bytes: progress.total, cached: progress.phase === 'load' };
       this.#enter({ name: 'loading', progress });
     };
-    const engine = await load({ ...this.#options, until: 'emo', signal, onProgress });
+    const engine = await load({ ...this.#options, update, until: 'emo', signal, onProgress });
     if (signal.aborted) return engine.dispose();
     this.engine = engine;
     this.#enter(this.state);
     await engine.ready;
-    if (!signal.aborted) this.#enter({ name: 'ready' });
+    if (signal.aborted) return;
+    const offersUpdate = !update && engine.info.cached && this.size?.outdated === true;
+    if (!offersUpdate) this.size &&= { bytes: this.size.bytes, cached: engine.info.cacheReason === undefined };
+    this.#enter({ name: 'ready', offersUpdate });
+  }
+
+  /** A load that did not have to ask has not looked whether there is an older version to fall back on. */
+  #breakOff(state: LoaderState): void {
+    this.#stop(state);
+    if (!this.#mayDownload || this.size?.outdated) return;
+    this.#measure(this.#attempt.signal).then(
+      () => this.#enter(this.state),
+      () => undefined,
+    );
   }
 
   #stop(state: LoaderState): void {
@@ -107,6 +184,12 @@ export class EngineLoader {
 
   #enter(state: LoaderState): void {
     this.state = state;
+    clearTimeout(this.#stallTimer);
+    if (state.name === 'checking' || state.name === 'loading') {
+      const needsNetwork = (state.progress?.phase ?? 'download') === 'download';
+      const stall = (): void => this.#enter({ ...state, stalled: true });
+      if (needsNetwork && !state.stalled) this.#stallTimer = setTimeout(stall, STALLED_AFTER_MS);
+    }
     this.#changes.dispatchEvent(new Event('change'));
   }
 }

@@ -1,74 +1,106 @@
 import { element, onSingleClick, part, setText } from './dom.js';
 import type { EngineLoader } from './engine-loader.js';
+import { explain } from './problems.js';
 import { formatBytes, type Words } from './words.js';
+
+interface Choice {
+  name: string;
+  act(): void;
+}
 
 interface Notice {
   title: string;
   detail?: string;
-  action?: string;
+  /** Absent while work is under way, which can only be cancelled. */
+  choice?: Choice;
+  alternative?: Choice;
 }
 
-/** The question before a download, its progress, and its failure. Hidden once the model is in. */
+/** The question before a download or an update, its progress, and its failure. Hidden while there is none. */
 export class LoadStatus {
   readonly #title = element('strong', { class: 'emo-status-title', role: 'status' });
   readonly #detail = element('span', { class: 'emo-status-detail' });
   readonly #bar = part('progress', 'progress');
   readonly #button = part('button', 'button', { type: 'button' });
-  readonly root = part('div', 'status', { hidden: '' }, this.#title, this.#detail, this.#bar, this.#button);
+  readonly #otherButton = part('button', 'button', { type: 'button' });
+  readonly #buttons = element('span', { class: 'emo-choices' }, this.#button);
+  readonly root = part('div', 'status', { hidden: '' }, this.#title, this.#detail, this.#bar, this.#buttons);
   readonly #passFocus: () => void;
-  #loader: EngineLoader | undefined;
+  #choice: Choice | undefined;
+  #alternative: Choice | undefined;
 
   /** `passFocus` is called when the button vanishes from under the keyboard. */
   constructor(passFocus: () => void) {
     this.#passFocus = passFocus;
-    onSingleClick(this.#button, () => {
-      const loader = this.#loader;
-      if (loader?.state.name === 'asking') loader.accept();
-      else if (loader?.state.name === 'failed') loader.retry();
-      else loader?.cancel();
-    });
+    onSingleClick(this.#button, () => this.#choice?.act());
+    onSingleClick(this.#otherButton, () => this.#alternative?.act());
   }
 
   follow(loader: EngineLoader, words: Words, until: AbortSignal): void {
-    this.#loader = loader;
     loader.watch(() => this.#show(loader, words), until);
   }
 
   #show(loader: EngineLoader, words: Words): void {
     const { state } = loader;
     const notice = noticeOf(loader, words);
-    if (!notice && this.#button.matches(':focus')) this.#passFocus();
+    if (!notice && this.#buttons.matches(':focus-within')) this.#passFocus();
     this.root.hidden = !notice;
     this.root.dataset.state = state.name;
     if (!notice) return;
 
     setText(this.#title, notice.title);
     setText(this.#detail, notice.detail ?? '');
-    setText(this.#button, notice.action ?? words.cancel);
-    this.#bar.hidden = notice.action !== undefined;
+    this.#offer(notice.choice ?? { name: words.cancel, act: () => loader.cancel() }, notice.alternative);
+    this.#bar.hidden = notice.choice !== undefined;
     this.#bar.setAttribute('aria-label', notice.title);
     const progress = state.name === 'loading' ? state.progress : undefined;
     if (progress?.total) this.#bar.value = progress.loaded / progress.total;
     else this.#bar.removeAttribute('value');
   }
+
+  #offer(choice: Choice, alternative: Choice | undefined): void {
+    this.#choice = choice;
+    this.#alternative = alternative;
+    setText(this.#button, choice.name);
+    if (alternative) {
+      setText(this.#otherButton, alternative.name);
+      if (!this.#otherButton.parentNode) this.#buttons.append(this.#otherButton);
+    } else {
+      if (this.#otherButton.matches(':focus')) this.#button.focus();
+      this.#otherButton.remove();
+    }
+  }
 }
 
-function noticeOf({ state, size }: EngineLoader, words: Words): Notice | undefined {
+function noticeOf(loader: EngineLoader, words: Words): Notice | undefined {
+  const { state, size } = loader;
+  const bytes = size?.bytes ? formatBytes(size.bytes) : undefined;
+  const accept = (name: string): Choice => ({ name, act: () => loader.accept() });
+  const update = { title: words.updateTitle, detail: words.updateDetail, choice: accept(words.update(bytes)) };
+  const stored = size?.outdated ? { name: words.useStored, act: () => loader.useStored() } : undefined;
   switch (state.name) {
     case 'idle':
-    case 'ready':
       return undefined;
-    case 'checking':
-      return { title: words.starting };
+    case 'ready':
+      if (!state.offersUpdate) return undefined;
+      return { ...update, alternative: { name: words.notNow, act: () => loader.declineUpdate() } };
     case 'asking':
+      if (stored) return { ...update, alternative: stored };
       return {
         title: words.askTitle,
         detail: words.askDetail,
-        action: size?.cached ? words.start : words.download(size?.bytes ? formatBytes(size.bytes) : undefined),
+        choice: accept(size?.cached ? words.start : words.download(bytes)),
       };
     case 'failed':
-      return { title: words.failed, detail: state.message, action: words.retry };
+      return {
+        title: words.failed,
+        detail: explain(state.error, words),
+        choice: { name: words.retry, act: () => loader.retry() },
+        alternative: stored,
+      };
+    case 'checking':
     case 'loading': {
+      if (state.stalled) return { title: words.stalledTitle, detail: words.stalledDetail };
       if (!state.progress) return { title: words.starting };
       const { phase, loaded, total } = state.progress;
       const detail = total ? words.progress(formatBytes(loaded), formatBytes(total)) : formatBytes(loaded);

@@ -32,6 +32,10 @@ export class Turn {
     return pieces.filter(Boolean).join('. ');
   }
 
+  get reply(): string {
+    return this.#reply.textContent;
+  }
+
   setNote(text: string): void {
     this.#note.textContent = text;
   }
@@ -40,12 +44,22 @@ export class Turn {
     this.tags.prepend(moodPill(emotion, this.#words));
   }
 
+  setUnlabelled(): void {
+    this.tags.prepend(part('span', 'error', {}, this.#words.noLabel));
+  }
+
+  /** Also takes away what an earlier try had written. */
+  awaitReply(note: string): void {
+    this.#reply.textContent = '';
+    this.setNote(note);
+  }
+
   addText(piece: string): void {
     this.setNote('');
     this.#reply.append(piece);
   }
 
-  finish(note: string, reply = this.#reply.textContent): void {
+  finish(note: string, reply = this.reply): void {
     this.#reply.textContent = reply;
     this.setNote(note);
     this.root.removeAttribute('aria-busy');

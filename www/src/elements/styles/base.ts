@@ -98,7 +98,8 @@ export const BASE = css`
     background: var(--_accent);
   }
   .emo-new-chat,
-  :is([data-state='loading'], [data-state='checking']) > .emo-button {
+  .emo-button + .emo-button,
+  :is([data-state='loading'], [data-state='checking']) .emo-button {
     color: var(--_text);
     background: var(--_ground);
     border-color: var(--_line);

@@ -19,18 +19,22 @@ export const STATUS = css`
   .emo-status:where([data-state='failed']) {
     background: color-mix(in srgb, var(--_negative) 11%, var(--_ground));
   }
-  .emo-status:is([data-state='asking'], [data-state='failed']) {
-    grid-template-columns: 1fr;
-  }
-  .emo-status:is([data-state='asking'], [data-state='failed']) > .emo-button {
-    grid-area: auto;
-    justify-self: start;
-  }
   .emo-status > * {
+    grid-column: 1 / -1;
+  }
+  .emo-status:is([data-state='checking'], [data-state='loading']) > * {
     grid-column: 1;
   }
-  .emo-status > .emo-button {
+  .emo-status:is([data-state='checking'], [data-state='loading']) > .emo-choices {
     grid-area: 1 / 2 / 4;
+  }
+  .emo-choices {
+    display: flex;
+    flex-wrap: wrap;
+    gap: 0.5em;
+  }
+  .emo-choices > .emo-button {
+    flex: 0 1 auto;
   }
   .emo-status-title {
     font-size: 0.875em;
