@@ -170,10 +170,11 @@ fn each_run_gets_its_own_adapter_or_none() {
                 .map(|y| y / 4.0)
                 .collect::<Vec<_>>()
         });
+        // Rounding uniform numbers to 7 bits errs by 0.008.
         assert_close(
             &got[run.first_row * 110..][..run.rows * 110],
             &expected.collect::<Vec<_>>(),
-            0.005,
+            0.012,
         );
     }
 }

@@ -91,9 +91,17 @@ fn llama_3s_rope_factors_match_candle_and_llama_cpp() {
         });
     });
     let gguf = shop.gguf();
+    // candle's Llama answers for the last token only.
+    let tokens = random_tokens();
+    let ours: Vec<_> =
+        open(&gguf).unwrap().logits_each(&tokens).unwrap().into_iter().step_by(7).collect();
     let error = |reference: &Unquantised| {
-        Divergence::between(&[reference.llama_logits(&random_tokens()).unwrap()], &[logits(&gguf)])
-            .logit_error
+        let ends = (0..tokens.len()).step_by(7);
+        let expected: Vec<_> =
+            ends.map(|end| reference.llama_logits(&tokens[..=end]).unwrap()).collect();
+        let error = Divergence::between(&expected, &ours).logit_error;
+        println!("{error}");
+        error
     };
     assert!(error(&Unquantised::open(&shop.source).unwrap()) < TOLERANCE);
     assert!(error(&unscaled) > 2.0 * TOLERANCE);
