@@ -38,6 +38,12 @@ pub fn sha256(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }
 
+/// The checksum of a block of a cached model.
+#[wasm_bindgen]
+pub fn xxh64(bytes: &[u8], seed: u64) -> u64 {
+    twox_hash::XxHash64::oneshot(seed, bytes)
+}
+
 #[wasm_bindgen(js_name = chooseThreads)]
 pub fn choose_threads(requested: JsValue, cores: usize) -> Result<usize, JsValue> {
     Ok(options::choose_threads(from_js(&requested, "number of threads")?, cores)?)

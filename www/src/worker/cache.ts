@@ -116,7 +116,7 @@ export class ModelCache {
     return this.#write(file, [new TextEncoder().encode(JSON.stringify(record))]);
   }
 
-  async #write(name: string, pieces: (Uint8Array | Int32Array)[]): Promise<boolean> {
+  async #write(name: string, pieces: (Uint8Array | BigUint64Array)[]): Promise<boolean> {
     if (this.refusal || !this.#root) return false;
     try {
       this.#folder ??= await this.#root.getDirectoryHandle(this.#name, { create: true });
@@ -157,7 +157,7 @@ async function openFile(handle: FileSystemFileHandle): Promise<FileSystemSyncAcc
 /** How many bytes were read. A file that is missing or unreadable has none. */
 export function readAt(
   file: FileSystemSyncAccessHandle | undefined,
-  target: Uint8Array | Int32Array,
+  target: Uint8Array | BigUint64Array,
   at: number,
 ): number {
   try {

@@ -25,7 +25,7 @@ export interface Runtime {
   metrics(): Metrics;
   info(): Pick<Info, 'model' | 'threads' | 'simd' | 'weightBytes' | 'memoryBytes'>;
   openSession(options: object): string;
-  exportSession(id: string): string;
+  exportSession(id: string, known: number): string;
   closeSession(id: string): void;
 }
 
@@ -39,6 +39,7 @@ interface Core {
   readTable: (bytes: Uint8Array, fileName: string) => Table;
   serveThread: (address: number) => void;
   sha256: (bytes: Uint8Array) => string;
+  xxh64: (bytes: Uint8Array, seed: bigint) => bigint;
   writeCsv: (header: string[], rows: string[][]) => string;
 }
 
@@ -52,5 +53,6 @@ export const {
   readTable,
   serveThread,
   sha256,
+  xxh64,
   writeCsv,
 } = bindings as unknown as Core;

@@ -43,7 +43,12 @@ async function* readCached(reading: Reading): AsyncGenerator<Bytes> {
       opening = next && next.sha256 !== part.sha256 ? cache.openPart(next) : undefined;
       const sound = yield* soundBlocks(file, part, buffer);
       if (sound === part.size) meter.received(sound);
-      else yield (await readPart(reading, part, offset, new Uint8Array(part.size))).subarray(sound);
+      else {
+        const bytes = await readPart(reading, part, offset, new Uint8Array(part.size));
+        yield bytes.subarray(sound);
+        // With checksums of another version, every part comes this way.
+        release(bytes.buffer);
+      }
       offset += part.size;
     }
   } finally {
