@@ -37,6 +37,29 @@ test('the tiny model', { timeout: 600_000 }, async (t) => {
     ]);
   });
 
+  await t.test('the option classifier takes a classifier or its text, and nothing else', async () => {
+    const { expected, results, refused } = await page.evaluate(async () => {
+      const learning = ai.learn(['a', 'b', '1', '2'].map((text) => ({ text, label: text < 'a' ? 'x' : 'y' })));
+      const learned = await learning;
+      const text = 'I love it';
+      const results = [];
+      for (const classifier of [learned, await ai.classifier(learned.export()), new Proxy(learned, {}), learned.export()]) {
+        results.push(
+          await ai.emo(text, { classifier }),
+          ...(await ai.emoBatch([text], { classifier })),
+          await ai.ask(text, { classifier }),
+          (await ai.both(text, { classifier, maxTokens: 1 })).emotion,
+        );
+      }
+      const others = [{}, JSON.parse(learned.export()), learning, await ai.session(), 5];
+      const refused = await Promise.all(others.map((classifier) => failure(ai.emo(text, { classifier }))));
+      return { expected: await learned.classify(text), results, refused };
+    });
+    assert.deepEqual(Object.keys(expected.scores).sort(), ['x', 'y']);
+    assert.deepEqual(results.map(({ scores }) => scores), Array(16).fill(expected.scores));
+    for (const { code, message } of refused) assert.match(`${code}: ${message}`, /^invalid_option: The option classifier must/);
+  });
+
   await t.test("100 alternating calls equal a fresh engine's", async () => {
     const calls = Array.from({ length: 100 }, (_, index) =>
       index % 2 ? ['chat', `第${index}个 question`, { seed: index, maxTokens: 4 }] : ['emo', `Review ${index}`],

@@ -54,14 +54,6 @@ export type Task =
   | { learn: readonly Example[] }
   | { prefill: string };
 
-/** A session as the page last saw it, from which any worker can take it up. */
-export interface Checkpoint {
-  id: string;
-  turns: number;
-  /** The session's export. */
-  saved: string;
-}
-
 export interface Table {
   header: string[];
   rows: string[][];
@@ -78,11 +70,18 @@ export interface Methods {
   route(request: string): Route;
   setRules(request: string): void;
   metrics(request: null): Metrics;
-  openSession(request: object): Checkpoint;
-  runInSession(request: { task: Task; options: object; checkpoint: Checkpoint }): {
-    output: unknown;
-    checkpoint: Checkpoint;
-  };
+  openSession(request: object): { id: string; saved: string };
+  /**
+   * Gives nothing if the worker does not have the session with this many turns, and needs its export as `from`.
+   * After a turn, `latest` is the export with that turn's messages alone.
+   */
+  runInSession(request: {
+    task: Task;
+    options: object;
+    id: string;
+    turns: number;
+    from?: string;
+  }): { output: unknown; latest?: string } | undefined;
   closeSession(request: string): void;
   modelSize(request: { builds: Builds; address: ModelAddress }): ModelSize;
   readTable(request: { builds: Builds; file: File }): Table;

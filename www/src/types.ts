@@ -95,6 +95,8 @@ export interface EmoOptions extends CallOptions {
   /** Two or more labels in place of positive and negative. */
   labels?: readonly string[];
   examples?: readonly Example[];
+  /** What `learn()` or `classifier()` gave, or the text of its `export()`. It brings its own labels. */
+  classifier?: Classifier | string;
   system?: string;
 }
 
@@ -225,7 +227,7 @@ export interface Classifier {
 export interface SessionOptions {
   system?: string;
   /** What `export()` gave, here or natively. */
-  from?: string;
+  from?: string | null;
   /** Keep the conversation on the device under this name, and continue it if it is there. */
   store?: string;
   /** What the model still gets of the turns that have left its window. `mix` by default. */

@@ -1,7 +1,7 @@
 /** Checks of what stays on the page or must be sound to reach the engine. The engine checks the rest. */
 import { EmochatError, messageOf, type ErrorCode } from '../errors.js';
 import type { ModelAddress } from '../protocol.js';
-import type { Model, Rules, SourceOptions } from '../types.js';
+import type { Classifier, Model, Rules, SourceOptions } from '../types.js';
 
 function kindOf(value: unknown): string {
   if (value === null || value === undefined || typeof value === 'number') return String(value);
@@ -51,6 +51,14 @@ function copyOfList(value: unknown): unknown {
 /** By shape, since a signal from another frame is no instance of this frame's class. */
 function isSignal(value: unknown): boolean {
   return typeof (value as Partial<AbortSignal> | null)?.throwIfAborted === 'function';
+}
+
+/** By shape, since a UI framework may hand back a proxy. Null is absent, as the engine has it for every option. */
+export function classifierText(classifier: Classifier | string | null | undefined): string | undefined {
+  if (classifier === undefined || classifier === null || typeof classifier === 'string') return classifier ?? undefined;
+  const isClassifier = typeof classifier.classify === 'function' && typeof classifier.export === 'function';
+  checkOption('classifier', classifier, 'what learn() or classifier() resolves to, or its exported text', isClassifier);
+  return classifier.export();
 }
 
 export function rulesText(rules: Rules): string {

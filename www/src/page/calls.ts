@@ -1,60 +1,57 @@
 /** Turns a call's options into what the worker takes and what stays on the page. */
-import type { BatchOptions, BothOptions, Reply, TurnOptions } from '../types.js';
-import { checkOptions } from './arguments.js';
+import { EmochatError } from '../errors.js';
+import type { BatchOptions, BothOptions } from '../types.js';
+import { abortable } from './abortable.js';
+import { checkOptions, classifierText } from './arguments.js';
 import type { Listeners } from './connection.js';
+
+/** A timer that is set for longer fires at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export type AnyOptions = BothOptions & BatchOptions;
 
-export function splitOptions(given: AnyOptions | undefined): { options: object; listeners: Listeners } {
-  const { signal, onText, onEmotion, onProgress, ...options } = checkOptions(given);
+export interface Call {
+  /** For the engine. */
+  options: object;
+  listeners: Listeners;
+  /** Waits for `work`, unless the call is aborted or its deadline passes first. */
+  waitFor(work: Promise<unknown>): Promise<unknown>;
+}
+
+/** The call's deadline counts from here. */
+export function startCall(given: AnyOptions | undefined): Call {
+  const started = performance.now();
+  const { signal, onText, onEmotion, onProgress, classifier, deadlineMs, ...rest } = checkOptions(given);
   const onUpdate: Listeners['onUpdate'] = (update) => {
     if (update.type === 'text') onText?.(update.text);
     if (update.type === 'emotion') onEmotion?.(update.emotion);
     if (update.type === 'progress') onProgress?.({ done: update.done, total: update.total });
   };
-  // The engine can retry a bad reply only while none of it has been seen.
-  return { options: onText ? { ...options, stream: true } : options, listeners: { signal, onUpdate } };
-}
+  // Any other value reaches the engine as it is, to be refused there.
+  const hasDeadline = typeof deadlineMs === 'number' && deadlineMs >= 0 && deadlineMs <= MAX_TIMER_MS;
+  const msLeft = (): number | undefined =>
+    hasDeadline ? Math.max(0, started + deadlineMs - performance.now()) : deadlineMs;
 
-/** A reply in pieces. It starts at the first `next()`, and stops when the reader leaves. */
-export async function* streamOf(
-  chat: (options: TurnOptions) => Promise<Reply>,
-  given?: TurnOptions,
-): AsyncGenerator<string, Reply> {
-  const { signal, onText, ...options } = checkOptions(given);
-  signal?.throwIfAborted();
-  const reader = new AbortController();
-  const abort = (): void => reader.abort(signal?.reason);
-  signal?.addEventListener('abort', abort);
-
-  const pieces: string[] = [];
-  let settled = false;
-  let wake: (() => void) | undefined;
-  const reply = chat({
-    ...options,
-    signal: reader.signal,
-    onText(piece) {
-      onText?.(piece);
-      pieces.push(piece);
-      wake?.();
+  return {
+    options: {
+      ...rest,
+      classifier: classifierText(classifier),
+      // The engine can retry a bad reply only while none of it has been seen.
+      ...(onText && { stream: true }),
+      // Read as the request is posted, which may be after a wait for earlier turns or for a new worker.
+      get deadlineMs() {
+        return msLeft();
+      },
     },
-  });
-  const settle = (): void => {
-    settled = true;
-    wake?.();
+    listeners: { signal, onUpdate },
+    waitFor(work) {
+      let timer: ReturnType<typeof setTimeout> | undefined;
+      const inTime = new Promise((resolve, reject) => {
+        const message = `The call's deadline of ${deadlineMs} ms passed while it waited for earlier turns.`;
+        if (hasDeadline) timer = setTimeout(() => reject(new EmochatError('deadline_exceeded', message)), msLeft());
+        work.then(resolve, reject);
+      });
+      return abortable(inTime, signal).finally(() => clearTimeout(timer));
+    },
   };
-  reply.then(settle, settle);
-
-  try {
-    for (;;) {
-      signal?.throwIfAborted();
-      const piece = pieces.shift();
-      if (piece !== undefined) yield piece;
-      else if (settled) return await reply;
-      else await new Promise<void>((resolve) => (wake = resolve));
-    }
-  } finally {
-    signal?.removeEventListener('abort', abort);
-    reader.abort();
-  }
 }

@@ -1,9 +1,10 @@
 import { EmochatError } from '../errors.js';
 import type { Task } from '../protocol.js';
 import type { ChatOptions, Classifier, Emochat, Example, Reply, Warning } from '../types.js';
-import { checkList, checkText, rulesText } from './arguments.js';
-import { splitOptions, streamOf, type AnyOptions } from './calls.js';
+import { checkList, checkOptions, checkText, rulesText } from './arguments.js';
+import { startCall, type AnyOptions } from './calls.js';
 import { openSession } from './session.js';
+import { startStream } from './stream.js';
 import type { Supervisor } from './supervisor.js';
 
 interface Learned {
@@ -14,9 +15,9 @@ interface Learned {
 
 /** The object that `load` gives. Its methods can be passed around alone, and never throw but by rejecting. */
 export function modelOf(supervisor: Supervisor, onWarning?: (warning: Warning) => void): Emochat {
-  function run<Output>(task: Task, given?: AnyOptions, fixed?: object): Promise<Output> {
-    const { options, listeners } = splitOptions(given);
-    return supervisor.request('run', { task, options: { ...options, ...fixed } }, listeners) as Promise<Output>;
+  function run<Output>(task: Task, given?: AnyOptions, fixed?: AnyOptions): Promise<Output> {
+    const { options, listeners } = startCall({ ...checkOptions(given), ...fixed });
+    return supervisor.request('run', { task, options }, listeners) as Promise<Output>;
   }
 
   function classifierOf({ classifier, labels, accuracy }: Learned): Classifier {
@@ -42,7 +43,10 @@ export function modelOf(supervisor: Supervisor, onWarning?: (warning: Warning) =
     emo: async (text, options) => run({ emo: checkText(text) }, options),
     emoBatch: async (texts, options) => run({ emoBatch: checkList(texts, 'texts', checkText) }, options),
     chat,
-    stream: (text, options) => streamOf((each) => chat(text, each), options),
+    // With no place in a conversation to hold, it starts only at the first `next()`.
+    async *stream(text, options) {
+      return yield* startStream(async (each) => ({ reply: await chat(text, each) }), options);
+    },
     route: async (text) => supervisor.request('route', checkText(text)),
     ask: async (text, options) => run({ ask: checkText(text) }, options),
     both: async (text, options) => run({ both: checkText(text) }, options),

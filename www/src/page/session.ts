@@ -1,61 +1,84 @@
-import { EmochatError, messageOf } from '../errors.js';
-import { readSession, writeSession } from '../storage/sessions.js';
+/** The object that `session` gives: its calls run in order, and a turn is kept or dropped whole. */
+import { EmochatError, isFailure } from '../errors.js';
 import type { Reply, Session, SessionOptions, TurnOptions, Warning } from '../types.js';
-import { abortable } from './abortable.js';
 import { checkOption, checkOptions, checkText } from './arguments.js';
-import { splitOptions, streamOf } from './calls.js';
+import { startCall, type Call } from './calls.js';
+import { Conversation } from './conversation.js';
+import { StoredCopy } from './stored-copy.js';
+import { startStream, type WrittenReply } from './stream.js';
 import type { Supervisor } from './supervisor.js';
 
-/**
- * The page keeps the conversation as of its last finished turn, and sends it with each call. So the
- * conversation outlives the worker, and a turn that was aborted just as it finished leaves no trace.
- */
 export async function openSession(
   supervisor: Supervisor,
   given?: SessionOptions,
   onWarning?: (warning: Warning) => void,
 ): Promise<Session> {
-  const { store, ...settings } = checkOptions(given);
+  const { store, from, ...settings } = checkOptions(given);
   checkOption('store', store, 'a name', typeof store === 'string' && store !== '');
-  const stored = store !== undefined && settings.from === undefined ? await readSession(store) : undefined;
-  let checkpoint = await supervisor.request('openSession', stored === undefined ? settings : { from: stored });
-  let earlierTurns: Promise<unknown> = Promise.resolve();
-  const life = new AbortController();
+  const conversation = new Conversation(supervisor, settings);
+  const storedCopy = store === undefined ? undefined : new StoredCopy(store, conversation, onWarning);
+  // Null is what a caller's own storage gives when it has no export.
+  await (storedCopy ?? conversation).open(from ?? undefined);
 
-  async function save(): Promise<void> {
-    if (store === undefined) return;
-    // A reply is worth more than its copy: the next turn stores the whole conversation again.
-    await writeSession(store, checkpoint.saved).catch((thrown: unknown) =>
-      onWarning?.({ code: 'storage_failed', message: messageOf(thrown) }),
-    );
+  const life = new AbortController();
+  let earlierTurns: Promise<unknown> = Promise.resolve();
+  let keepLatestTurn: (() => Promise<void>) | undefined;
+
+  /** Until it is kept, a turn is not stored, and an abort undoes it: a stream's reader may be far behind. */
+  async function write(text: string, call: Call): Promise<WrittenReply> {
+    const { signal } = call.listeners;
+    const before = conversation.saved;
+    const reply = (await conversation.run({ chat: text }, call)) as Reply;
+    const drop = (): void => void (conversation.saved = before);
+    if (signal?.aborted) drop();
+    signal?.throwIfAborted();
+    signal?.addEventListener('abort', drop);
+    let saving: Promise<void> | undefined;
+    keepLatestTurn = async () => {
+      signal?.removeEventListener('abort', drop);
+      await (saving ??= signal?.aborted ? undefined : storedCopy?.save());
+    };
+    return { reply, keep: keepLatestTurn };
   }
 
-  async function chat(text: string, turnOptions?: TurnOptions): Promise<Reply> {
-    const task = { chat: checkText(text) };
-    const { options, listeners } = splitOptions(turnOptions);
+  /** Never fails: what is wrong with the store is told when the turn is saved. */
+  async function prepareTurn(): Promise<void> {
+    await keepLatestTurn?.().catch(() => undefined);
+    await storedCopy?.merge().catch(() => undefined);
+  }
+
+  async function queueTurn(text: string, options?: TurnOptions): Promise<WrittenReply> {
+    checkText(text);
+    const call = startCall(options);
     life.signal.throwIfAborted();
-    const turn = abortable(earlierTurns, listeners.signal).then(async () => {
-      const result = await supervisor.request('runInSession', { task, options, checkpoint }, listeners);
-      checkpoint = result.checkpoint;
-      await save();
-      return result.output as Reply;
-    });
-    earlierTurns = Promise.allSettled([earlierTurns, turn]).then(() => undefined);
+    let preparing: Promise<void> | undefined;
+    const turn = call
+      .waitFor(earlierTurns)
+      .then(() => call.waitFor((preparing = prepareTurn())))
+      .then(() => write(text, call));
+    earlierTurns = Promise.allSettled([earlierTurns, turn]).then(() => preparing);
     return turn;
   }
 
-  if (stored === undefined) await save();
   return {
-    chat,
-    stream: (text, options) => streamOf((each) => chat(text, each), options),
-    async prefill(draft, prefillOptions) {
-      const task = { prefill: checkText(draft, 'The draft') };
-      const { options, listeners } = splitOptions(prefillOptions);
-      await abortable(earlierTurns, listeners.signal);
-      life.signal.throwIfAborted();
-      await supervisor.request('runInSession', { task, options, checkpoint }, listeners);
+    async chat(text, options) {
+      const { reply, keep } = await queueTurn(text, options);
+      options?.signal?.throwIfAborted();
+      await keep?.();
+      return reply;
     },
-    export: () => earlierTurns.then(() => checkpoint.saved),
+    stream: (text, options) => startStream((each) => queueTurn(text, each), options),
+    async prefill(draft, options) {
+      const task = { prefill: checkText(draft, 'The draft') };
+      const call = startCall(options);
+      await call.waitFor(earlierTurns);
+      life.signal.throwIfAborted();
+      await conversation.run(task, call).catch((thrown: unknown) => {
+        // Taking in another tab's turns ends the worker's copy, and the work on a draft with it.
+        if (life.signal.aborted || !isFailure(thrown) || thrown.code !== 'unknown_session') throw thrown;
+      });
+    },
+    export: () => earlierTurns.then(() => conversation.export()),
     async close() {
       life.abort(
         new EmochatError(
@@ -64,7 +87,8 @@ export async function openSession(
         ),
       );
       await earlierTurns;
-      await supervisor.requestIfRunning('closeSession', checkpoint.id);
+      await keepLatestTurn?.().catch(() => undefined);
+      await conversation.close();
     },
   };
 }

@@ -40,8 +40,22 @@ export async function readSession(id: string): Promise<string | undefined> {
   return ((await transact('readonly', (store) => store.get(id))) as Row | undefined)?.saved;
 }
 
-export async function writeSession(id: string, saved: string): Promise<void> {
-  await transact('readwrite', (store) => store.put({ id, updated: Date.now(), saved } satisfies Row));
+/** Writes only if `mayReplace` accepts what is stored. No other tab can write between the two. */
+export async function replaceSession(
+  id: string,
+  saved: string,
+  mayReplace: (stored: string | undefined) => boolean,
+): Promise<boolean> {
+  let written = false;
+  await transact('readwrite', (store) => {
+    const reading = store.get(id);
+    reading.onsuccess = () => {
+      written = mayReplace((reading.result as Row | undefined)?.saved);
+      if (written) store.put({ id, updated: Date.now(), saved } satisfies Row);
+    };
+    return reading;
+  });
+  return written;
 }
 
 export async function removeSession(id: string): Promise<void> {

@@ -1,45 +1,43 @@
-import type { Checkpoint, RequestOf, ResultOf } from '../protocol.js';
+import type { RequestOf, ResultOf } from '../protocol.js';
 import type { Caller, Runner } from './runner.js';
 
-/** Keeps the engine's sessions in step with the page's checkpoints. */
+/** Keeps the engine's sessions in step with the page's conversations. */
 export class Sessions {
   /** Finished turns of each open session. */
   readonly #turns = new Map<string, number>();
 
   constructor(private readonly runner: Runner) {}
 
-  open(options: object): Checkpoint {
+  open(options: object): ResultOf<'openSession'> {
     // Random, so that it cannot meet the id of a session from before a crash.
     const id = this.runner.runtime.openSession({
       ...options,
       id: crypto.getRandomValues(new Uint32Array(3)).join('-'),
     });
     this.runner.wake();
-    return this.#checkpoint(id, 0);
+    const saved = this.runner.runtime.exportSession(id, 0);
+    this.#turns.set(id, (JSON.parse(saved) as { messages: unknown[] }).messages.length / 2);
+    return { id, saved };
   }
 
   async run(
-    { task, options, checkpoint }: RequestOf<'runInSession'>,
+    { task, options, id, turns, from }: RequestOf<'runInSession'>,
     caller: Caller,
   ): Promise<ResultOf<'runInSession'>> {
-    const { id, turns, saved } = checkpoint;
     if (this.#turns.get(id) !== turns) {
+      if (from === undefined) return undefined;
       this.close(id);
-      this.runner.runtime.openSession({ id, from: saved });
+      this.runner.runtime.openSession({ id, from });
       this.#turns.set(id, turns);
     }
     const output = await this.runner.run(task, { ...options, session: id }, caller);
-    const finishedTurn = 'chat' in task && !caller.signal.aborted;
-    return { output, checkpoint: finishedTurn ? this.#checkpoint(id, turns + 1) : checkpoint };
+    if (!('chat' in task) || caller.signal.aborted) return { output };
+    this.#turns.set(id, turns + 1);
+    return { output, latest: this.runner.runtime.exportSession(id, turns) };
   }
 
   close(id: string): void {
     if (this.#turns.delete(id)) this.runner.runtime.closeSession(id);
     this.runner.wake();
-  }
-
-  #checkpoint(id: string, turns: number): Checkpoint {
-    this.#turns.set(id, turns);
-    return { id, turns, saved: this.runner.runtime.exportSession(id, 0) };
   }
 }

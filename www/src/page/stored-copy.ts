@@ -1,0 +1,70 @@
+/** A conversation's copy in the store, which other sessions, in this tab or another, may write too. */
+import { messageOf } from '../errors.js';
+import { readSession, replaceSession } from '../storage/sessions.js';
+import type { Message, Warning } from '../types.js';
+import { parseExport, type Conversation } from './conversation.js';
+
+export class StoredCopy {
+  readonly #name: string;
+  readonly #conversation: Conversation;
+  readonly #onWarning?: (warning: Warning) => void;
+  /** What the store held when this session last read or wrote it. */
+  #seen?: string;
+  /** True from opening with `from` until the first write. */
+  #overwrites = false;
+  #deleted = false;
+
+  constructor(name: string, conversation: Conversation, onWarning?: (warning: Warning) => void) {
+    this.#name = name;
+    this.#conversation = conversation;
+    this.#onWarning = onWarning;
+  }
+
+  /** Opens the conversation from `from`, which replaces what is stored, or else from the store. */
+  async open(from?: string): Promise<void> {
+    this.#overwrites = from !== undefined;
+    if (!this.#overwrites) this.#seen = await readSession(this.#name);
+    await this.#conversation.open(from ?? this.#seen);
+    await this.save();
+  }
+
+  /** Takes in the turns that others have stored. This session's unsaved turns follow them. */
+  async merge(): Promise<void> {
+    if (this.#deleted || this.#overwrites) return;
+    const stored = await readSession(this.#name);
+    if (stored === this.#seen) return;
+    const known = this.#seen === undefined ? [] : parseExport(this.#seen).messages;
+    const theirs = stored === undefined ? undefined : parseExport(stored);
+    if (!theirs || !startsWith(theirs.messages, known)) {
+      this.#deleted = true;
+      const message = `The stored conversation "${this.#name}" was deleted or replaced, so this session goes on without being stored. To store it again, pass its export() as \`from\` to session().`;
+      return this.#onWarning?.({ code: 'session_deleted', message });
+    }
+    const unsaved = this.#conversation.saved.messages.slice(known.length);
+    await this.#conversation.open(JSON.stringify({ ...theirs, messages: [...theirs.messages, ...unsaved] }));
+    this.#seen = stored;
+  }
+
+  /** A reply is worth more than its copy, so a failure is a warning, and the next turn stores both. */
+  async save(): Promise<void> {
+    try {
+      while (!this.#deleted && !(await this.#write())) await this.merge();
+    } catch (thrown) {
+      this.#onWarning?.({ code: 'storage_failed', message: messageOf(thrown) });
+    }
+  }
+
+  /** False if the store has changed since this session saw it. */
+  async #write(): Promise<boolean> {
+    const saved = this.#conversation.export();
+    if (saved === this.#seen) return true;
+    if (!(await replaceSession(this.#name, saved, (stored) => this.#overwrites || stored === this.#seen))) return false;
+    this.#seen = saved;
+    this.#overwrites = false;
+    return true;
+  }
+}
+
+function startsWith(messages: Message[], start: Message[]): boolean {
+  return start.every(({ content }, index) => content === messages[index]?.content);
+}
