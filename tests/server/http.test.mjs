@@ -53,6 +53,26 @@ test('bad requests get JSON errors that name the cause', async (t) => {
   assert.equal(typeof (await server.post('/emo', { text: 'Still here', labels: null })).latency_ms, 'number');
 });
 
+test("OpenAI's route honours the penalties and top_k", async (t) => {
+  const server = await serverFor(t, 'tiny');
+  const common = { seed: 1, max_tokens: 24 };
+  const complete = (options) =>
+    server.send('/v1/chat/completions', { messages: [{ role: 'user', content: 'Hi' }], ...common, ...options });
+  const content = async (options) => (await (await complete(options)).json()).choices[0].message.content;
+  const plain = await content({});
+  for (const options of [{ top_k: 1 }, { presence_penalty: -2 }, { frequency_penalty: -2 }]) {
+    const reply = await content(options);
+    assert.notEqual(reply, plain, JSON.stringify(options));
+    assert.equal(reply, (await server.post('/chat', { text: 'Hi', ...common, ...options })).reply);
+  }
+  for (const top_k of [0, -1, null]) assert.equal(await content({ top_k }), plain);
+  for (const [options, cause] of [[{ presence_penalty: 2.5 }, /presence/], [{ frequency_penalty: -3 }, /frequency/]]) {
+    const [status, code, message] = await failure(await complete(options));
+    assert.deepEqual([status, code], [400, 'invalid_option']);
+    assert.match(message, cause);
+  }
+});
+
 test('a body over the limit is refused, with or without a length', async (t) => {
   const server = await serverFor(t, 'tiny');
   assert.equal(await headersOnly(server, 'POST', '/emo', { 'content-length': 2 ** 30 }), 413);

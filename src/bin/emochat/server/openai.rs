@@ -105,10 +105,17 @@ fn read_request(mut fields: Fields) -> Result<(String, CallOptions)> {
     if let Some(stop) = fields.0.get_mut("stop").filter(|stop| stop.is_string()) {
         *stop = json!([stop.take()]);
     }
+    // Clients of other servers send 0 or -1 when they have no limit of their own.
+    if fields.0.get("top_k").and_then(Value::as_i64).is_some_and(|top_k| top_k < 1) {
+        fields.0.remove("top_k");
+    }
     let ours = [
         "max_tokens",
         "temperature",
         "top_p",
+        "top_k",
+        "presence_penalty",
+        "frequency_penalty",
         "seed",
         "stop",
         "session",
@@ -135,7 +142,7 @@ fn read_request(mut fields: Fields) -> Result<(String, CallOptions)> {
     Ok((last.content.into_text(), options))
 }
 
-/// Hints such as `user` or `frequency_penalty` are ignored. These would promise another kind of answer.
+/// Hints such as `user` or `metadata` are ignored. These would promise another kind of answer.
 fn refuse_what_cannot_be_honoured(Fields(fields): &Fields) -> Result<()> {
     let harmless = [
         ("n", json!(1)),
