@@ -1,6 +1,6 @@
 import { ChatBox, type ChatHooks } from '../src/elements/chat-box.js';
 import { element } from '../src/elements/dom.js';
-import type { Turn } from '../src/elements/turn.js';
+import type { TurnView } from '../src/elements/turn-view.js';
 import { WORDS } from '../src/elements/words.js';
 import type { Emochat } from '../src/index.js';
 import { find, translate, type Setting } from './page.js';
@@ -40,7 +40,7 @@ export class ChatView {
     return button;
   }
 
-  async #showRoute(engine: Emochat, text: string, turn: Turn): Promise<string | undefined> {
+  async #showRoute(engine: Emochat, text: string, turn: TurnView): Promise<string | undefined> {
     const { route, routes, reasons } = this.#words;
     const { task, reason } = await engine.route(text);
     const why = reasons[reason] ?? reason;

@@ -5,7 +5,7 @@ import { element, part } from './dom.js';
 import type { EngineLoader } from './engine-loader.js';
 import { Labeller } from './labeller.js';
 import { explain, logProblem } from './problems.js';
-import { Turn } from './turn.js';
+import { TurnView } from './turn-view.js';
 import type { Words } from './words.js';
 
 /** A reader this near the end of the log is following it, and is kept there. */
@@ -14,12 +14,12 @@ const FOLLOW_WITHIN_PX = 48;
 export interface ChatHooks {
   system?(): string | undefined;
   /** Runs before the model replies. A text that it returns is shown in place of a reply. */
-  screen?(engine: Emochat, text: string, turn: Turn): Promise<string | undefined>;
+  screen?(engine: Emochat, text: string, turn: TurnView): Promise<string | undefined>;
   onEmotion?(emotion: Emotion): void;
   onReply?(reply: Reply): void;
 }
 
-interface Source {
+interface Backend {
   loader: EngineLoader;
   words: Words;
   labeller: Labeller;
@@ -39,7 +39,7 @@ export class ChatBox {
   readonly root = element('div', { class: 'emo-chat' }, this.#log, this.composer.root, this.#announcer);
   readonly #greeting: Node;
   readonly #hooks: ChatHooks;
-  #source: Source | undefined;
+  #source: Backend | undefined;
   #memory: ChatMemory | undefined;
   #running: AbortController | undefined;
 
@@ -63,7 +63,7 @@ export class ChatBox {
     const { words } = this.#source;
     const memory = this.#currentMemory();
     const running = new AbortController();
-    const turn = new Turn(text, words);
+    const turn = new TurnView(text, words);
     this.#setRunning(running);
     this.#greeting.parentNode?.removeChild(this.#greeting);
     this.#log.append(turn.root);
@@ -98,7 +98,7 @@ export class ChatBox {
     this.#announcer.textContent = '';
   }
 
-  async #answer(text: string, turn: Turn, source: Source, memory: ChatMemory, signal: AbortSignal): Promise<void> {
+  async #answer(text: string, turn: TurnView, source: Backend, memory: ChatMemory, signal: AbortSignal): Promise<void> {
     const { loader, words } = source;
     await this.#label(text, turn, source, signal);
     const refusal = await loader.withEngine(async (engine) => this.#hooks.screen?.(engine, text, turn), signal);
@@ -123,7 +123,7 @@ export class ChatBox {
   }
 
   /** A message that gets no label still gets its reply. */
-  async #label(text: string, turn: Turn, { loader, labeller }: Source, signal: AbortSignal): Promise<void> {
+  async #label(text: string, turn: TurnView, { loader, labeller }: Backend, signal: AbortSignal): Promise<void> {
     try {
       const emotion = await loader.withEngine((engine) => labeller.label(engine, text, signal), signal);
       this.#following(() => turn.setEmotion(emotion));

@@ -7,7 +7,7 @@ import { refuseImpostor } from './download.js';
 import { Meter } from './meter.js';
 import { nextTask, warn } from './port.js';
 import { Runner, type Caller } from './runner.js';
-import { openSource, type Source } from './source.js';
+import { openSource, type ModelSource } from './source.js';
 
 /** Calls get in between two pushes. */
 const PUSH_BYTES = 1 << 20;
@@ -53,7 +53,7 @@ export async function load(setup: Setup, { update }: Caller, onRunner: (runner: 
   }
 }
 
-async function feed(runner: Runner, { label, bytes }: Source, meter: Meter, onEmoReady: () => void): Promise<void> {
+async function feed(runner: Runner, { label, bytes }: ModelSource, meter: Meter, onEmoReady: () => void): Promise<void> {
   function naming<T>(act: () => T): T {
     try {
       return act();

@@ -8,7 +8,7 @@ export interface Caller {
   update: (update: Update) => void;
 }
 
-interface Job {
+interface PendingCall {
   update: Caller['update'];
   resolve(output: unknown): void;
   reject(failure: unknown): void;
@@ -16,7 +16,7 @@ interface Job {
 
 /** Steps the engine while it has work, and lets messages in between steps. */
 export class Runner {
-  readonly #jobs = new Map<number, Job>();
+  readonly #calls = new Map<number, PendingCall>();
   #stepping = false;
   #timer?: number;
   #loadFailure?: Failure;
@@ -26,7 +26,7 @@ export class Runner {
   run(task: Task, options: object, { signal, update }: Caller): Promise<unknown> {
     return new Promise((resolve, reject) => {
       const id = this.runtime.submit(task, options);
-      this.#jobs.set(id, { update, resolve, reject });
+      this.#calls.set(id, { update, resolve, reject });
       signal.addEventListener('abort', () => {
         this.runtime.cancel(id);
         this.#take(id)?.resolve(undefined);
@@ -58,19 +58,19 @@ export class Runner {
     this.#stepping = false;
     if (wait !== undefined) this.#timer = setTimeout(() => this.wake(), Math.ceil(wait));
     // A call is waiting for layers. Ending this worker lets the next call take up the download.
-    else if (this.#loadFailure && this.#jobs.size > 0) post({ type: 'fatal', failure: this.#loadFailure });
+    else if (this.#loadFailure && this.#calls.size > 0) post({ type: 'fatal', failure: this.#loadFailure });
   }
 
-  #take(id: number): Job | undefined {
-    const job = this.#jobs.get(id);
-    this.#jobs.delete(id);
-    return job;
+  #take(id: number): PendingCall | undefined {
+    const call = this.#calls.get(id);
+    this.#calls.delete(id);
+    return call;
   }
 
   #deliver(event: EngineEvent): void {
     if (event.type === 'done') this.#take(event.id)?.resolve(event.output);
     else if (event.type === 'failed') this.#take(event.id)?.reject(event.error);
     else if (event.type === 'warning') warn(event.code, event.message);
-    else this.#jobs.get(event.id)?.update(event);
+    else this.#calls.get(event.id)?.update(event);
   }
 }

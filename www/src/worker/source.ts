@@ -18,7 +18,7 @@ interface Remote {
   id: string;
 }
 
-export interface Source {
+export interface ModelSource {
   /** For messages. */
   label: string;
   /** 0 while unknown. */
@@ -73,7 +73,7 @@ export async function openSource(
   { address, cache: caching, revalidate }: Setup,
   meter: Meter,
   core: Promise<unknown>,
-): Promise<Source> {
+): Promise<ModelSource> {
   const remote = await locate(address, core);
   if (remote instanceof Blob) {
     const label = remote instanceof File ? remote.name : 'The file';

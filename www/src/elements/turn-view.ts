@@ -4,7 +4,7 @@ import { moodPill } from './mood.js';
 import type { Words } from './words.js';
 
 /** One message in the log, with its label and the reply as they arrive. */
-export class Turn {
+export class TurnView {
   /** The line under the message, which holds its label. */
   readonly tags = element('div', { class: 'emo-tags' });
   readonly root: HTMLElement;
