@@ -27,11 +27,12 @@ native() { cargo test --locked --release; }
 arm() { scripts/test-arm.sh; }
 server() { node_tests tests/server/*.test.mjs; }
 browser() { node_tests tests/browser/*.test.mjs; }
+docs() { node_tests tests/docs/*.test.mjs; }
 soak() { node tests/soak/soak.mjs --minutes 0.1 --model tiny; }
 # Only when asked for, as it compiles the project four more times.
 install() { node_tests tests/install/*.test.mjs; }
 
-(($# > 0)) || set -- lint models native arm server browser soak
+(($# > 0)) || set -- lint models native arm server browser docs soak
 for stage in "$@"; do
   echo "== $stage (at $SECONDS s)"
   "$stage"

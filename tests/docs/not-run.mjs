@@ -1,0 +1,18 @@
+// All that the manual shows and no test runs, with the reasons.
+
+/**
+ * Lines of `sh` snippets, by how they begin. The rest of such a snippet still runs.
+ * @type {Record<string, string>}
+ */
+export const COMMANDS = {
+  './build.sh test': 'It runs this test.',
+  './build.sh demo': 'It packs the full-size model, which takes minutes, and serves until it is stopped.',
+  './build.sh bench': 'It downloads gigabytes of other engines and measures for many minutes.',
+  './build.sh soak': 'It lasts half an hour. The soak stage runs the same program for seconds.',
+};
+
+/**
+ * Whole snippets, by their language: for what only another product can read, such as a host's configuration.
+ * @type {Record<string, string>}
+ */
+export const KINDS = {};
