@@ -5,7 +5,7 @@ import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
-const BUILDS = ['simd128', 'relaxed', 'simd128-threads', 'relaxed-threads'];
+const MODULES = ['simd128', 'relaxed', 'simd128-threads', 'relaxed-threads', 'tables'];
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 await rm('pkg', { recursive: true, force: true });
@@ -16,9 +16,9 @@ await build({
   entryPoints: { index: 'www/src/index.ts', elements: 'www/src/elements/index.ts' },
   plugins: [shareIndex()],
 });
-// Bundlers copy the worker as a plain file, so it must import nothing.
-await build({ ...common, entryPoints: { worker: 'www/src/worker/main.ts' } });
-await Promise.all(BUILDS.map((name) => copyFile(`www/wasm/${name}.wasm`, `pkg/${name}.wasm`)));
+// Bundlers copy the worker as a plain file, so it must import nothing, and they do not minify it.
+await build({ ...common, minify: true, entryPoints: { worker: 'www/src/worker/main.ts' } });
+await Promise.all(MODULES.map((name) => copyFile(`www/wasm/${name}.wasm`, `pkg/${name}.wasm`)));
 
 const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
 execFileSync(process.execPath, [tsc, '--project', 'www/src/tsconfig.package.json'], { stdio: 'inherit' });

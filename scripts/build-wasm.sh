@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the four wasm files and their one glue module into www/wasm.
+# Builds into www/wasm the engine's four wasm files and their one glue module, and the tables' module.
 set -euo pipefail
 source "$(dirname "$0")/env.sh"
 out=www/wasm
@@ -17,6 +17,12 @@ for crate in candle-{nn,transformers}; do
   lazy+=(--config "profile.wasm.package.$crate.hint-mostly-unused=true")
 done
 
+# bind CRATE FLAGS...
+bind() {
+  wasm-bindgen --target web --omit-default-module-path --remove-name-section --remove-producers-section \
+    "${@:2}" "$TARGET/wasm32-unknown-unknown/wasm/$1.wasm"
+}
+
 mkdir -p "$out"
 for simd in simd128 relaxed; do
   # These flags reach only our own crate, so both builds share the compiled dependencies.
@@ -25,9 +31,18 @@ for simd in simd128 relaxed; do
   [[ $simd == simd128 ]] || flags+=(-Ctarget-feature=+relaxed-simd)
   cargo rustc --locked --lib --crate-type cdylib --profile wasm --target wasm32-unknown-unknown \
     -Zbuild-std=std,panic_abort "${lazy[@]}" -- "${flags[@]}"
-  wasm-bindgen --target web --omit-default-module-path --remove-name-section --remove-producers-section \
-    --out-dir "$work/$simd" "$TARGET/wasm32-unknown-unknown/wasm/emochat.wasm"
+  bind emochat --out-dir "$work/$simd"
   node scripts/finish-wasm.mjs "$work/$simd/emochat_bg.wasm" "$out/$simd"
 done
 cmp "$work"/{simd128,relaxed}/emochat.js
 cp "$work"/simd128/emochat.{js,d.ts} "$out"
+
+# The tables need no threads, so they take the toolchain's own std.
+unset CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS
+for crate in calamine js-sys rust_xlsxwriter; do
+  lazy+=(--config "profile.wasm.package.$crate.hint-mostly-unused=true")
+done
+cargo build --locked --package emochat-tables --profile wasm --target wasm32-unknown-unknown "${lazy[@]}"
+bind emochat_tables --out-dir "$work/tables" --out-name tables
+cp "$work"/tables/tables.{js,d.ts} "$out"
+cp "$work/tables/tables_bg.wasm" "$out/tables.wasm"

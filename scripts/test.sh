@@ -31,6 +31,8 @@ docs() { node_tests tests/docs/*.test.mjs; }
 soak() { node tests/soak/soak.mjs --minutes 0.1 --model tiny; }
 # Only when asked for, as it compiles the project four more times.
 install() { node_tests tests/install/*.test.mjs; }
+# Only when asked for, as it needs LibreOffice: apt-get install libreoffice-calc-nogui
+spreadsheet() { node_tests tests/spreadsheet/*.test.mjs; }
 
 (($# > 0)) || set -- lint models native arm server browser docs soak
 for stage in "$@"; do

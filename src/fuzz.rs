@@ -2,7 +2,7 @@
 
 use crate::message::{Message, Role};
 use crate::model::manifest::Manifest;
-use crate::table::{Hints, Table};
+use crate::table::{Hints, Plan, Table, Writer};
 use crate::text::{ReplyText, Template};
 use crate::{CallOptions, Engine, Options, Output, Router, SessionOptions, Task};
 use std::cell::RefCell;
@@ -32,8 +32,7 @@ pub fn feed(reader: &str, bytes: &[u8]) -> bool {
         "session" => ENGINE.with_borrow_mut(|engine| session(engine, &text)),
         "classifier" => ENGINE.with_borrow_mut(|engine| classifier(engine, &text)),
         "table" => {
-            let read = |name| Table::read(bytes, name, &Hints::default()).is_ok();
-            ["a.csv", "a.tsv", "a.jsonl", "a.txt"].map(read).contains(&true)
+            ["a.csv", "a.tsv", "a.json", "a.txt"].map(|name| table(bytes, name)).contains(&true)
         }
         "template" => Template::new(Some(&text), "<s>".into(), "</s>".into())
             .render(&[Message::new(Role::User, "Hi"), Message::new(Role::Assistant, "你好")])
@@ -41,6 +40,22 @@ pub fn feed(reader: &str, bytes: &[u8]) -> bool {
         "stops" => stops(bytes),
         _ => panic!("no reader is called {reader}"),
     }
+}
+
+fn table(bytes: &[u8], name: &str) -> bool {
+    let Ok(table) = Table::read(bytes.to_vec(), name, &Hints::default()) else { return false };
+    let plan = Plan {
+        layout: table.layout,
+        columns: &crate::table::RESULT_COLUMNS,
+        replaces: table.earlier_results(),
+        labels: &[],
+        is_file: true,
+        byte_order_mark: false,
+    };
+    let Ok(mut writer) = Writer::new(&table, plan, std::io::sink()) else { return false };
+    let _ = table.text_column(None);
+    table.rows().all(|row| writer.write(&row, Default::default()).is_ok())
+        && writer.finish().is_ok()
 }
 
 fn session(engine: &mut Engine, text: &str) -> bool {

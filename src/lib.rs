@@ -26,6 +26,7 @@ mod options;
 pub mod pack;
 mod preset;
 mod session;
+#[cfg(not(target_arch = "wasm32"))]
 #[doc(hidden)]
 pub mod table;
 mod task;

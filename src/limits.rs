@@ -41,6 +41,10 @@ pub const GATHER_MS: f64 = 1_000.0;
 /// A file of texts, and its rows times its columns.
 pub const TABLE_BYTES: usize = 256 * MIB;
 pub const TABLE_CELLS: usize = 20_000_000;
+/// The columns of such a file.
+pub const TABLE_COLUMNS: usize = 100_000;
+/// The parts of an .xlsx file, once unpacked.
+pub const WORKBOOK_BYTES: u64 = 1 << 30;
 /// The body of a request to the server, and the time that it may take to arrive.
 pub const BODY_BYTES: usize = 16 * MIB;
 pub const BODY_SECONDS: u64 = 30;

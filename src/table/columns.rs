@@ -1,134 +1,111 @@
 //! Which column holds the texts, and which the labels.
 
-use unicode_normalization::UnicodeNormalization;
+use std::cmp::Reverse;
 
-use super::rows::{Table, invalid};
+use super::cells::Profile;
+use super::names::{Fit, LABEL, Purpose, TEXT, named};
+use super::row::{invalid, listed};
 use crate::Result;
 
-/// What a column is for, and the names that people give it.
-pub(super) struct Purpose {
-    /// The name that wins over all the others.
-    plain: &'static str,
-    names: &'static [&'static str],
+/// Words in the average cell: from here on a column holds more than ids and categories.
+const PHRASES: f64 = 1.5;
+/// From here on it holds more than the names of people and things.
+const SENTENCES: f64 = 3.0;
+
+/// The names of a table's columns, and what is in them.
+pub(super) struct Columns<'a> {
+    pub names: &'a [String],
+    pub profiles: &'a [Profile],
+    pub header_is_doubtful: bool,
 }
 
-#[rustfmt::skip]
-pub(super) const TEXT: Purpose = Purpose {
-    plain: "text",
-    names: &[
-        "text", "review", "comment", "sentence", "message", "content", "body", "feedback", "tweet", "post",
-        "文本", "评论", "评价", "内容", "正文", "留言", "反馈", "句子",
-    ],
-};
-
-pub(super) const LABEL: Purpose = Purpose {
-    plain: "label",
-    names: &[
-        "label",
-        "sentiment",
-        "class",
-        "category",
-        "emotion",
-        "polarity",
-        "target",
-        "标签",
-        "情感",
-        "情绪",
-        "类别",
-    ],
-};
-
-impl Purpose {
-    /// Whether a cell is exactly one of the names.
-    pub fn is_in(&self, cells: &[String]) -> bool {
-        cells.iter().any(|cell| self.knows(&fold(cell)))
-    }
-
-    /// The columns that fit best: by the plain name, else a known name, else one that ends a longer
-    /// name, as in `review_text`, `reviewText` or `用户评论`.
-    pub fn candidates(&self, header: &[String]) -> Vec<usize> {
-        let tests: [&dyn Fn(&str) -> bool; 3] =
-            [&|name| fold(name) == self.plain, &|name| self.knows(&fold(name)), &|name| {
-                self.ends(name)
-            }];
-        tests
-            .into_iter()
-            .map(|test| positions(header, test))
-            .find(|found| !found.is_empty())
-            .unwrap_or_default()
-    }
-
-    fn knows(&self, word: &str) -> bool {
-        self.names.contains(&word.strip_suffix('s').unwrap_or(word)) || self.names.contains(&word)
-    }
-
-    fn ends(&self, name: &str) -> bool {
-        let name = name.trim();
-        let last_word = name.rsplit([' ', '_', '-', '.']).next().unwrap_or(name);
-        let last_hump = &last_word[last_word.rfind(char::is_uppercase).unwrap_or(0)..];
-        let chinese = || self.names.iter().any(|known| !known.is_ascii() && name.ends_with(known));
-        // A sentence that happens to end in "review" is no name, and nor is an uncut row.
-        let is_name = name.len() <= 30
-            && name.split(' ').count() <= 3
-            && !name.contains([',', ';', '\t', '|', '，']);
-        is_name && (self.knows(&fold(last_word)) || self.knows(&fold(last_hump)) || chinese())
-    }
-}
-
-/// The columns called `name`, in any letter case unless one is spelled exactly so.
-pub(super) fn named(header: &[String], name: &str) -> Vec<usize> {
-    let exact = positions(header, &|cell| cell == name);
-    let folded = fold(name);
-    if exact.is_empty() { positions(header, &|cell| fold(cell) == folded) } else { exact }
-}
-
-impl Table {
-    /// The column of texts: the one with this name or number, else the one whose name says so.
-    pub fn text_column(&self, choice: Option<&str>) -> Result<usize> {
-        if self.header.len() == 1 && choice.is_none() && !LABEL.is_in(&self.header) {
+impl Columns<'_> {
+    pub fn text(&self, choice: Option<&str>) -> Result<usize> {
+        if let Some(choice) = choice {
+            return self.chosen(choice);
+        }
+        if self.header_is_doubtful {
+            let first = listed(self.names);
+            return Err(invalid(format!("The row {first} could be a header or data.")));
+        }
+        if self.names.len() == 1 && LABEL.fit(&self.names[0]) < Some(Fit::Known) {
             return Ok(0);
         }
-        self.column(&TEXT, choice)
-    }
-
-    /// The column of known labels, chosen like that of the texts.
-    pub fn label_column(&self, choice: Option<&str>) -> Result<usize> {
-        self.column(&LABEL, choice)
-    }
-
-    fn column(&self, purpose: &Purpose, choice: Option<&str>) -> Result<usize> {
-        let found = choice
-            .map_or_else(|| purpose.candidates(&self.header), |name| named(&self.header, name));
-        let number = choice.and_then(|name| name.parse::<usize>().ok());
-        let (plain, all) = (purpose.plain, 0..self.header.len());
-        match (found.as_slice(), number, choice) {
-            (&[column], ..) => Ok(column),
-            ([], Some(number), _) if (1..=self.header.len()).contains(&number) => Ok(number - 1),
-            ([], _, Some(name)) => {
-                Err(invalid(format!("There is no column {name:?} among {}.", self.list(all))))
+        let usable = || (0..self.names.len()).filter(|&column| !self.profiles[column].is_no_text());
+        let (fit, mut found) = self.best_named(&TEXT, usable());
+        if found.iter().any(|&column| self.profiles[column].words > 0) {
+            found.retain(|&column| self.profiles[column].words > 0);
+        }
+        let mut wordy: Vec<_> =
+            usable().filter(|&column| self.profiles[column].words_per_cell() >= PHRASES).collect();
+        wordy.sort_by_key(|&column| Reverse(self.profiles[column].words));
+        match (found.as_slice(), wordy.first()) {
+            ([], None) => Err(self.none_like(&TEXT)),
+            ([], Some(&first)) => {
+                wordy.retain(|&other| 3 * self.profiles[other].words > self.profiles[first].words);
+                self.only(wordy, "text")
             }
-            ([], ..) => {
-                Err(invalid(format!("No column is named like {plain:?} among {}.", self.list(all))))
+            (&[named], Some(&rival)) if self.casts_doubt(rival, named, fit) => {
+                self.only(vec![rival, named], "text")
             }
-            _ => Err(invalid(format!(
-                "The {plain} could be in any of {}.",
-                self.list(found.into_iter())
-            ))),
+            _ => self.only(found, "text"),
         }
     }
 
-    fn list(&self, columns: impl Iterator<Item = usize>) -> String {
-        let quote = |column: usize| {
-            format!("{:?}", self.header[column].chars().take(40).collect::<String>())
-        };
-        columns.take(40).map(quote).collect::<Vec<_>>().join(", ")
+    pub fn label(&self, choice: Option<&str>) -> Result<usize> {
+        match (choice, self.best_named(&LABEL, 0..self.names.len()).1) {
+            (Some(choice), _) => self.chosen(choice),
+            (None, found) if found.is_empty() => Err(self.none_like(&LABEL)),
+            (None, found) => self.only(found, "label"),
+        }
     }
-}
 
-fn positions(header: &[String], test: &dyn Fn(&str) -> bool) -> Vec<usize> {
-    (0..header.len()).filter(|&column| test(&header[column])).collect()
-}
+    /// Whether a column of sentences outweighs a name that is vague, or that has only single words under it.
+    fn casts_doubt(&self, rival: usize, named: usize, fit: Option<Fit>) -> bool {
+        let (rival, named) = (&self.profiles[rival], &self.profiles[named]);
+        let is_weak = match fit {
+            Some(Fit::Plain) => false,
+            Some(Fit::Ending) => true,
+            _ => named.words_per_cell() < PHRASES,
+        };
+        is_weak && rival.words > named.words && rival.words_per_cell() >= SENTENCES
+    }
 
-fn fold(name: &str) -> String {
-    name.trim().nfkc().flat_map(char::to_lowercase).collect()
+    fn best_named(
+        &self,
+        purpose: &Purpose,
+        among: impl Iterator<Item = usize>,
+    ) -> (Option<Fit>, Vec<usize>) {
+        let fits: Vec<_> =
+            among.filter_map(|column| Some((purpose.fit(&self.names[column])?, column))).collect();
+        let best = fits.iter().map(|&(fit, _)| fit).max();
+        (
+            best,
+            fits.iter().filter(|(fit, _)| Some(*fit) == best).map(|&(_, column)| column).collect(),
+        )
+    }
+
+    fn chosen(&self, choice: &str) -> Result<usize> {
+        match (named(self.names, choice), choice.parse::<usize>()) {
+            (found, _) if !found.is_empty() => self.only(found, "column"),
+            (_, Ok(number)) if (1..=self.names.len()).contains(&number) => Ok(number - 1),
+            _ => {
+                Err(invalid(format!("There is no column {choice:?} among {}.", listed(self.names))))
+            }
+        }
+    }
+
+    fn only(&self, mut found: Vec<usize>, what: &str) -> Result<usize> {
+        if let [column] = found[..] {
+            return Ok(column);
+        }
+        found.sort_unstable();
+        let names = listed(found.iter().map(|&column| &self.names[column]));
+        Err(invalid(format!("The {what} could be any of {names}.")))
+    }
+
+    fn none_like(&self, purpose: &Purpose) -> crate::Error {
+        let (plain, names) = (purpose.plain, listed(self.names));
+        invalid(format!("No column is plainly the {plain} among {names}."))
+    }
 }

@@ -1,174 +1,98 @@
-//! Finds the separator, the quoting and the header row of a CSV or TSV file.
+//! Finds the separator and the quoting of a CSV or TSV file.
 
-use std::collections::BTreeMap;
+use super::cells::is_number;
+use super::format::Hints;
+use super::header;
+use super::names::TEXT;
+use super::row::{Row, sample, usual};
+use super::split::{Dialect, stated_separator};
 
-use super::columns::{self, LABEL, TEXT};
-use super::rows::{Format, Hints, Row, Table};
-use super::split::Dialect;
-use crate::Result;
-
-const SEPARATORS: [u8; 4] = [b'\t', b',', b';', b'|'];
+const SEPARATORS: [u8; 4] = [b',', b'|', b';', b'\t'];
 /// How much of the file's start decides its separator.
 const SAMPLE_BYTES: usize = 256 << 10;
-/// How far down a header may stand.
-const HEADER_ROWS: usize = 30;
 
-pub(super) fn read(text: &str, expected: u8, hints: &Hints) -> Result<Table> {
-    let separator = find_separator(text, expected, hints).map(|found| found.separator);
-    let mut rows = split(text, separator, expected == b'\t')?;
-    drop_empty_last_columns(&mut rows);
-
-    let named = named_header(&rows, hints);
-    // The first row of an unnamed single column may be a text, and labelling a heading loses nothing.
-    let has_heading =
-        separator.is_some() || rows.first().is_some_and(|row| LABEL.is_in(&row.cells));
-    let header_row = named
-        .or_else(|| first_wide_row(&rows).filter(|_| has_heading))
-        .filter(|_| !hints.no_header);
-    let header = match header_row {
-        Some(index) => rows.drain(..=index).next_back().map(|row| row.cells).unwrap_or_default(),
-        None if separator.is_none() => vec!["text".to_owned()],
-        None => {
-            (1..=usual(rows.iter().map(|row| row.cells.len()))).map(|n| n.to_string()).collect()
-        }
-    };
-
-    let separator = separator.unwrap_or(expected);
-    for row in &mut rows {
-        fold_surplus_cells(row, header.len(), separator);
+/// None when the file is a single column. `expected` is the separator that its extension promises.
+pub(super) fn find_separator(text: &str, expected: Option<u8>, hints: &Hints) -> Option<u8> {
+    if let Some((separator, _)) = stated_separator(text) {
+        return Some(separator);
     }
-    let header = header.iter().map(|name| name.trim().to_owned()).collect();
-    Ok(Table {
-        title_rows: header_row.unwrap_or(0),
-        ..Table::new(Format::Delimited(separator), header, rows)
-    })
+    let start = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
+    let merit = |separator: u8| {
+        let rows = sample(Dialect { separator: Some(separator), quoting: true }.split(start));
+        Some((merit(&rows, separator, expected, hints)?, separator))
+    };
+    // A tie goes to the later separator, which is less likely to be there by chance.
+    let best = SEPARATORS.into_iter().filter_map(merit).max_by_key(|&(merit, _)| merit);
+    best.map(|(_, separator)| separator)
 }
 
-/// Whether text of no stated format is a table: its header names a text column, and its rows agree
-/// with that header far better than commas in prose would.
-pub(super) fn has_header(text: &str) -> bool {
-    find_separator(text, b'\t', &Hints::default())
-        .is_some_and(|found| found.names_text && found.agreement > 0.8)
-}
-
-struct Candidate {
+/// If the rows make a credible table: whether it names its text, and how many rows fit its header.
+fn merit(
+    rows: &[Row],
     separator: u8,
-    names_text: bool,
-    /// How many rows are as wide as the header, and their share of the rows from there on.
-    fitting: usize,
-    agreement: f64,
-}
+    expected: Option<u8>,
+    hints: &Hints,
+) -> Option<(bool, usize)> {
+    let header = header::find(rows, hints);
+    let table = &rows[header.index.unwrap_or(0)..];
+    let width = table.first().map(|row| row.cells.len()).filter(|&width| width > 1)?;
+    let fitting = table.iter().filter(|row| row.cells.len() == width).count();
+    let agreement = fitting as f64 / table.len() as f64;
+    let is_regular = agreement > 0.9 && fitting > 1;
+    let has_header = header.index.is_some() && !header.is_doubtful;
 
-/// None when the file is a single column.
-fn find_separator(text: &str, expected: u8, hints: &Hints) -> Option<Candidate> {
-    let sample =
-        &text[..(0..=SAMPLE_BYTES.min(text.len())).rfind(|&end| text.is_char_boundary(end))?];
-    let candidates = SEPARATORS.into_iter().filter_map(|separator| {
-        let rows = split(sample, Some(separator), false).ok()?;
-        let named = named_header(&rows, hints);
-        let table = &rows[named.or_else(|| first_wide_row(&rows))?..];
-        let width = table[0].cells.len();
-        let fitting = table.iter().filter(|row| row.cells.len() == width).count();
-        let agreement = fitting as f64 / table.len() as f64;
-        // Without a known name, only the promised separator or a near-perfect fit makes columns.
-        let credible = named.is_some() || separator == expected || (agreement > 0.9 && fitting > 1);
-        (width > 1 && credible).then_some(Candidate {
-            separator,
-            names_text: named.is_some(),
-            fitting,
-            agreement,
-        })
-    });
-    candidates.max_by_key(|found| (found.names_text, found.fitting, found.separator == expected))
+    // People put a space after a comma, and programs seldom do.
+    let is_spaced = |row: &&Row| row.cells.get(1).is_some_and(|cell| cell.starts_with(' '));
+    let is_prose = separator != b'\t'
+        && hints.column_number() < Some(2)
+        && 2 * table.iter().filter(is_spaced).count() >= fitting;
+    let has_lone_heading = rows[0].cells.len() == 1 && TEXT.is_surely(&rows[0].cells[0]);
+    let is_credible = match expected {
+        None if header.names_text => agreement > 0.8,
+        None => is_regular && (separator == b'\t' || (has_header && !is_prose)),
+        Some(_) if header.names_text => true,
+        Some(_) if has_lone_heading && !has_header => false,
+        Some(_) if is_prose => is_regular && header.has_numbers_below,
+        Some(expected) => is_regular || separator == expected,
+    };
+    is_credible.then_some((header.names_text, fitting))
 }
 
 /// Spreadsheets quote the cells of a TSV file, while most other programs leave `"` as it is. Such a
 /// file is read both ways, and the reading with fewer ragged rows wins.
-fn split(text: &str, separator: Option<u8>, expects_tabs: bool) -> Result<Vec<Row>> {
-    let dialect = Dialect { separator: separator.map(char::from), quoting: true };
-    let quoted = dialect.split(text)?;
-    let is_tsv = separator.map_or(expects_tabs, |separator| separator == b'\t');
-    if !is_tsv || !text.contains('"') {
-        return Ok(quoted.rows);
+pub(super) fn find_quoting(text: &str, separator: Option<u8>, expected: u8) -> Dialect {
+    let quoted = Dialect { separator, quoting: true };
+    if separator.unwrap_or(expected) != b'\t' || !text.contains('"') {
+        return quoted;
     }
-    let plain = Dialect { quoting: false, ..dialect }.split(text)?.rows;
-    let width = usual(quoted.rows.iter().map(|row| row.cells.len()));
-    let ragged = |rows: &[Row]| rows.iter().filter(|row| row.cells.len() != width).count();
-    let quotes_are_text = quoted.loose_quotes || (width > 1 && plain.len() != quoted.rows.len());
-    let is_plain = ragged(&plain) < ragged(&quoted.rows) + usize::from(quotes_are_text);
-    Ok(if is_plain { plain } else { quoted.rows })
+    let plain = Dialect { quoting: false, ..quoted };
+    let width = usual(quoted.split(text).map(|row| row.cells.len()));
+    let tally =
+        |(rows, ragged), row: Row| (rows + 1, ragged + usize::from(row.cells.len() != width));
+    let mut split = quoted.split(text);
+    let (quoted_rows, quoted_ragged) = split.by_ref().fold((0, 0), tally);
+    let (plain_rows, plain_ragged) = plain.split(text).fold((0, 0), tally);
+    let quotes_are_text = split.saw_loose_quote || (width > 1 && plain_rows != quoted_rows);
+    if plain_ragged < quoted_ragged + usize::from(quotes_are_text) { plain } else { quoted }
 }
 
-/// The row that names the text column.
-///
-/// Data can hold such a word too (`comment` as a kind of post). So once a full row has gone by, which
-/// may be a header of unknown names, a row counts only on further evidence.
-fn named_header(rows: &[Row], hints: &Hints) -> Option<usize> {
-    let width = usual(rows.iter().map(span));
-    let mut passed_full_row = false;
-    let mut narrow = None;
-    for (index, row) in rows.iter().enumerate().take(HEADER_ROWS) {
-        let is_named = match &hints.text_column {
-            Some(name) if name.parse::<usize>().is_err() => {
-                !columns::named(&row.cells, name).is_empty()
-            }
-            // Alone on its row, "Great review" is more likely a text than a name.
-            _ if !passed_full_row && span(row) == 1 && row.cells[0].trim().contains(' ') => false,
-            _ if !passed_full_row => !TEXT.candidates(&row.cells).is_empty(),
-            _ => {
-                let after_gap =
-                    row.line > rows[index - 1].line + 1 && !spans_lines(&rows[index - 1]);
-                TEXT.is_in(&row.cells) && (after_gap || LABEL.is_in(&row.cells))
-            }
-        };
-        if is_named && span(row) >= width {
-            return Some(index);
-        }
-        // Narrower than the data: a title such as "Reviews", or the header of texts with unquoted commas.
-        let heads_prose =
-            || row.cells[0].trim() == "text" || rows[index + 1..].iter().any(|row| span(row) == 1);
-        if is_named && (span(row) > 1 || heads_prose()) {
-            narrow = narrow.or(Some(index));
-        }
-        passed_full_row |= row.cells.iter().filter(|cell| !cell.trim().is_empty()).count() >= width;
-    }
-    narrow
-}
-
-fn first_wide_row(rows: &[Row]) -> Option<usize> {
-    let width = usual(rows.iter().map(span));
-    rows.iter().position(|row| span(row) >= width)
-}
-
-/// The number of cells up to the last one that holds anything.
-fn span(row: &Row) -> usize {
-    row.cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1)
-}
-
-fn spans_lines(row: &Row) -> bool {
-    row.cells.iter().any(|cell| cell.contains('\n'))
-}
-
-/// The most frequent width; of two as frequent, the larger.
-fn usual(widths: impl Iterator<Item = usize>) -> usize {
-    let mut counts = BTreeMap::<usize, usize>::new();
-    for width in widths {
-        *counts.entry(width).or_default() += 1;
-    }
-    counts.into_iter().max_by_key(|&(_, count)| count).map_or(0, |(width, _)| width)
-}
-
-fn drop_empty_last_columns(rows: &mut [Row]) {
-    let width = rows.iter().map(span).max().unwrap_or(0);
-    for row in rows {
-        row.cells.truncate(width);
-    }
+/// Whether each line of a row would be a row like it by itself, as when two stray quotes pair up.
+pub(super) fn may_hide_rows(row: &Row, text: &str, dialect: Dialect) -> bool {
+    let source = &text[row.source.clone()];
+    let is_alike = |line: Row| {
+        line.cells.len() == row.cells.len()
+            && line.cells.iter().zip(&row.cells).all(|(a, b)| is_number(a) == is_number(b))
+    };
+    row.cells.len() > 1
+        && source.contains('\n')
+        && Dialect { quoting: false, ..dialect }.split(source).all(is_alike)
 }
 
 /// Keeps the cells past the header's width in the last column, and marks the row.
-fn fold_surplus_cells(row: &mut Row, width: usize, separator: u8) {
-    let (count, separator) = (span(row), char::from(separator));
+pub(super) fn fold_surplus_cells(row: &mut Row, width: usize, separator: u8) {
+    let (count, separator) = (row.span(), char::from(separator));
     if count > width {
+        row.cells.truncate(count);
         let last = row.cells.split_off(width - 1).join(&separator.to_string());
         row.cells.push(last);
         row.problem = Some(format!(

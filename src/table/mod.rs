@@ -1,12 +1,22 @@
-//! Files of texts as people save them: lines, CSV, TSV and JSON Lines.
+//! Files of texts as people save them: lines, CSV, TSV, JSON and Excel workbooks.
 
+mod cells;
 mod columns;
+mod decode;
 mod delimited;
+mod earlier;
+mod format;
+mod header;
 mod json;
+mod names;
 mod read;
-mod rows;
+mod row;
 mod split;
+mod workbook;
 mod write;
 
-pub use rows::{Format, Hints, Row, Table};
-pub use write::SheetWriter;
+pub use earlier::{EarlierLabel, RESULT_COLUMNS};
+pub use format::{Format, Hints, Layout};
+pub use read::{Reading, Table};
+pub use row::Row;
+pub use write::{Plan, Writer, delimited_line};

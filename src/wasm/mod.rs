@@ -2,7 +2,6 @@
 
 mod convert;
 mod runtime;
-mod table;
 
 use crate::model::Helper;
 use crate::model::manifest::Manifest;

@@ -1,33 +1,43 @@
 import assert from 'node:assert/strict';
-import { readFile } from 'node:fs/promises';
 import { after, test } from 'node:test';
-import { MARKUP, assertAccessible, buildSite, holdBack, watchedPage } from './app-support.mjs';
-import { launch } from './support/chromium.mjs';
-import { serve } from './support/server.mjs';
+import { MARKUP, assertAccessible, holdBack } from './app-support.mjs';
+import { button, choose, download, reviewsApp } from './reviews-support.mjs';
 
-const site = await buildSite({ after }, 'tiny');
-const browser = await launch();
-after(() => browser.close());
-
-async function openApp(t, { prepare, ...settings } = {}) {
-  const server = await serve({ mounts: { '/': site }, isolated: true });
-  t.after(() => server.close());
-  prepare?.(server);
-  const page = await watchedPage(t, await browser.newContext(settings));
-  await page.goto(`${server.url}/#reviews`);
-  return { server, page };
-}
-
-const button = (page, name) => page.getByRole('button', { name });
-const choose = (page, name, text) =>
-  page.locator('#file').setInputFiles({ name, mimeType: 'text/csv', buffer: Buffer.from(text) });
-
-async function download(page, name) {
-  const [file] = await Promise.all([page.waitForEvent('download'), button(page, name).click()]);
-  return { name: file.suggestedFilename(), text: await readFile(await file.path(), 'utf8') };
-}
+const openApp = await reviewsApp({ after });
 
 const linesOf = ({ text }) => text.trimEnd().split(/\r?\n/);
+const rowLabel = (page, row) => page.getByLabel(`Label of row ${row}`, { exact: true });
+const shownLabels = (page) => page.locator('#shares b').allTextContents();
+const shownTexts = (page) => page.locator('#rows td:nth-child(2)').allTextContents();
+const numbered = (count, noun) => Array.from({ length: count }, (_, n) => `${noun} ${n} came with ${n * 7} spoons`);
+
+async function labelFile(page, name, texts) {
+  await choose(page, name, ['review', ...texts].join('\n'));
+  await button(page, `Label ${texts.length} rows`).click();
+  await page.getByText(`Labelled ${texts.length} rows.`).waitFor();
+}
+
+/** Clicks a button as soon as the first rows have their labels. */
+const clickOnceStarted = (page, selector) =>
+  page.evaluate((selector) => {
+    const observer = new MutationObserver(() => {
+      if (!document.querySelector('#shares li')) return;
+      observer.disconnect();
+      document.querySelector(selector).click();
+    });
+    observer.observe(document.querySelector('#shares'), { childList: true });
+  }, selector);
+
+/** Adds the labels, gives each to two of the first rows, and learns. */
+async function teach(page, labels) {
+  for (const [index, label] of labels.entries()) {
+    await page.getByLabel('New label').fill(label);
+    await button(page, 'Add label').click();
+    for (const row of [1, 2]) await rowLabel(page, 2 * index + row).selectOption(label);
+  }
+  await button(page, `Learn from ${2 * labels.length} checked rows`).click();
+  await page.getByText(/^Learned from/).waitFor();
+}
 
 test('a dropped file is labelled, corrected, learned from and downloaded', async (t) => {
   const { server, page } = await openApp(t);
@@ -71,12 +81,13 @@ test('a dropped file is labelled, corrected, learned from and downloaded', async
   const lines = linesOf(result);
   assert.equal(result.name, 'shop-labelled.csv');
   assert.equal(lines.length, 31);
-  assert.equal(lines[0], '\ufeffLabel,Remark,emo_label,confidence,source,note');
-  assert.match(lines[2], /^r2,'=1\+1,[^,]+,[01]\.\d{3},learned,$/);
-  assert.equal(lines[3], 'r3,,,,,no text');
-  assert.match(lines[4], /^r4,质量很好,/);
+  assert.equal(lines[0], '\ufeffLabel;Remark;emo_label;confidence;source;note');
+  assert.match(lines[2], /^r2;'=1\+1;[^;]+;[01],\d{3};learned;$/);
+  await page.getByText(/^1 cell got a leading '/).waitFor();
+  assert.equal(lines[3], 'r3;;;;;no text');
+  assert.match(lines[4], /^r4;质量很好;/);
   corrections.forEach((label, index) =>
-    assert.equal(lines[index + 5], `r${index + 5},${texts[index + 4]},${label},,checked,`),
+    assert.equal(lines[index + 5], `r${index + 5};${texts[index + 4]};${label};;checked;`),
   );
   const classifier = JSON.parse((await download(page, 'Save classifier')).text);
   assert.deepEqual(classifier.labels.toSorted(), ['<i>mixed</i>', 'negative', 'positive']);
@@ -95,14 +106,7 @@ test('a dropped file is labelled, corrected, learned from and downloaded', async
 test('a run that is stopped keeps its labels, and the next goes on from there', async (t) => {
   const { page } = await openApp(t);
   await choose(page, 'long.csv', ['review', ...Array.from({ length: 200 }, (_, n) => `Review number ${n}`)].join('\n'));
-  await page.evaluate(() => {
-    const stopOnceStarted = new MutationObserver(() => {
-      if (!document.querySelector('#shares li')) return;
-      stopOnceStarted.disconnect();
-      document.querySelector('#run').click();
-    });
-    stopOnceStarted.observe(document.querySelector('#shares'), { childList: true });
-  });
+  await clickOnceStarted(page, '#run');
   await button(page, 'Label 200 rows').click();
   await page.getByText('Stopped.').waitFor();
   assert.equal(await page.locator('#run').textContent(), 'Label 192 rows');
@@ -139,4 +143,122 @@ test('every state of the file flow is accessible, and a bad file says why', asyn
   await page.setViewportSize({ width: 320, height: 640 });
   await assertAccessible(page, 'labelled, phone');
   assert.ok(await page.locator('#reviews-view').evaluate((card) => card.scrollWidth <= card.clientWidth));
+});
+
+test('own topics replace the sentiments, and are used again on another file', async (t) => {
+  const { page } = await openApp(t);
+  await labelFile(page, 'tickets.csv', numbered(21, 'Ticket'));
+  await teach(page, ['billing', 'delivery', 'login']);
+  assert.deepEqual(await shownLabels(page), ['billing', 'delivery', 'login']);
+  const colours = await page
+    .locator('#shares .bar')
+    .evaluateAll((bars) => bars.map((bar) => getComputedStyle(bar).backgroundColor));
+  assert.equal(new Set(colours).size, 3);
+  await assertAccessible(page, 'own labels');
+
+  await page.getByLabel('Rename login').fill('Billing');
+  await page.keyboard.press('Enter');
+  await page.getByText('There is a label “Billing” already.').waitFor();
+  await page.getByLabel('Rename login').fill('account');
+  await page.keyboard.press('Enter');
+  const rows = await download(page, 'Download CSV');
+  assert.match(linesOf(rows)[5], /,account,,checked,$/);
+
+  const asked = page.waitForEvent('dialog');
+  await choose(page, 'next-week.csv', 'review\nHello\n');
+  assert.equal((await asked).message(), 'The classifier that you have not saved will be lost. Continue?');
+  await (await asked).dismiss();
+  const classifier = await download(page, 'Save classifier');
+
+  await page.reload();
+  await choose(page, 'next-week.csv', ['review', ...numbered(21, 'Ticket').slice(6)].join('\n'));
+  await button(page, 'Label 15 rows').waitFor();
+  await choose(page, 'wrong.json', '[]', '#classifier-file');
+  await page.getByText('This is not a classifier').waitFor();
+  await choose(page, classifier.name, classifier.text, '#classifier-file');
+  await page.getByText('Labelled 15 rows.').waitFor();
+  assert.deepEqual((await shownLabels(page)).toSorted(), ['account', 'billing', 'delivery']);
+  assert.deepEqual(linesOf(await download(page, 'Download CSV')).slice(1), linesOf(rows).slice(7));
+});
+
+test('a removed label leaves the rows, and what is learned next', async (t) => {
+  const { page } = await openApp(t);
+  await labelFile(page, 'shop.csv', numbered(12, 'Parcel'));
+  for (const row of [11, 12]) await rowLabel(page, row).selectOption('positive');
+  await button(page, 'Remove negative').click();
+  assert.doesNotMatch((await download(page, 'Download CSV')).text, /negative/);
+  await page.getByLabel('New label').fill('other');
+  await button(page, 'Add label').click();
+  await rowLabel(page, 1).selectOption('other');
+  await button(page, /^Learn from/).click();
+  await page.getByRole('alert').getByText('Pick “other” in two rows or more').waitFor();
+  await rowLabel(page, 2).selectOption('other');
+  await button(page, /^Learn from/).click();
+  await page.getByText(/^Learned from/).waitFor();
+  assert.deepEqual(await shownLabels(page), ['positive', 'other']);
+});
+
+test('a download brings its corrections back, and comes out the same again', async (t) => {
+  const { page } = await openApp(t);
+  await labelFile(page, 'shop.csv', numbered(8, 'Parcel'));
+  await teach(page, ['late', 'broken']);
+  await download(page, 'Save classifier');
+  const [csv, excel] = [await download(page, 'Download CSV'), await download(page, 'Download Excel')];
+  for (const { name, bytes } of [csv, excel]) {
+    await page.reload();
+    await choose(page, name, bytes);
+    await button(page, 'Learn from 4 checked rows').waitFor();
+    assert.equal(await rowLabel(page, 3).locator(':checked').textContent(), 'broken');
+    assert.deepEqual(await download(page, 'Download CSV'), csv);
+  }
+});
+
+test('a change of language in a run leaves two labels', async (t) => {
+  const { page } = await openApp(t);
+  await choose(page, 'long.csv', ['review', ...numbered(60, 'Parcel')].join('\n'));
+  await clickOnceStarted(page, '#language');
+  await button(page, 'Label 60 rows').click();
+  await button(page, '标注 52 行').click();
+  await page.getByText('已标注 60 行。').waitFor();
+  assert.deepEqual(await shownLabels(page), ['positive', 'negative']);
+});
+
+test('Next shows every row once, whatever was corrected under a sort or a filter', async (t) => {
+  const { page } = await openApp(t);
+  const texts = numbered(30, 'Parcel');
+  const earlier = texts.map((text, n) => `${text},positive,0.${50 + n},model,`);
+  const lines = ['review,label,confidence,source,note', ...earlier, 'Bad,negative,0.99,model,'];
+  await choose(page, 'a.csv', lines.join('\n'));
+  await page.getByLabel('Order').selectOption('doubt');
+  for (const row of [1, 2]) await page.getByLabel(`Row ${row} is checked`, { exact: true }).check();
+  await button(page, 'Next').click();
+  assert.deepEqual(await shownTexts(page), [...texts.slice(25), 'Bad']);
+
+  await page.getByLabel('Order').selectOption('file');
+  await page.getByLabel('Show').selectOption('positive');
+  for (const row of [3, 4]) await rowLabel(page, row).selectOption('negative');
+  await button(page, 'Next').click();
+  assert.deepEqual(await shownTexts(page), texts.slice(25));
+});
+
+test('the app shows how it read a file, asks where that is unclear, and keeps its shape', async (t) => {
+  const { page } = await openApp(t);
+  await choose(page, 'bare.csv', 'pos,Good film\nneg,Bad film\n');
+  await page.getByText('It is not plain where the texts are.').waitFor();
+  await page.getByLabel('Header').selectOption({ label: 'None: the first row is data' });
+  await button(page, 'Label 2 rows').waitFor();
+  assert.deepEqual(await shownTexts(page), ['Good film', 'Bad film']);
+
+  await choose(page, 'old.csv', Buffer.from('id;review\r\n1;Très déçu du café\r\n', 'latin1'));
+  await page.getByText('1 row, 2 columns · windows-1252').waitFor();
+  assert.deepEqual(await shownTexts(page), ['Très déçu du café']);
+
+  await choose(page, 'api.json', '{"page": 1, "items": [{"id": 12345678901234567890, "text": "Fun \\ud83d"}]}');
+  await page.getByText('api.json').waitFor();
+  await button(page, 'Label 1 row').click();
+  await page.getByText('Labelled 1 row.').waitFor();
+  const { name, text } = await download(page, 'Download JSON');
+  assert.equal(name, 'api-labelled.json');
+  assert.ok(text.startsWith('{"page": 1, "items": [{"id": 12345678901234567890, "text": "Fun \\ud83d","label"'), text);
+  assert.equal(JSON.parse(text).items[0].source, 'model');
 });

@@ -1,9 +1,35 @@
-// Models of full size, and the memory that they take.
+// What a page downloads, and the memory that models of full size take.
 import assert from 'node:assert/strict';
+import { statSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { test } from 'node:test';
 import { launchProfile } from './support/chromium.mjs';
-import { host, manifestOf, visit } from './support/page.mjs';
+import { host, manifestOf, TINY, tryLoad, visit } from './support/page.mjs';
+import { ROOT } from './support/server.mjs';
 /* global emochat */
+
+/** index.js, worker.js and the wasm of version 0.1.0, by the build that a browser takes. */
+const RELEASED_BYTES = { relaxed: 24_185 + 65_291 + 2_939_033, simd128: 24_185 + 65_291 + 2_942_898 };
+
+for (const [simd, released] of Object.entries(RELEASED_BYTES)) {
+  test(`a page that only calls emo and chat fetches no more than the first release did: ${simd}`, async (t) => {
+    const server = await host(t);
+    const context = await launchProfile();
+    const page = await visit(t, context, server.url);
+    t.after(() => context.close());
+    const { info } = await tryLoad(page, { model: TINY, simd: simd === 'simd128' ? simd : undefined });
+    assert.equal(info.simd, simd);
+    const paths = server.requests.map(({ path }) => path).filter((path) => path.startsWith('/pkg/'));
+    const names = [...new Set(paths.map((path) => basename(path)))];
+    assert.deepEqual(
+      names.filter((name) => name.endsWith('.wasm')),
+      [`${simd}.wasm`],
+    );
+    const bytes = names.reduce((sum, name) => sum + statSync(join(ROOT, 'pkg', name)).size, 0);
+    t.diagnostic(`${bytes} bytes, of ${released}`);
+    assert.ok(bytes <= released, `${names} are ${bytes - released} bytes larger`);
+  });
+}
 
 for (const name of ['qwen-size', 'smollm2-360m-plain']) {
   test(`${name} runs in its weights plus 150 MB, cold and from the cache`, { timeout: 300_000 }, async (t) => {

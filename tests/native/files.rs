@@ -1,22 +1,60 @@
 //! The file readers, on files as people save them.
 
 use emochat::ErrorCode;
-use emochat::table::{Format, Hints, SheetWriter, Table};
+use emochat::table::{
+    EarlierLabel, Hints, Layout, Plan, RESULT_COLUMNS, Table, Writer, delimited_line,
+};
+use rust_xlsxwriter::{ExcelDateTime, Format, Workbook};
+use serde_json::{Map, Value, json};
 
-fn read(name: &str, text: &str) -> Table {
-    Table::read(text.as_bytes(), name, &Hints::default())
-        .unwrap_or_else(|error| panic!("{text:?}: {error}"))
+fn try_read(name: &str, bytes: impl AsRef<[u8]>) -> emochat::Result<Table> {
+    Table::read(bytes.as_ref().to_vec(), name, &Hints::default())
 }
 
-fn column(table: &Table, column: usize) -> Vec<&str> {
-    table.rows.iter().map(|row| row.cells[column].trim()).collect()
+#[track_caller]
+fn read(name: &str, text: &str) -> Table {
+    try_read(name, text).unwrap_or_else(|error| panic!("{text:?}: {error}"))
+}
+
+fn column(table: &Table, column: usize) -> Vec<String> {
+    table.rows().map(|row| row.cells[column].trim().to_owned()).collect()
+}
+
+pub fn cells(table: &Table) -> Vec<Vec<String>> {
+    table.rows().map(|row| row.cells).collect()
 }
 
 #[track_caller]
 fn assert_texts(name: &str, text: &str, expected: &[&str]) {
     let table = read(name, text);
-    assert_eq!(column(&table, table.text_column(None).unwrap()), expected, "{text:?}");
-    assert!(table.rows.iter().all(|row| row.problem.is_none()), "{text:?}");
+    let found = table.text_column(None).unwrap_or_else(|error| panic!("{text:?}: {error}"));
+    assert_eq!(column(&table, found), expected, "{text:?}");
+    assert!(table.rows().all(|row| row.problem.is_none()), "{text:?}");
+}
+
+/// The table as a file, with these results on every row.
+fn written(table: &Table, layout: Layout, results: &Value) -> Vec<u8> {
+    let results: &Map<_, _> = results.as_object().unwrap();
+    let columns: Vec<&str> = results.keys().map(String::as_str).collect();
+    let replaces = table.earlier_results();
+    let plan = Plan {
+        layout,
+        columns: &columns,
+        replaces,
+        labels: &[],
+        is_file: true,
+        byte_order_mark: false,
+    };
+    let mut bytes = Vec::new();
+    let mut writer = Writer::new(table, plan, &mut bytes).unwrap();
+    table.rows().for_each(|row| writer.write(&row, results.clone()).unwrap());
+    writer.finish().unwrap();
+    bytes
+}
+
+fn labelled(name: &str, text: &str) -> String {
+    let table = read(name, text);
+    String::from_utf8(written(&table, table.layout, &json!({ "label": "x" }))).unwrap()
 }
 
 #[test]
@@ -52,9 +90,23 @@ fn a_table_reads_the_same_however_it_was_saved() {
 fn single_columns_keep_their_commas_and_their_first_text() {
     let texts = ["Great review", "Good, very", "Bad; slow, cold"];
     assert_texts("a.txt", "Great review\r\n\r\nGood, very \nBad; slow, cold", &texts);
-    assert_texts("a.csv", "Great review\n\"Good, very\"\n\"Bad; slow, cold\"\n", &texts);
+    assert_texts(
+        "a.csv",
+        "User comments\nGreat review\n\"Good, very\"\n\"Bad; slow, cold\"\n",
+        &texts,
+    );
     assert_texts("a.csv", "Review\nGreat review\nGood, very\nBad; slow, cold\n", &texts);
-    assert_texts("a.txt", "Good, very\nBad, slow\n", &["Good, very", "Bad, slow"]);
+    let commas = ["Wow, nice post", "Bad, slow"];
+    for (name, heading) in [
+        ("a.txt", ""),
+        ("a.csv", ""),
+        ("a.csv", "comment\n"),
+        ("a.csv", "sep=;\ncomment\n"),
+        ("a.csv", "评论\n"),
+    ] {
+        assert_texts(name, &format!("{heading}Wow, nice post\nBad, slow\n"), &commas);
+    }
+    assert_texts("a.csv", "评论\n好吃,很快\n难吃,太慢\n", &["好吃,很快", "难吃,太慢"]);
 }
 
 #[test]
@@ -83,14 +135,16 @@ fn stray_quotes_swallow_nothing() {
 fn a_broken_row_is_kept_and_marked_with_its_line() {
     let table =
         read("a.csv", "id,text,stars\n1,\"two\nlines\",5\n2,Good, very,4\n3,short\n4,ok,1\n");
-    assert_eq!(table.rows.iter().map(|row| row.line).collect::<Vec<_>>(), [2, 4, 5, 6]);
-    assert_eq!(table.rows[1].cells, ["2", "Good", " very,4"]);
-    assert!(table.rows[1].problem.as_ref().unwrap().starts_with("Line 4 has 4 cells"));
-    assert_eq!((&table.rows[2].cells[2], &table.rows[2].problem), (&String::new(), &None));
+    let rows: Vec<_> = table.rows().collect();
+    assert_eq!(rows.iter().map(|row| row.line).collect::<Vec<_>>(), [2, 4, 5, 6]);
+    assert_eq!(rows[1].cells, ["2", "Good", " very,4"]);
+    assert!(rows[1].problem.as_ref().unwrap().starts_with("Line 4 has 4 cells"));
+    assert_eq!((&rows[2].cells[2], &rows[2].problem), (&String::new(), &None));
 
     let table = read("a.jsonl", "{\"text\": \"cut\n{\"text\": \"ok\"}\n");
-    assert_eq!(table.rows[0].cells, ["{\"text\": \"cut"]);
-    assert!(table.rows[0].problem.as_ref().unwrap().starts_with("Line 1 is not valid JSON"));
+    let rows: Vec<_> = table.rows().collect();
+    assert_eq!(rows[0].cells, ["{\"text\": \"cut"]);
+    assert!(rows[0].problem.as_ref().unwrap().starts_with("Line 1 is not valid JSON"));
 }
 
 #[test]
@@ -99,7 +153,17 @@ fn an_unclear_column_is_never_guessed() {
         ("id,kind,verbatim\n1,comment,Good\n2,post,Bad\n", r#"among "id", "kind", "verbatim""#),
         ("id,review,comment\n1,Good,Thanks\n", r#"any of "review", "comment""#),
         ("label\npos\nneg\n", r#"among "label""#),
-        ("pos,Good film\nneg,Bad film\n", r#"among "pos", "Good film""#),
+        ("pos,Good film\nneg,Bad film\n", r#""pos", "Good film" could be a header or data"#),
+        ("Great review\nGood\nBad\n", "could be a header or data"),
+        (
+            "n,How was it?,More comments\n1,It was very slow,no\n2,All went well,-\n",
+            r#"any of "How was it?", "More comments""#,
+        ),
+        (
+            "n,Liked,Disliked\n1,the view,the long wait\n2,kind staff,cold tea\n",
+            r#"any of "Liked", "Disliked""#,
+        ),
+        ("id,comments\nx,12\ny,0\n", r#"among "id", "comments""#),
     ] {
         let error = read("a.csv", text).text_column(None).unwrap_err();
         assert!(error.to_string().contains(cause), "{error}");
@@ -112,32 +176,41 @@ fn an_unclear_column_is_never_guessed() {
     assert!(table.text_column(Some("4")).is_err());
 
     let hints = Hints { no_header: true, ..Hints::default() };
-    let table = Table::read(b"pos\tGood\nneg\tBad\n", "a.tsv", &hints).unwrap();
+    let table = Table::read(b"pos\tGood\nneg\tBad\n".into(), "a.tsv", &hints).unwrap();
     assert_eq!(column(&table, table.text_column(Some("2")).unwrap()), ["Good", "Bad"]);
 }
 
 #[test]
 fn unreadable_files_are_refused_with_the_cause() {
     let sparse = format!("text{}\n{}", ",c".repeat(10_000), "a\n".repeat(10_000));
+    let wide = format!("text\n{}", "a,".repeat(200_000)).replace("text", "id,text");
     for (name, bytes, code, cause) in [
-        ("a.csv", &b"text\nok\ncaf\xe9\n"[..], ErrorCode::InvalidFile, "Line 3 is not UTF-8"),
+        (
+            "a.csv",
+            &b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"[..],
+            ErrorCode::InvalidFile,
+            "neither text nor",
+        ),
+        ("a.xlsx", b"PK\x03\x04 cut short", ErrorCode::InvalidFile, ".xlsx workbook"),
+        ("a.json", br#"{"n": {"0": 7}, "text": {"0": "ok"}}"#, ErrorCode::InvalidFile, "by column"),
+        ("a.json", br#"{"n": [7], "text": ["ok"]}"#, ErrorCode::InvalidFile, "by column"),
+        (
+            "a.json",
+            br#"{"a": [{"text": "x"}], "b": [{"text": "y"}]}"#,
+            ErrorCode::InvalidFile,
+            r#"lists "a", "b""#,
+        ),
+        ("a.csv", wide.as_bytes(), ErrorCode::InputTooLarge, "columns"),
         ("a.csv", b"", ErrorCode::InvalidFile, "no rows"),
         ("a.csv", b"id,text\n", ErrorCode::InvalidFile, "no rows"),
-        ("a.json", b"[{\"text\": 1}", ErrorCode::InvalidFile, "array is broken"),
+        ("a.json", b"[{\"text\": 1}", ErrorCode::InvalidFile, "JSON is broken"),
+        ("a.json", b"{\"rows\": [\n{\"text\": \"a\"},\n", ErrorCode::InvalidFile, "JSON is broken"),
         ("a.jsonl", b"text\nok\n", ErrorCode::InvalidFile, "Line 1 is not valid JSON"),
         ("a.csv", sparse.as_bytes(), ErrorCode::InputTooLarge, "cells"),
     ] {
-        let error = Table::read(bytes, name, &Hints::default()).unwrap_err();
+        let error = try_read(name, bytes).err().expect(cause);
         assert!(error.code() == code && error.to_string().contains(cause), "{error}");
     }
-}
-
-fn write(rows: &[Vec<String>], separator: u8) -> String {
-    let mut bytes = Vec::new();
-    let mut writer = SheetWriter::new(&mut bytes, separator, rows.iter().flatten());
-    rows.iter().for_each(|row| writer.write_row(row).unwrap());
-    drop(writer);
-    String::from_utf8(bytes).unwrap()
 }
 
 #[test]
@@ -145,9 +218,9 @@ fn formulas_stay_text_and_numbers_stay_numbers() {
     let row = ["=1+1", " @SUM(A1)", "-2+3", "+cmd", "-inf", "-5", "+0.5", "a=b"]
         .map(String::from)
         .to_vec();
-    assert_eq!(write(&[row], b','), "'=1+1,' @SUM(A1),'-2+3,'+cmd,'-inf,-5,+0.5,a=b\n");
+    assert_eq!(delimited_line(&row, b','), "'=1+1,' @SUM(A1),'-2+3,'+cmd,'-inf,-5,+0.5,a=b\n");
     // Unquoted, a spreadsheet would take the quotes off and run this.
-    assert_eq!(write(&[vec!["\"=1\"".into()]], b'\t'), "\"\"\"=1\"\"\"\n");
+    assert_eq!(labelled("a.txt", "\"=1\""), "text\tlabel\n\"\"\"=1\"\"\"\tx\n");
 }
 
 /// Seeded strings of the characters that matter to the readers.
@@ -174,18 +247,12 @@ fn what_is_written_reads_back_the_same() {
         if separator == b'\t' && rows.iter().flatten().any(is_ambiguous) {
             continue;
         }
-        let text = write(&rows, separator);
+        let csv: String = rows.iter().map(|row| delimited_line(row, b',')).collect();
+        let layout = Layout::Delimited(separator);
+        let text = String::from_utf8(written(&read("a.csv", &csv), layout, &json!({}))).unwrap();
         let table = read(name, &text);
-        assert_eq!(
-            (table.format, &table.header),
-            (Format::Delimited(separator), &rows[0]),
-            "{text:?}"
-        );
-        assert_eq!(
-            table.rows.into_iter().map(|row| row.cells).collect::<Vec<_>>(),
-            rows[1..],
-            "{text:?}"
-        );
+        assert_eq!((table.layout, &table.header), (layout, &rows[0]), "{text:?}");
+        assert_eq!(cells(&table), rows[1..], "{text:?}");
     }
 }
 
@@ -195,8 +262,181 @@ fn any_text_gives_a_rectangle_or_an_error() {
     for round in 0..20_000 {
         let (name, text) = (["a.csv", "a.tsv", "a.jsonl", "a.txt"][round % 4], awkward(30));
         let hints = Hints { no_header: round % 7 == 0, ..Hints::default() };
-        if let Ok(table) = Table::read(text.as_bytes(), name, &hints) {
-            assert!(table.rows.iter().all(|row| row.cells.len() == table.header.len()), "{text:?}");
+        if let Ok(table) = Table::read(text.clone().into(), name, &hints) {
+            assert!(table.rows().all(|row| row.cells.len() == table.header.len()), "{text:?}");
+            let json = written(&table, Layout::JsonDocument, &json!({ "label": "x" }));
+            assert!(serde_json::from_slice::<Value>(&json).is_ok(), "{text:?}");
+            written(&table, table.layout, &json!({ "label": "x" }));
         }
+    }
+}
+
+#[test]
+fn the_cells_decide_where_the_names_mislead() {
+    let texts = ["Far too slow", "Works well now", "No complaints here"];
+    for rows in [
+        "key,headline,story,total_comments\nk1,Slow,#,7\nk2,Fixed,#,0\nk3,Fine,#,2",
+        ",Who,Kind,Said\n0,Di,Comment,#\n1,Ed,Review,#\n2,Flo,Post,#",
+        "n,kind,said\n1,bug,#\n,,\n2,feedback,#\n3,praise,#",
+        "7,#,1\n8,#,5\n9,#,4",
+        "7;#;1,5\n8;#;4,5\n9;#;4,0",
+        "Stars,Review Title,Review Text,Owner Reply Text\n1,,#,We are very sorry to hear that\n5,,#,\n4,,#,",
+        "Date,Done,Q1\nStart date,Share done,Tell us more\n2026-01-02,100,#\n2026-01-03,100,#\n2026-01-04,50,#",
+        "Id,Opinion\n,Open-Ended Response\n1,#\n2,#\n3,#",
+        "stars,price,said\nN/A,N/A,#\n5,3,#\n4,2,#",
+    ] {
+        let text = texts.iter().fold(rows.to_owned(), |rows, text| rows.replacen('#', text, 1));
+        assert_texts("a.csv", &text, &texts);
+    }
+    assert_texts("a.csv", "4,Nice post,1\n5,Dull thing,2\n", &["Nice post", "Dull thing"]);
+    assert_texts(
+        "a.csv",
+        "号,类型,说了什么\n1,表扬,味道非常好\n2,投诉,等了很久\n",
+        &["味道非常好", "等了很久"],
+    );
+}
+
+#[test]
+fn two_stray_quotes_that_pair_up_are_pointed_out() {
+    let line = |text| read("a.csv", text).reading.stray_quote_line;
+    assert_eq!(line("n,text,k\n0,ok,1\n1,\"Top,3\n2,poor,4\n3,it is 9\",5\n"), Some(3));
+    assert_eq!(line("n,text\n1,\"Top\nreally, it is\"\n"), None);
+}
+
+#[test]
+fn what_excel_saves_keeps_its_characters() {
+    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| {
+        text.encode_utf16().flat_map(bytes).collect::<Vec<_>>()
+    };
+    let (western, chinese) = ("Crème brûlée for €5 – it’s naïve", "房间很干净，服务也周到");
+    let file = |text| format!("id,text\r\n1,{text}\r\n");
+    for (bytes, text, encoding) in [
+        (encoding_rs::WINDOWS_1252.encode(&file(western)).0.into_owned(), western, "windows-1252"),
+        (encoding_rs::GBK.encode(&file(chinese)).0.into_owned(), chinese, "GBK"),
+        (
+            utf16(&format!("\u{feff}{}", file(chinese).replace(',', "\t")), u16::to_le_bytes),
+            chinese,
+            "UTF-16LE",
+        ),
+        (utf16(&format!("\u{feff}{}", file(western)), u16::to_be_bytes), western, "UTF-16BE"),
+    ] {
+        let table = try_read("a.txt", bytes).unwrap();
+        assert_eq!(cells(&table), [["1", text]]);
+        assert_eq!((table.reading.encoding, table.byte_order_mark), (Some(encoding), true));
+    }
+}
+
+/// A cover sheet, then two sheets of reviews with cells of every kind.
+pub fn workbook() -> Vec<u8> {
+    let mut book = Workbook::new();
+    book.add_worksheet().set_name("Cover").unwrap().write(0, 0, "Made for the shop").unwrap();
+    for (name, text) in [("May", "=Très bien"), ("June", "很差")] {
+        let sheet = book.add_worksheet().set_name(name).unwrap();
+        sheet.write_row(1, 0, ["code", "review", "price", "day", "paid"]).unwrap();
+        sheet
+            .write_row(2, 0, ["007", text])
+            .unwrap()
+            .write(2, 2, 19.9)
+            .unwrap()
+            .write(2, 4, true)
+            .unwrap();
+        let day = ExcelDateTime::from_ymd(2026, 5, 31).unwrap();
+        sheet.write_with_format(2, 3, &day, &Format::new().set_num_format("d/m/yy")).unwrap();
+    }
+    book.save_to_buffer().unwrap()
+}
+
+fn first_data_row(xlsx: Vec<u8>) -> Vec<calamine::Data> {
+    use calamine::Reader;
+    let mut book = calamine::Xlsx::new(std::io::Cursor::new(xlsx)).unwrap();
+    book.worksheet_range_at(0).unwrap().unwrap().rows().nth(1).unwrap().to_vec()
+}
+
+#[test]
+fn a_workbook_keeps_the_kinds_of_its_cells() {
+    use calamine::Data;
+    let table = try_read("misnamed.csv", workbook()).unwrap();
+    assert_eq!(table.reading.sheet.as_deref(), Some("May"));
+    assert_eq!(cells(&table), [["007", "=Très bien", "19.9", "2026-05-31", "TRUE"]]);
+    let row = first_data_row(written(&table, Layout::Workbook, &json!({ "confidence": 0.75 })));
+    let text = |text: &str| Data::String(text.into());
+    assert_eq!(row[..3], [text("007"), text("=Très bien"), Data::Float(19.9)]);
+    assert!(matches!(&row[3], Data::DateTime(day) if day.as_f64() == 46_173.0), "{:?}", row[3]);
+    assert_eq!(row[4..], [Data::Bool(true), Data::Float(0.75)]);
+
+    let csv = read("a.csv", "a,b,c,d,text\n12,012,1234567890123456789,+1 555,@you\n");
+    let row = first_data_row(written(&csv, Layout::Workbook, &json!({})));
+    let texts = ["012", "1234567890123456789", "+1 555", "@you"].map(text);
+    assert_eq!((&row[0], &row[1..]), (&Data::Float(12.0), &texts[..]));
+}
+
+#[test]
+fn a_file_comes_back_in_its_shape() {
+    for (name, input, output) in [
+        (
+            "a.csv",
+            "sep=;\r\nShop\r\n\r\nid;text\r\n1;a, b\r\n",
+            "sep=;\r\nShop\r\n\r\nid;text;label\r\n1;a, b;x\r\n",
+        ),
+        ("a.json", "// Ours\n[\n{\"text\":\"a\"}\n]\n", "[\n{\"text\":\"a\",\"label\":\"x\"}\n]\n"),
+        ("a.json", "```json\n[\"a\"]\n```\n", "[{\"text\":\"a\",\"label\":\"x\"}]\n"),
+        ("a.csv", "id|text\n1|a\n", "id|text|label\n1|a|x\n"),
+        ("a.csv", "n,k,text\nNo.,Kind,Say\n1,2,a\n", "n,k,text,label\nNo.,Kind,Say,\n1,2,a,x\n"),
+        (
+            "a.jsonl",
+            "{\"text\":\"a\"} ,\n\"b\"\n",
+            "{\"text\":\"a\",\"label\":\"x\"}\n{\"text\":\"b\",\"label\":\"x\"}\n",
+        ),
+        (
+            "a.jsonl",
+            "{\n \"text\": \"a\"\n}\n{\n \"text\": \"b\"\n}",
+            "{\"text\": \"a\",\"label\":\"x\"}\n{\"text\": \"b\",\"label\":\"x\"}\n",
+        ),
+    ] {
+        assert_eq!(labelled(name, input), output);
+    }
+    for document in [
+        "[\n {\"id\": 98765432109876543210987, \"p\": 2.50, \"text\": \"a \\ud83d\"#},\n {\"p\": 1E2, \"text\": \"b\"#}\n]\n",
+        "{\"message\": \"ok\", \"ids\": [1], \"page\": {\"items\": [\n{\"body\": \"a\", \"tags\": [\n\"t\"\n]#\n}]}, \"next\": 2}",
+        "{\n  \"text\": \"a\",\n  \"replies\": [{\"text\": \"b\"}]#\n}\n",
+    ] {
+        assert_eq!(
+            labelled("a.json", &document.replace('#', "")),
+            document.replace('#', ",\"label\":\"x\"")
+        );
+    }
+    assert_texts("a.jsonl", r#"{"text":"Fun \ud83d"}"#, &["Fun \u{fffd}"]);
+}
+
+#[test]
+fn the_apps_own_columns_are_read_back_and_replaced() {
+    let results = |label| {
+        Value::from_iter(RESULT_COLUMNS.into_iter().zip([
+            json!(label),
+            json!(0.5),
+            json!("learned"),
+            json!(""),
+        ]))
+    };
+    for (name, text) in
+        [("a.csv", "label;text\nold;Good\n"), ("a.json", r#"[{"label":"old","text":"Good"}]"#)]
+    {
+        let table = read(name, text);
+        assert_eq!(table.earlier_results(), None);
+        let once = try_read(name, written(&table, table.layout, &results("+a"))).unwrap();
+        let earlier =
+            EarlierLabel::of(&once.rows().next().unwrap(), once.earlier_results().unwrap());
+        assert_eq!(
+            earlier,
+            Some(EarlierLabel {
+                label: "+a".into(),
+                confidence: Some(0.5),
+                source: "learned".into()
+            })
+        );
+        assert_eq!(
+            written(&once, once.layout, &results("b")),
+            written(&table, table.layout, &results("b"))
+        );
     }
 }

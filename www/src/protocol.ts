@@ -1,5 +1,6 @@
 /** What the page and a worker say to each other. */
 import type { Failure } from './errors.js';
+import type { TableMethods } from './table-types.js';
 import type {
   Emotion,
   Example,
@@ -54,16 +55,7 @@ export type Task =
   | { learn: readonly Example[] }
   | { prefill: string };
 
-export interface Table {
-  header: string[];
-  rows: string[][];
-  textColumn?: number;
-  labelColumn?: number;
-  /** By row: why it could not be read as the others were. */
-  problems: (string | undefined)[];
-}
-
-export interface Methods {
+export interface Methods extends TableMethods {
   load(request: Setup): Info;
   serveThread(request: SharedInstance): void;
   run(request: { task: Task; options: object }): unknown;
@@ -84,8 +76,6 @@ export interface Methods {
   }): { output: unknown; latest?: string } | undefined;
   closeSession(request: string): void;
   modelSize(request: { builds: Builds; address: ModelAddress }): ModelSize;
-  readTable(request: { builds: Builds; file: File }): Table;
-  writeCsv(request: { builds: Builds; header: string[]; rows: string[][] }): string;
 }
 
 export type Method = keyof Methods;

@@ -1,14 +1,20 @@
-/** The engine's reader and writer of tables, for the demo. Not part of the package. */
-import { builds } from './page/assets.js';
+/** The reader and writer of tables, for the demo. They are a WebAssembly module of their own, fetched at first use. */
 import { requestOnce } from './page/connection.js';
-import type { Table } from './protocol.js';
+import type { RowResult, Table, TableChoices } from './table-types.js';
 
-export type { Table };
+export type { RowResult, Table, TableChoices };
 
-export function readTable(file: File): Promise<Table> {
-  return requestOnce('readTable', { builds: builds(), file });
+const moduleUrl = (): string => new URL('./tables.wasm', import.meta.url).href;
+
+export function readTable(file: File, choices: TableChoices = {}): Promise<Table> {
+  return requestOnce('readTable', { url: moduleUrl(), file, choices });
+}
+
+/** The file as `readTable` read it, with a result for each row, in the format that the name `out` asks for. */
+export function writeTable(file: File, choices: TableChoices, results: RowResult[], out: string): Promise<Blob> {
+  return requestOnce('writeTable', { url: moduleUrl(), file, choices, results, out });
 }
 
 export function writeCsv(header: string[], rows: string[][]): Promise<string> {
-  return requestOnce('writeCsv', { builds: builds(), header, rows });
+  return requestOnce('writeCsv', { url: moduleUrl(), header, rows });
 }

@@ -38,6 +38,13 @@ pub fn read_text(path: &Path) -> Result<String> {
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
+/// Whether writing `out` would replace `input`, of which `-` is whatever standard input reads.
+pub fn is_same_file(input: &Path, out: &Path) -> bool {
+    let input = if input == Path::new("-") { Path::new("/dev/stdin") } else { input };
+    out.is_file()
+        && out.canonicalize().is_ok_and(|out| input.canonicalize().is_ok_and(|input| input == out))
+}
+
 /// A file being written. Make it before long work, so that a bad path is found first.
 pub struct NewFile {
     path: PathBuf,
@@ -55,6 +62,13 @@ impl NewFile {
         let old = path.metadata().ok();
         if old.as_ref().is_some_and(|old| !old.is_file()) {
             return Ok(Self { path: path.to_owned(), file: File::create(path)?, partial: None });
+        }
+        if let Some(old) = &old {
+            // A rename would ask only the folder's permission.
+            if old.permissions().readonly() || File::options().append(true).open(path).is_err() {
+                let message = "It is read-only or in use. Choose another file.";
+                return Err(io::Error::new(io::ErrorKind::PermissionDenied, message));
+            }
         }
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {

@@ -44,6 +44,20 @@ pub fn escape_controls(json: &str) -> String {
     escaped
 }
 
+/// Standard output behind a filter, for a writer that hands over whole characters.
+pub struct Filtered(pub fn(&str) -> String);
+
+impl Write for Filtered {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        io::stdout().write_all(self.0(&String::from_utf8_lossy(bytes)).as_bytes())?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
+    }
+}
+
 /// A line on standard error. If that is closed, there is nobody left to tell.
 pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()));

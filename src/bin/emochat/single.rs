@@ -19,7 +19,7 @@ pub struct EmoArgs {
     /// The text [default: standard input]
     #[arg(conflicts_with_all = ["file", "out", "column", "format", "no_header"])]
     text: Option<String>,
-    /// Label every row of a file of lines, CSV, TSV or JSON Lines; - is standard input
+    /// Label every row of a file of lines, CSV, TSV, JSON or .xlsx; - is standard input
     #[arg(long, short)]
     file: Option<PathBuf>,
     /// Where the labelled rows go, in the format of its extension [default: standard output]
@@ -63,13 +63,9 @@ pub struct RouteArgs {
 pub fn emo(args: EmoArgs, json: bool) -> Result<()> {
     let options = args.labels.options_for(&args.engine)?;
     if let Some(file) = &args.file {
-        return files::label(
-            &args.table.read(file)?,
-            args.out.as_deref(),
-            json,
-            &args.engine,
-            &options,
-        );
+        let out = args.out.as_deref();
+        files::refuse_to_replace(out, args.labels.files().chain(args.engine.rules.as_deref()))?;
+        return files::label(&args.table.read(file)?, out, json, &args.engine, &options);
     }
     let task = Task::Emo(given_text(args.text)?);
     answer(&mut args.engine.open()?, task, options, json)

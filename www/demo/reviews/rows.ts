@@ -1,8 +1,8 @@
 import { element, setText } from '../../src/elements/dom.js';
-import { toneOf } from '../../src/elements/mood.js';
 import { formatPercent } from '../../src/elements/words.js';
 import { find } from '../page.js';
 import type { DemoWords } from '../words.js';
+import { paint, type Label } from './labels.js';
 import { confidenceOf, labelOf, type Row, type Sheet } from './sheet.js';
 
 const ROWS_PER_PAGE = 25;
@@ -17,12 +17,14 @@ export class RowsTable {
   readonly #next = find('next', HTMLButtonElement);
   readonly #onCheck: () => void;
   #shown: { sheet: Sheet; words: DemoWords } | undefined;
+  /** Fixed when the filter or order is chosen. Were corrected rows to leave it, Next would skip as many others. */
+  #arranged: Row[] = [];
   #start = 0;
   #updaters: (() => void)[] = [];
 
   constructor(onCheck: () => void) {
     this.#onCheck = onCheck;
-    for (const select of [this.#filter, this.#order]) select.addEventListener('change', () => this.#turnTo(0));
+    for (const select of [this.#filter, this.#order]) select.addEventListener('change', () => this.#arrange());
     this.#previous.addEventListener('click', () => this.#turnTo(this.#start - ROWS_PER_PAGE));
     this.#next.addEventListener('click', () => this.#turnTo(this.#start + ROWS_PER_PAGE));
   }
@@ -32,23 +34,30 @@ export class RowsTable {
     const before = this.#shown;
     this.#shown = { sheet, words };
     if (sheet !== before?.sheet) this.#filter.value = '';
-    setOptions(this.#filter, [['', words.allRows], ...[...sheet.labels].map((label) => [label, label] as const)]);
-    if (sheet !== before?.sheet) this.#turnTo(0);
+    const filter = this.#filter.value;
+    setOptions(this.#filter, [['', words.allRows], ...optionsOf(sheet)]);
+    if (sheet !== before?.sheet || this.#filter.value !== filter) this.#arrange();
     else if (words !== before.words) this.#turnTo(this.#start);
     else for (const update of this.#updaters) update();
   }
 
   /** Applies the filter and order again, once new labels have made them stale. */
   rearrange(): void {
-    if (this.#filter.value || this.#order.value === 'doubt') this.#turnTo(0);
+    if (this.#filter.value || this.#order.value === 'doubt') this.#arrange();
+  }
+
+  #arrange(): void {
+    const wanted = this.#shown?.sheet.labels.withId(this.#filter.value);
+    const rows = this.#shown?.sheet.rows.filter((row) => !wanted || labelOf(row) === wanted) ?? [];
+    if (this.#order.value === 'doubt') rows.sort((a, b) => (confidenceOf(a) ?? 2) - (confidenceOf(b) ?? 2));
+    this.#arranged = rows;
+    this.#turnTo(0);
   }
 
   #turnTo(start: number): void {
     if (!this.#shown) return;
     const { sheet, words } = this.#shown;
-    const wanted = this.#filter.value;
-    const rows = sheet.rows.filter((row) => !wanted || labelOf(row) === wanted);
-    if (this.#order.value === 'doubt') rows.sort((a, b) => (confidenceOf(a) ?? 2) - (confidenceOf(b) ?? 2));
+    const rows = this.#arranged;
     this.#start = start < rows.length ? start : 0;
     const page = rows.slice(this.#start, this.#start + ROWS_PER_PAGE);
 
@@ -65,24 +74,26 @@ export class RowsTable {
     const tick = element('input', { type: 'checkbox', 'aria-label': words.checkedRow(row.number) });
     const problem = element('span', { class: 'muted' });
     const sureness = element('td');
-    const check = (label: string | undefined): void => {
+    const check = (label: Label | undefined): void => {
       sheet.check(row, label);
       this.#onCheck();
     };
-    select.addEventListener('change', () => check(select.value));
-    tick.addEventListener('change', () => check(tick.checked ? select.value : undefined));
+    select.addEventListener('change', () => check(sheet.labels.withId(select.value)));
+    tick.addEventListener('change', () => check(tick.checked ? labelOf(row) : undefined));
 
     const update = (): void => {
       const label = labelOf(row);
-      select.hidden = tick.hidden = label === undefined;
-      setOptions(
-        select,
-        [...sheet.labels].map((name) => [name, name]),
-      );
-      if (label !== undefined && select.value !== label) select.value = label;
-      select.dataset.tone = toneOf(label ?? '');
+      const value = String(label?.id ?? '');
+      tick.hidden = !label;
+      select.hidden = !label && (!row.text || row.problem !== undefined || sheet.labels.list.length === 0);
+      setOptions(select, label ? optionsOf(sheet) : [['', words.pickLabel], ...optionsOf(sheet)]);
+      if (select.value !== value) select.value = value;
+      paint(select, label);
+      select.classList.toggle('unset', !label);
       tick.checked = row.checked !== undefined;
-      setText(problem, row.problem ?? (row.text || sheet.column === undefined ? '' : words.noText));
+      const kind = row.problem?.kind ?? (row.text || sheet.column === undefined ? undefined : 'noText');
+      setText(problem, kind ? words[kind] : '');
+      problem.title = row.problem?.message ?? '';
       setText(sureness, surenessOf(row, words));
     };
     update();
@@ -104,9 +115,13 @@ export class RowsTable {
 
 function surenessOf(row: Row, words: DemoWords): string {
   if (row.checked !== undefined) return words.yours;
-  if (!row.result) return '';
-  const { source, confidence } = row.result.emotion;
-  return source === 'fallback' ? words.byKeyword : formatPercent(confidence);
+  const confidence = confidenceOf(row);
+  if (confidence === undefined) return '';
+  return row.guess?.source === 'fallback' ? words.byKeyword : formatPercent(confidence);
+}
+
+function optionsOf({ labels }: Sheet): (readonly [string, string])[] {
+  return labels.list.map(({ id, name }) => [String(id), name]);
 }
 
 /** Takes pairs of value and text, and leaves an unchanged list alone: it may be open. */

@@ -1,79 +1,139 @@
-import { EmochatError, type Classifier, type Emochat, type Emotion, type Example } from '../../src/index.js';
-import type { Table } from '../../src/tables.js';
+import { EmochatError, type Classifier, type Emochat, type Emotion } from '../../src/index.js';
+import type { RowResult, Table, TableChoices } from '../../src/tables.js';
+import { Labels, type Label } from './labels.js';
 
 /** Enough to fill the engine's passes, and few enough that Stop loses only a moment's work. */
 const ROWS_PER_CALL = 8;
 
-/** Corrections are the odd cases by nature. Alone they would teach a classifier nothing of the plain ones. */
-const EXAMPLES_PER_LABEL = 16;
-/** The engine refuses to learn a label from fewer. */
-const FEWEST_PER_LABEL = 2;
+/** A classifier's file, and the sheet's label for each of its own, in their order. */
+interface Learned {
+  readonly file: string;
+  readonly labels: ReadonlyMap<string, Label>;
+}
+
+interface Guess {
+  label: Label;
+  confidence: number | undefined;
+  source: Exclude<RowResult['source'], 'checked' | undefined>;
+  truncated?: boolean;
+  /** The classifier that made it, if any did since the file was opened. */
+  by?: Learned;
+}
 
 export interface Row {
   /** From 1, not counting the header. */
   readonly number: number;
   readonly cells: readonly string[];
   readonly text: string;
-  /** What the model said, and the learned classifier that it used, if any. */
-  result?: { emotion: Emotion; classifier?: Classifier };
+  /** What the model said. */
+  guess?: Guess;
   /** The label that the visitor chose or confirmed. */
-  checked?: string;
+  checked?: Label;
   /** Why the reader or the engine refused this row. */
-  problem?: string;
+  problem?: { kind: 'unreadableRow' | 'tooLong' | 'noText'; message: string };
 }
 
-export function labelOf(row: Row): string | undefined {
-  return row.checked ?? row.result?.emotion.label;
+/** A file, and how it was read. */
+export interface Opened {
+  file: File;
+  choices: TableChoices;
+  table: Table;
+}
+
+export function labelOf(row: Row): Label | undefined {
+  return row.checked ?? (row.guess?.label.removed ? undefined : row.guess?.label);
 }
 
 export function confidenceOf(row: Row): number | undefined {
-  return row.checked === undefined ? row.result?.emotion.confidence : undefined;
+  return !row.checked && labelOf(row) ? row.guess?.confidence : undefined;
 }
 
 /** One column of a file, and the labels that its rows have so far. */
 export class Sheet {
   readonly rows: Row[];
-  readonly labels = new Set<string>();
-  classifier: Classifier | undefined;
-  unsaved = false;
+  readonly labels = new Labels();
+  unsavedLabels = false;
+  unsavedClassifier = false;
+  #learned: Learned | undefined;
 
   constructor(
-    readonly name: string,
-    readonly table: Table,
+    readonly opened: Opened,
     readonly column: number | undefined,
   ) {
-    this.rows = table.rows.map((cells, index) => {
+    const { rows, problems, earlier } = opened.table;
+    this.rows = rows.map((cells, index) => {
       const text = column === undefined ? '' : (cells[column] ?? '').trim();
-      return { number: index + 1, cells, text, problem: table.problems[index] };
+      const message = problems[index];
+      const row: Row = { number: index + 1, cells, text };
+      if (message) row.problem = { kind: 'unreadableRow', message };
+      const had = earlier[index];
+      if (had?.source === 'checked') row.checked = this.labels.add(had.label);
+      else if (had) row.guess = { label: this.labels.add(had.label), confidence: had.confidence, source: had.source };
+      return row;
     });
   }
 
-  /** The rows without a label from the newest classifier. */
+  /** The rows without an answer from the newest classifier. */
   get pending(): Row[] {
-    const isCurrent = ({ result }: Row): boolean => result !== undefined && result.classifier === this.classifier;
-    return this.rows.filter((row) => row.text && !row.problem && row.checked === undefined && !isCurrent(row));
+    const isCurrent = ({ guess }: Row): boolean => guess !== undefined && guess.by === this.#learned;
+    return this.rows.filter((row) => row.text && !row.problem && !row.checked && !isCurrent(row));
+  }
+
+  /** False too once a label of the classifier is removed, until the next one is learned. */
+  get hasClassifier(): boolean {
+    return this.#learned !== undefined && [...this.#learned.labels.values()].every((label) => !label.removed);
   }
 
   /** Gives a row the visitor's label, or with none hands it back to the model. */
-  check(row: Row, label: string | undefined): void {
+  check(row: Row, label: Label | undefined): void {
     row.checked = label;
-    this.unsaved = true;
+    this.unsavedLabels = true;
+  }
+
+  rename(label: Label, name: string): void {
+    label.name = name;
+    this.unsavedLabels ||= this.rows.some((row) => labelOf(row) === label);
+    this.unsavedClassifier ||= [...(this.#learned?.labels.values() ?? [])].includes(label);
+  }
+
+  /** Its rows have no label until they are checked, or a classifier is learned. */
+  remove(label: Label): void {
+    label.removed = true;
+    for (const row of this.rows) if (row.checked === label) this.check(row, undefined);
+    this.unsavedClassifier &&= this.hasClassifier;
+  }
+
+  /** Makes a classifier the one that labels the unchecked rows. The labels that only guesses had make way. */
+  use(classifier: Classifier, taught?: ReadonlyMap<string, Label>): void {
+    const labels = new Map(classifier.labels.map((name) => [name, taught?.get(name) ?? this.labels.add(name)]));
+    const kept = new Set([...labels.values(), ...this.rows.map((row) => row.checked)]);
+    for (const label of this.labels.list) label.removed = !kept.has(label);
+    this.#learned = { file: classifier.export(), labels };
+  }
+
+  /** The classifier's file, with its labels as they are now called. */
+  exportClassifier(): string | undefined {
+    if (!this.#learned) return undefined;
+    const labels = [...this.#learned.labels.values()].map(({ name }) => name);
+    return JSON.stringify({ ...(JSON.parse(this.#learned.file) as object), labels });
   }
 
   async label(engine: Emochat, signal: AbortSignal, onProgress: (done: number, total: number) => void): Promise<void> {
-    const { pending, classifier } = this;
+    const { pending } = this;
+    const learned = this.#learned;
     // Through its file, because the engine that learned it may have been replaced since.
-    const learned = classifier && (await engine.classifier(classifier.export()));
+    const classifier = learned && (await engine.classifier(learned.file));
     const options = { signal, priority: 'background' } as const;
     const labelRows = async (rows: Row[]): Promise<void> => {
       const texts = rows.map((row) => row.text);
       try {
-        const emotions = await (learned ? learned.classifyBatch(texts, options) : engine.emoBatch(texts, options));
-        emotions.forEach((emotion, index) => this.#record(rows[index] as Row, emotion, classifier));
+        const emotions = await (classifier?.classifyBatch(texts, options) ?? engine.emoBatch(texts, options));
+        emotions.forEach((emotion, index) => this.#record(rows[index] as Row, emotion, learned));
       } catch (error) {
         // One bad cell fails its whole batch. Find it, and let it say why in its own row.
         if (!(error instanceof EmochatError && ['input_too_large', 'empty_input'].includes(error.code))) throw error;
-        if (rows.length === 1) (rows[0] as Row).problem = error.message;
+        const kind = error.code === 'empty_input' ? 'noText' : 'tooLong';
+        if (rows.length === 1) (rows[0] as Row).problem = { kind, message: error.message };
         else for (const row of rows) await labelRows([row]);
       }
     };
@@ -83,57 +143,23 @@ export class Sheet {
     }
   }
 
-  /** Every checked row, topped up for each label from the surer half of the model's own answers. */
-  lesson(): { own: Example[]; sure: Example[] } {
-    const own: Example[] = [];
-    const sure: Example[] = [];
-    for (const label of this.labels) {
-      const rows = this.rows.filter((row) => labelOf(row) === label);
-      const checked = rows.filter((row) => row.checked !== undefined);
-      const guessed = rows
-        .filter((row) => row.checked === undefined && row.result?.emotion.source === 'model')
-        .sort((a, b) => (confidenceOf(b) ?? 0) - (confidenceOf(a) ?? 0));
-      const surerHalf = Math.max(Math.ceil(guessed.length / 2), FEWEST_PER_LABEL - checked.length);
-      const wanted = Math.min(Math.max(0, EXAMPLES_PER_LABEL - checked.length), surerHalf);
-      for (const { text } of checked) own.push({ text, label });
-      for (const { text } of guessed.slice(0, wanted)) sure.push({ text, label });
-    }
-    return { own, sure };
+  /** What a download adds to each row. */
+  results(): RowResult[] {
+    return this.rows.map((row) => {
+      const label = labelOf(row)?.name;
+      if (row.checked) return { label, source: 'checked' };
+      if (!row.guess || !label) return { note: row.problem?.message ?? (row.text ? 'not labelled yet' : 'no text') };
+      const { confidence, source, truncated } = row.guess;
+      return { label, confidence, source, note: truncated ? 'only the start and end of this long text were read' : '' };
+    });
   }
 
-  /** The file's own rows and columns, and four more. */
-  output(): { header: string[]; rows: string[][] } {
-    const header = [...this.table.header];
-    for (const name of ['label', 'confidence', 'source', 'note']) {
-      let free = name;
-      while (header.some((taken) => taken.toLowerCase() === free)) free = `emo_${free}`;
-      header.push(free);
-    }
-    const rows = this.rows.map((row) => [
-      ...row.cells,
-      labelOf(row) ?? '',
-      confidenceOf(row)?.toFixed(3) ?? '',
-      sourceOf(row),
-      noteOn(row),
-    ]);
-    return { header, rows };
+  #record(row: Row, { label, confidence, scores, source, truncated }: Emotion, by: Learned | undefined): void {
+    const resolve = (name: string): Label => by?.labels.get(name) ?? this.labels.forSentiment(name);
+    // A label that no row has got yet is still one to choose from.
+    Object.keys(scores).forEach(resolve);
+    const giver = by && source === 'model' ? 'learned' : source;
+    row.guess = { label: resolve(label), confidence, source: giver, truncated, by };
+    this.unsavedLabels = true;
   }
-
-  #record(row: Row, emotion: Emotion, classifier: Classifier | undefined): void {
-    row.result = { emotion, classifier };
-    for (const label of Object.keys(emotion.scores)) this.labels.add(label);
-    this.unsaved = true;
-  }
-}
-
-function sourceOf({ checked, result }: Row): string {
-  if (checked !== undefined) return 'checked';
-  if (result?.classifier && result.emotion.source === 'model') return 'learned';
-  return result?.emotion.source ?? '';
-}
-
-function noteOn({ checked, result, problem, text }: Row): string {
-  if (checked !== undefined) return '';
-  if (result) return result.emotion.truncated ? 'only the start and end of this long text were read' : '';
-  return problem ?? (text ? 'not labelled yet' : 'no text');
 }

@@ -1,30 +1,44 @@
-import { messageOf, onSingleClick, setText } from '../../src/elements/dom.js';
+import { onSingleClick, setText } from '../../src/elements/dom.js';
 import { formatPercent } from '../../src/elements/words.js';
 import type { Emochat } from '../../src/index.js';
-import { readTable, writeCsv } from '../../src/tables.js';
+import { readTable, writeTable, type Table, type TableChoices } from '../../src/tables.js';
 import { find, saveFile, type Setting } from '../page.js';
 import { DEMO_WORDS } from '../words.js';
 import { confidenceBars, shareBars } from './charts.js';
-import { acceptFiles } from './intake.js';
-import { RowsTable, setOptions } from './rows.js';
+import { acceptClassifier, acceptFiles, isClassifier, snapshot } from './intake.js';
+import { LabelList } from './label-list.js';
+import { lessonFrom } from './lesson.js';
+import { explain, Refusal } from './problems.js';
+import { ReadingControls } from './reading.js';
+import { RowsTable } from './rows.js';
 import { labelOf, Sheet } from './sheet.js';
 
 /** Work on the engine. It ends with the sentence that reports it. */
 type Job = (sheet: Sheet, engine: Emochat, signal: AbortSignal) => Promise<string>;
 
+/** The file's own format, and one that any spreadsheet opens. */
+function formatsOf({ extension }: Table): [own: Table['extension'], other: Table['extension']] {
+  return [extension, extension === 'xlsx' ? 'csv' : 'xlsx'];
+}
+
 /** From a file to its labels: pick the column, run, correct, learn, download. */
 export class ReviewsView {
-  readonly #column = find('column', HTMLSelectElement);
   readonly #run = find('run', HTMLButtonElement);
   readonly #learn = find('learn', HTMLButtonElement);
   readonly #download = find('download', HTMLButtonElement);
+  readonly #downloadOther = find('download-other', HTMLButtonElement);
+  readonly #openClassifier = find('open-classifier', HTMLButtonElement);
   readonly #saveClassifier = find('save-classifier', HTMLButtonElement);
-  readonly #newLabel = find('new-label', HTMLInputElement);
   readonly #bar = find('job-bar', HTMLProgressElement);
   readonly #status = find('job-status', HTMLElement);
   readonly #count = find('job-count', HTMLElement);
   readonly #problem = find('file-problem', HTMLElement);
   readonly #table = new RowsTable(() => this.#show());
+  readonly #labels = new LabelList((report) => this.#report(report));
+  readonly #reading = new ReadingControls(
+    (choices) => this.#attempt(async () => this.#sheet && this.#read(this.#sheet.opened.file, choices)),
+    (column) => this.#sheet && this.#replaceSheet(new Sheet(this.#sheet.opened, column)),
+  );
   readonly #onJobEnd: () => void;
   #setting: Setting | undefined;
   #words = DEMO_WORDS.en;
@@ -34,29 +48,27 @@ export class ReviewsView {
   constructor(onJobEnd: () => void) {
     this.#onJobEnd = onJobEnd;
     acceptFiles((files) => this.#attempt(() => this.#open(files)));
+    acceptClassifier((file) => this.#attempt(() => this.#useClassifier(file)));
     find('sample', HTMLButtonElement).addEventListener('click', () => this.#attempt(() => this.#openSample()));
-    this.#column.addEventListener('change', () => this.#changeColumn());
     onSingleClick(this.#run, () => (this.#job ? this.#job.abort() : this.#start(this.#labelAll)));
     this.#learn.addEventListener('click', () => this.#start(this.#learnAndRelabel));
-    this.#download.addEventListener('click', () => this.#attempt(() => this.#saveCsv()));
+    this.#download.addEventListener('click', () => this.#attempt(() => this.#saveRows(0)));
+    this.#downloadOther.addEventListener('click', () => this.#attempt(() => this.#saveRows(1)));
     this.#saveClassifier.addEventListener('click', () => {
-      const classifier = this.#sheet?.classifier;
-      if (classifier) saveFile(`${this.#stem()}-classifier.json`, 'application/json', classifier.export());
-    });
-    find('add-label', HTMLFormElement).addEventListener('submit', (event) => {
-      event.preventDefault();
-      this.#addLabel();
+      const file = this.#sheet?.exportClassifier();
+      if (!this.#sheet || !file) return;
+      saveFile(`${this.#stem()}-classifier.json`, 'application/json', file);
+      this.#sheet.unsavedClassifier = false;
     });
     addEventListener('beforeunload', (event) => {
-      if (this.#sheet?.unsaved) event.preventDefault();
+      if (this.#sheet?.unsavedLabels || this.#sheet?.unsavedClassifier) event.preventDefault();
     });
   }
 
   use(setting: Setting): void {
     this.#setting = setting;
     this.#words = setting.words;
-    this.#newLabel.placeholder = setting.words.newLabelExample;
-    this.#status.textContent = '';
+    this.#status.textContent = this.#problem.textContent = '';
     setting.until.addEventListener('abort', () => this.#job?.abort(), { once: true });
     this.#show();
   }
@@ -64,9 +76,15 @@ export class ReviewsView {
   #attempt(work: () => Promise<void>): void {
     this.#problem.textContent = '';
     work().catch((error: unknown) => {
-      this.#problem.textContent = messageOf(error);
+      this.#problem.textContent = explain(error, this.#words);
+      this.#show();
       this.#problem.scrollIntoView({ block: 'nearest' });
     });
+  }
+
+  #report(sentence: string): void {
+    if (!this.#job) this.#status.textContent = sentence;
+    this.#show();
   }
 
   async #openSample(): Promise<void> {
@@ -76,20 +94,26 @@ export class ReviewsView {
   }
 
   async #open([file, ...others]: File[]): Promise<void> {
-    if (!file || others.length > 0) throw new Error(this.#words.oneFile);
-    const table = await readTable(file).catch((error: unknown) => {
-      throw new Error(`${file.name}: ${messageOf(error)}`);
-    });
-    this.#replaceSheet(new Sheet(file.name, table, table.textColumn));
-    this.#column.focus();
+    if (!file || others.length > 0) throw new Refusal(this.#words.oneFile);
+    if (await isClassifier(file)) return this.#useClassifier(file);
+    await this.#read(file, {});
+    this.#reading.focus();
   }
 
-  #changeColumn(): void {
-    if (this.#sheet) this.#replaceSheet(new Sheet(this.#sheet.name, this.#sheet.table, Number(this.#column.value)));
+  async #read(chosen: File, choices: TableChoices): Promise<void> {
+    try {
+      const file = await snapshot(chosen);
+      const table = await readTable(file, choices);
+      this.#replaceSheet(new Sheet({ file, choices, table }, table.textColumn));
+    } catch (error) {
+      throw new Refusal(`${chosen.name}: ${explain(error, this.#words)}`, { cause: error });
+    }
   }
 
   #replaceSheet(sheet: Sheet): void {
-    if (!this.#sheet?.unsaved || confirm(this.#words.discard)) {
+    const { discard, discardClassifier, goOn } = this.#words;
+    const losses = [this.#sheet?.unsavedLabels && discard, this.#sheet?.unsavedClassifier && discardClassifier];
+    if (!losses.some(Boolean) || confirm([...losses, goOn].filter(Boolean).join(' '))) {
       this.#job?.abort();
       this.#job = undefined;
       this.#sheet = sheet;
@@ -98,14 +122,18 @@ export class ReviewsView {
     this.#show();
   }
 
-  #addLabel(): void {
-    const typed = this.#newLabel.value.trim();
-    if (!typed || !this.#sheet) return;
-    const label = [...this.#sheet.labels].find((known) => known.toLowerCase() === typed.toLowerCase()) ?? typed;
-    this.#sheet.labels.add(label);
-    this.#newLabel.value = '';
-    if (!this.#job) this.#status.textContent = this.#words.labelAdded(label);
-    this.#show();
+  async #useClassifier(file: File): Promise<void> {
+    const words = this.#words;
+    if (this.#sheet?.column === undefined) throw new Refusal(words.fileFirst);
+    if (this.#job) throw new Refusal(words.stopFirst);
+    if (!(await isClassifier(file))) throw new Refusal(words.problems.notClassifier);
+    if (this.#sheet.unsavedClassifier && !confirm(`${words.discardClassifier} ${words.goOn}`)) return;
+    const text = await file.text();
+    this.#start(async (sheet, engine, signal) => {
+      sheet.use(await engine.classifier(text));
+      sheet.unsavedClassifier = false;
+      return `${words.classifierOpened(file.name)} ${await this.#labelAll(sheet, engine, signal)}`;
+    });
   }
 
   #start(work: Job): void {
@@ -133,8 +161,7 @@ export class ReviewsView {
   #finish(report: string): void {
     const hadFocus = this.#run.matches(':focus');
     this.#job = undefined;
-    this.#status.textContent = report;
-    this.#show();
+    this.#report(report);
     this.#table.rearrange();
     if (hadFocus && this.#run.hidden) this.#download.focus({ preventScroll: true });
     this.#onJobEnd();
@@ -142,21 +169,26 @@ export class ReviewsView {
 
   readonly #labelAll: Job = async (sheet, engine, signal) => {
     await sheet.label(engine, signal, this.#beginStage(this.#words.labelling));
-    return this.#words.labelled(sheet.rows.filter((row) => labelOf(row) !== undefined).length);
+    return this.#words.labelled(sheet.rows.filter(labelOf).length);
   };
 
   readonly #learnAndRelabel: Job = async (sheet, engine, signal) => {
-    const { own, sure } = sheet.lesson();
-    const advance = this.#beginStage(this.#words.learning, (done, total) => formatPercent(done / total));
+    const words = this.#words;
+    const { own, sure, taught, scarce, replaced } = lessonFrom(sheet);
+    if (scarce[0]) throw new Refusal(words.labelAdded(scarce[0].name));
+    if (taught.size < 2) throw new Refusal(words.twoLabels);
+    const advance = this.#beginStage(words.learning, (done, total) => formatPercent(done / total));
     const classifier = await engine.learn([...own, ...sure], {
       signal,
       onProgress: ({ done, total }) => advance(done, total),
     });
-    sheet.classifier = classifier;
     const before = sheet.rows.map(labelOf);
+    sheet.use(classifier, taught);
+    sheet.unsavedClassifier = true;
     await this.#labelAll(sheet, engine, signal);
     const changed = sheet.rows.filter((row, index) => ![undefined, labelOf(row)].includes(before[index])).length;
-    return this.#words.learned(own.length, sure.length, formatPercent(classifier.accuracy), changed);
+    const report = words.learned(own.length, sure.length, formatPercent(classifier.accuracy), changed);
+    return replaced.length > 0 ? `${report} ${words.labelsLeftOut(replaced.map(({ name }) => name))}` : report;
   };
 
   /** Names the stage under way, and gives the function that moves its bar. */
@@ -174,17 +206,23 @@ export class ReviewsView {
     };
   }
 
-  async #saveCsv(): Promise<void> {
+  async #saveRows(which: 0 | 1): Promise<void> {
     const sheet = this.#sheet;
     if (!sheet) return;
-    const { header, rows } = sheet.output();
-    // Without the byte-order mark, Excel does not read the file as UTF-8.
-    saveFile(`${this.#stem()}-labelled.csv`, 'text/csv', `\ufeff${await writeCsv(header, rows)}`);
-    sheet.unsaved = false;
+    const { file, choices, table } = sheet.opened;
+    const format = formatsOf(table)[which];
+    const name = `${this.#stem()}-labelled.${format}`;
+    saveFile(name, 'application/octet-stream', await writeTable(file, choices, sheet.results(), name));
+    sheet.unsavedLabels = false;
+    const notes = [
+      ['csv', 'tsv'].includes(format) && table.formulaCells > 0 && this.#words.guarded(table.formulaCells),
+      table.extension === 'xlsx' && this.#words.valuesOnly,
+    ].filter(Boolean);
+    if (notes.length > 0) this.#report(notes.join(' '));
   }
 
   #stem(): string {
-    return this.#sheet?.name.replace(/\.[^.]+$/, '') ?? '';
+    return this.#sheet?.opened.file.name.replace(/(-labelled)?\.[^.]+$/, '') ?? '';
   }
 
   #show(): void {
@@ -194,30 +232,30 @@ export class ReviewsView {
     find('sheet', HTMLElement).hidden = sheet === undefined;
     if (!sheet) return;
 
-    const { header } = sheet.table;
-    setText(find('file-name', HTMLElement), sheet.name);
-    setText(find('file-size', HTMLElement), words.fileSize(sheet.rows.length, header.length));
-    const columns = header.map((name, index) => [String(index), name || words.column(index + 1)] as const);
-    setOptions(this.#column, sheet.column === undefined ? [['', words.pickColumn], ...columns] : columns);
-    this.#column.value = String(sheet.column ?? '');
-
     const busy = this.#job !== undefined;
-    const started = sheet.labels.size > 0;
+    const started = sheet.rows.some((row) => row.guess ?? row.checked);
     const pending = sheet.pending.length;
-    const checked = sheet.rows.filter((row) => row.checked !== undefined).length;
+    const checked = sheet.rows.filter((row) => row.checked).length;
+    const [own, other] = formatsOf(sheet.opened.table);
     setText(this.#run, busy ? words.stop : words.labelRows(pending));
     this.#run.hidden = !busy && pending === 0 && started;
     this.#run.disabled = !busy && pending === 0;
     this.#run.classList.toggle('primary', !busy);
+    setText(this.#download, words.download(own));
+    setText(this.#downloadOther, words.download(other));
     this.#download.classList.toggle('primary', this.#run.hidden);
     setText(this.#learn, words.learn(checked));
     this.#learn.disabled = busy || checked === 0;
-    this.#saveClassifier.hidden = !sheet.classifier;
+    this.#openClassifier.disabled = busy;
+    this.#saveClassifier.hidden = !sheet.hasClassifier;
     this.#bar.hidden = this.#count.hidden = !busy;
-    for (const id of ['download', 'charts', 'teach', 'arrange']) find(id, HTMLElement).hidden = !started;
+    for (const id of ['download', 'download-other', 'charts', 'arrange']) find(id, HTMLElement).hidden = !started;
+    find('teach', HTMLElement).hidden = sheet.column === undefined;
 
     find('shares', HTMLElement).replaceChildren(...shareBars(sheet));
     find('histogram', HTMLElement).replaceChildren(...confidenceBars(sheet));
+    this.#reading.show(sheet, words);
+    this.#labels.show(sheet, words);
     this.#table.show(sheet, words);
   }
 }

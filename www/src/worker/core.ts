@@ -1,7 +1,7 @@
 /** The Rust core, with the types that its generated bindings leave open. */
 import * as bindings from '../../wasm/emochat.js';
 import type { Failure } from '../errors.js';
-import type { Table, Task, Update } from '../protocol.js';
+import type { Task, Update } from '../protocol.js';
 import type { Part } from '../storage/models.js';
 import type { Info, Metrics, Route, Warning } from '../types.js';
 
@@ -36,11 +36,9 @@ interface Core {
   chooseThreads: (requested: number | undefined, cores: number) => number;
   findPreset: (name: string | undefined, language: string) => { repository: string; file: string } | undefined;
   readManifest: (text: string) => { name: string; parts: Part[] };
-  readTable: (bytes: Uint8Array, fileName: string) => Table;
   serveThread: (address: number) => void;
   sha256: (bytes: Uint8Array) => string;
   xxh64: (bytes: Uint8Array, seed: bigint) => bigint;
-  writeCsv: (header: string[], rows: string[][]) => string;
 }
 
 export const {
@@ -50,9 +48,7 @@ export const {
   chooseThreads,
   findPreset,
   readManifest,
-  readTable,
   serveThread,
   sha256,
   xxh64,
-  writeCsv,
 } = bindings as unknown as Core;

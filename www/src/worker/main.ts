@@ -1,13 +1,14 @@
 /** The worker's entry. The model's worker, its threads and the short jobs all run this one script. */
-import { EmochatError, isFailure, messageOf } from '../errors.js';
+import { isFailure, messageOf } from '../errors.js';
 import { crash, type Method, type RequestOf, type ResultOf, type ToWorker } from '../protocol.js';
 import { startBuild } from './build.js';
-import { instantiate, readTable, serveThread, writeCsv } from './core.js';
+import { instantiate, serveThread } from './core.js';
 import { load } from './load.js';
 import { post } from './port.js';
 import type { Caller, Runner } from './runner.js';
 import { Sessions } from './sessions.js';
 import { measure } from './source.js';
+import { tableHandlers } from './tables.js';
 
 type Handler<M extends Method> = (request: RequestOf<M>, caller: Caller) => ResultOf<M> | Promise<ResultOf<M>>;
 
@@ -35,17 +36,7 @@ const handlers: { [M in Method]: Handler<M> } = {
     const core = startBuild(builds);
     return (await Promise.all([measure(address, core), core]))[0];
   },
-  async readTable({ builds, file }) {
-    await startBuild(builds);
-    const bytes = await file
-      .arrayBuffer()
-      .catch(() => Promise.reject(new EmochatError('io', `${file.name} cannot be read. Choose it again.`)));
-    return readTable(new Uint8Array(bytes), file.name);
-  },
-  async writeCsv({ builds, header, rows }) {
-    await startBuild(builds);
-    return writeCsv(header, rows);
-  },
+  ...tableHandlers,
 };
 
 const running = new Map<number, AbortController>();

@@ -12,30 +12,30 @@ const WINDOW: usize = 32;
 
 /// Labels every text and hands on the results in order. Each is a request of its own, so that one
 /// text's failure is its own; the engine still runs them in shared passes.
-pub fn label_each<'a>(
+pub fn label_each<Row>(
     engine: &mut Engine,
     options: &CallOptions,
-    texts: impl ExactSizeIterator<Item = Result<&'a str>>,
-    mut on_result: impl FnMut(usize, Result<Emotion>) -> Result<()>,
+    rows: impl Iterator<Item = (Result<String>, Row)>,
+    count: usize,
+    mut on_result: impl FnMut(Row, Result<Emotion>) -> Result<()>,
 ) -> Result<()> {
-    let bar = progress_bar("Labelling", "{pos}/{len} rows", texts.len() as u64);
-    let mut texts = texts.peekable();
+    let bar = progress_bar("Labelling", "{pos}/{len} rows", count as u64);
+    let mut rows = rows.peekable();
     // Oldest first: a request's id, or the failure that kept its text out of the engine.
-    let mut waiting = VecDeque::<Result<u32>>::new();
+    let mut waiting = VecDeque::<(Result<u32>, Row)>::new();
     let mut finished = HashMap::new();
-    let mut next = 0;
-    while texts.peek().is_some() || !waiting.is_empty() {
-        while let Some(text) = texts.peek().filter(|_| waiting.len() < WINDOW) {
-            waiting.push_back(match text {
+    while rows.peek().is_some() || !waiting.is_empty() {
+        while let Some((text, _)) = rows.peek().filter(|_| waiting.len() < WINDOW) {
+            let request = match text {
                 Err(failure) => Err(failure.clone()),
-                Ok(text) => match engine.submit(Task::Emo((*text).to_owned()), options.clone()) {
+                Ok(text) => match engine.submit(Task::Emo(text.clone()), options.clone()) {
                     Err(error) if error.code() == ErrorCode::QueueFull && !waiting.is_empty() => {
                         break;
                     }
                     submitted => submitted.map_err(Failure::from),
                 },
-            });
-            texts.next();
+            };
+            waiting.extend(rows.next().map(|(_, row)| (request, row)));
         }
         for event in engine.step() {
             match event {
@@ -46,14 +46,13 @@ pub fn label_each<'a>(
                 _ => None,
             };
         }
-        while let Some(result) = waiting.front().and_then(|oldest| match oldest {
+        while let Some(result) = waiting.front().and_then(|(oldest, _)| match oldest {
             Ok(id) => finished.remove(id),
             Err(failure) => Some(Err(failure.clone())),
         }) {
-            waiting.pop_front();
+            let (_, row) = waiting.pop_front().expect("it was just looked at");
             bar.inc(1);
-            bar.suspend(|| on_result(next, result))?;
-            next += 1;
+            bar.suspend(|| on_result(row, result))?;
         }
     }
     Ok(())

@@ -1,11 +1,13 @@
 //! `eval`: the model's labels against those of a file.
 
+use std::collections::HashMap;
+
 use clap::Args;
 use emochat::Source;
 
 use super::batch::{label_each, possible_labels};
 use super::label_flags::LabelFlags;
-use super::labelled::{LabelledFlags, LabelledRow, label_key};
+use super::labelled::{Labelled, LabelledFlags, label_key};
 use super::scores::{Prediction, Scores};
 use crate::failure::{Failure, InFile, Result};
 use crate::flags::EngineFlags;
@@ -26,11 +28,13 @@ pub fn eval(args: EvalArgs, json: bool) -> Result<()> {
     let options = args.labels.options_for(&args.engine)?;
     let mut engine = args.engine.open()?;
     let labels = possible_labels(&mut engine, &options)?;
-    let truths = match_labels(&labelled.rows, &labels).in_file(&args.rows.file)?;
+    let truths = match_labels(&labelled, &labels).in_file(&args.rows.file)?;
+    labelled.describe();
 
     let (mut predictions, mut skipped, mut by_rule) = (Vec::new(), labelled.skipped, 0);
-    let texts = labelled.rows.iter().map(|row| Ok(row.example.text.as_str()));
-    label_each(&mut engine, &options, texts, |index, result| {
+    let rows =
+        labelled.rows().map(|row| (Ok(row.example.text), (row.line, truths[&row.example.label])));
+    label_each(&mut engine, &options, rows, labelled.count, |(line, truth), result| {
         match result {
             Ok(emotion) => {
                 let label = labels
@@ -38,18 +42,11 @@ pub fn eval(args: EvalArgs, json: bool) -> Result<()> {
                     .position(|label| *label == emotion.label)
                     .expect("emo gives a listed label");
                 by_rule += usize::from(emotion.source == Source::Fallback);
-                predictions.push(Prediction {
-                    truth: truths[index],
-                    label,
-                    confidence: emotion.confidence,
-                });
+                predictions.push(Prediction { truth, label, confidence: emotion.confidence });
             }
             Err(failure) => {
                 skipped += 1;
-                note(format_args!(
-                    "note: left out line {}: {}",
-                    labelled.rows[index].line, failure.message
-                ));
+                note(format_args!("note: left out line {}: {}", line, failure.message));
             }
         }
         Ok(())
@@ -74,10 +71,16 @@ const SENTIMENTS: [&[&str]; 3] = [
     &["neutral", "neu", "中性", "中立", "中评"],
 ];
 
-/// For each row, which of the model's labels it should get.
-fn match_labels(rows: &[LabelledRow], labels: &[String]) -> Result<Vec<usize>> {
+/// For each label of the file, which of the model's it stands for.
+fn match_labels(labelled: &Labelled, labels: &[String]) -> Result<HashMap<String, usize>> {
+    let mut first_lines = HashMap::new();
+    for row in labelled.rows() {
+        first_lines.entry(row.example.label).or_insert(row.line);
+    }
+    let mut written: Vec<(String, usize)> = first_lines.into_iter().collect();
+    written.sort_by_key(|&(_, line)| line);
     let known: Vec<String> = labels.iter().map(|label| label_key(label)).collect();
-    let keys: Vec<String> = rows.iter().map(|row| label_key(&row.example.label)).collect();
+    let keys: Vec<String> = written.iter().map(|(label, _)| label_key(label)).collect();
     let find = |key: &str| {
         let synonyms =
             SENTIMENTS.iter().find(|names| names.contains(&key)).copied().unwrap_or_default();
@@ -97,14 +100,14 @@ fn match_labels(rows: &[LabelledRow], labels: &[String]) -> Result<Vec<usize>> {
             "note: reading 1 as positive and {low} as negative; --map says otherwise"
         ));
     }
-    let truth = |(row, key): (&LabelledRow, &String)| {
+    let truth = |((written, line), key): ((String, usize), &String)| {
         let key = low.map_or(key.as_str(), |_| if key == "1" { "positive" } else { "negative" });
-        find(key).ok_or_else(|| {
-            let (line, written, labels) = (row.line, &row.example.label, labels.join(", "));
+        find(key).map(|index| (written.clone(), index)).ok_or_else(|| {
+            let labels = labels.join(", ");
             let cause = format!("Line {line} has the label {written:?}, which is none of {labels}.");
             Failure::new("invalid_file", cause)
                 .advise("List the file's labels with --labels, or rename or drop this one with --map FROM=TO.")
         })
     };
-    rows.iter().zip(&keys).map(truth).collect()
+    written.into_iter().zip(&keys).map(truth).collect()
 }

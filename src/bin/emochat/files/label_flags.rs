@@ -1,6 +1,6 @@
 //! The flags that say which labels to give.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use emochat::CallOptions;
@@ -30,6 +30,11 @@ impl LabelFlags {
         let mut options = self.options()?;
         options.system = engine.instruction();
         Ok(options)
+    }
+
+    /// The files that these flags read.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.examples.as_deref().into_iter().chain(self.classifier.as_deref())
     }
 
     pub fn options(&self) -> Result<CallOptions> {

@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use emochat::limits::LEARN_EXAMPLES;
 use emochat::{CallOptions, Event, Output, Task};
 use serde_json::json;
 
+use super::label::refuse_to_replace;
 use super::labelled::LabelledFlags;
 use crate::disk::NewFile;
-use crate::failure::{Failure, InFile, Result};
+use crate::failure::{InFile, Result};
 use crate::flags::EngineFlags;
 use crate::output::{print, print_json, progress_bar};
 
@@ -29,15 +31,15 @@ pub fn learn(args: LearnArgs, json: bool) -> Result<()> {
         Some("-") => "classifier.json".into(),
         _ => source.with_extension("classifier.json"),
     });
-    if out.canonicalize().is_ok_and(|out| source.canonicalize().is_ok_and(|source| source == out)) {
-        return Err(Failure::new(
-            "invalid_option",
-            "--out would replace the labelled rows. Choose another file.",
-        ));
-    }
-    let examples: Vec<_> = args.rows.read()?.rows.into_iter().map(|row| row.example).collect();
+    refuse_to_replace(
+        Some(&out),
+        [source.as_path()].into_iter().chain(args.engine.rules.as_deref()),
+    )?;
+    let labelled = args.rows.read()?;
+    let examples = labelled.examples(LEARN_EXAMPLES, "Take a sample with --limit.")?;
     let file = NewFile::create(&out)?;
     let mut engine = args.engine.open()?;
+    labelled.describe();
 
     let bar = progress_bar("Learning", "{percent}%", examples.len() as u64);
     let output = engine.run(Task::Learn(examples), CallOptions::default(), |event| {

@@ -11,7 +11,7 @@ mod texts;
 
 pub use batch::possible_labels;
 pub use eval::{EvalArgs, eval};
-pub use label::label;
+pub use label::{label, refuse_to_replace};
 pub use label_flags::LabelFlags;
 pub use learn::{LearnArgs, learn};
 pub use texts::TableFlags;

@@ -1,0 +1,42 @@
+//! From the bytes of a text file to its characters.
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8};
+
+use super::row::invalid;
+use crate::Result;
+
+/// How much the detector reads, from the first byte that is not ASCII.
+const DETECTOR_BYTES: usize = 1 << 20;
+
+pub(super) struct Decoded {
+    pub text: String,
+    pub encoding: &'static Encoding,
+    pub has_byte_order_mark: bool,
+}
+
+pub(super) fn decode(mut bytes: Vec<u8>) -> Result<Decoded> {
+    let marked = Encoding::for_bom(&bytes);
+    bytes.drain(..marked.map_or(0, |(_, length)| length));
+    let encoding = marked.map_or_else(|| detect(&bytes), |(encoding, _)| encoding);
+    let text = if encoding == UTF_8 {
+        String::from_utf8(bytes).ok()
+    } else {
+        encoding.decode_without_bom_handling_and_without_replacement(&bytes).map(Into::into)
+    };
+    let is_text = |text: &String| text.bytes().take(1_000).filter(|&byte| byte == 0).count() < 3;
+    let text = text.filter(is_text).ok_or_else(|| {
+        invalid("The file is damaged, or is neither text nor an .xlsx workbook. Save it as .xlsx or as \"CSV UTF-8\".")
+    })?;
+    Ok(Decoded { text, encoding, has_byte_order_mark: marked.is_some() })
+}
+
+fn detect(bytes: &[u8]) -> &'static Encoding {
+    if str::from_utf8(bytes).is_ok() {
+        return UTF_8;
+    }
+    let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + DETECTOR_BYTES);
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&bytes[..end], end == bytes.len());
+    detector.guess(None, Utf8Detection::Allow)
+}

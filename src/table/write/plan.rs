@@ -1,0 +1,37 @@
+//! What is to be written.
+
+use std::ops::Range;
+
+use crate::table::format::Layout;
+
+/// How a table is written, and what is added to its rows.
+pub struct Plan<'a> {
+    /// The shape of the output.
+    pub layout: Layout,
+    /// The results that get a column in a sheet. JSON takes all the results of a row.
+    pub columns: &'a [&'a str],
+    /// Where such columns from an earlier run start, which the new results then replace.
+    pub replaces: Option<usize>,
+    /// Every label that a row may get, as one of them may need quotes.
+    pub labels: &'a [String],
+    /// A file keeps its titles, `sep=` line and line ends. A pipe gets a plain table.
+    pub is_file: bool,
+    /// Whether CSV and TSV start with the mark that tells Excel they are UTF-8.
+    pub byte_order_mark: bool,
+}
+
+impl Plan<'_> {
+    pub(super) fn replaced(&self) -> Range<usize> {
+        self.replaces.map_or(0..0, |first| first..first + self.columns.len())
+    }
+
+    /// `label`, or `emo_label` where the file has a `label` of its own.
+    pub(super) fn unused_name(&self, name: &str, header: &[String]) -> String {
+        let (mut name, replaced) = (name.to_owned(), self.replaced());
+        let own = || header.iter().enumerate().filter(|(column, _)| !replaced.contains(column));
+        while own().any(|(_, taken)| taken.eq_ignore_ascii_case(&name)) {
+            name.insert_str(0, "emo_");
+        }
+        name
+    }
+}

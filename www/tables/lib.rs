@@ -1,0 +1,124 @@
+//! The bindings of `src/table`. They are a module of their own, so that a page without files never
+//! fetches the readers, and it compiles without the engine. Values cross as JSON.
+
+// Only a part of each of these is used here.
+#[allow(dead_code, unused_macros)]
+#[path = "../../src/error.rs"]
+mod error;
+#[allow(dead_code)]
+#[path = "../../src/limits.rs"]
+mod limits;
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/table/mod.rs"]
+mod table;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use wasm_bindgen::prelude::*;
+
+use error::{Error, ErrorCode, Result};
+use table::{EarlierLabel, Hints, Plan, RESULT_COLUMNS, Reading, Table, Writer};
+
+/// What the visitor chose in place of the reader's own findings.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Choices {
+    sheet: Option<String>,
+    /// 0 for no header.
+    header_line: Option<usize>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Contents<'a> {
+    header: &'a [String],
+    rows: Vec<Vec<String>>,
+    problems: Vec<Option<String>>,
+    text_column: Option<usize>,
+    label_column: Option<usize>,
+    reading: &'a Reading,
+    /// The line and the start of each row that could be the header.
+    first_rows: Vec<(usize, String)>,
+    earlier: Vec<Option<EarlierLabel>>,
+    formula_cells: usize,
+    extension: &'static str,
+}
+
+impl From<Error> for JsValue {
+    fn from(error: Error) -> Self {
+        to_json(&error).into()
+    }
+}
+
+fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("plain data")
+}
+
+fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json)
+        .map_err(|cause| Error::new(ErrorCode::InvalidOption, cause.to_string()))
+}
+
+fn open(bytes: Vec<u8>, file_name: &str, choices: &str) -> Result<Table> {
+    let Choices { sheet, header_line } = from_json(choices)?;
+    let hints = Hints { sheet, header_line, no_header: header_line == Some(0), ..Hints::default() };
+    Table::read(bytes, file_name, &hints)
+}
+
+/// A file's rows, and what was decided about it.
+#[wasm_bindgen(js_name = readTable)]
+pub fn read_table(bytes: Vec<u8>, file_name: &str, choices: &str) -> Result<String> {
+    let table = open(bytes, file_name, choices)?;
+    let (rows, problems) = table.rows().map(|row| (row.cells, row.problem)).unzip();
+    let start = |cells: &[String]| cells.join(" · ").chars().take(60).collect();
+    let earlier = |first| table.rows().map(|row| EarlierLabel::of(&row, first)).collect();
+    Ok(to_json(&Contents {
+        header: &table.header,
+        rows,
+        problems,
+        text_column: table.text_column(None).ok(),
+        label_column: table.label_column(None).ok(),
+        reading: &table.reading,
+        first_rows: table.first_rows().map(|row| (row.line, start(&row.cells))).collect(),
+        earlier: table.earlier_results().map(earlier).unwrap_or_default(),
+        formula_cells: table.formula_cells(),
+        extension: table.layout.extension(),
+    }))
+}
+
+/// The file with one object of results for each row, in the layout for the name `out`.
+#[wasm_bindgen(js_name = writeTable)]
+pub fn write_table(
+    bytes: Vec<u8>,
+    file_name: &str,
+    choices: &str,
+    results: &str,
+    out: &str,
+) -> Result<Vec<u8>> {
+    let table = open(bytes, file_name, choices)?;
+    let results: Vec<Map<String, Value>> = from_json(results)?;
+    let label = |result: &Map<_, Value>| Some(result.get("label")?.as_str()?.to_owned());
+    let labels: Vec<String> = results.iter().filter_map(label).collect();
+    let plan = Plan {
+        layout: table.layout.for_file(out, file_name),
+        columns: &RESULT_COLUMNS,
+        replaces: table.earlier_results(),
+        labels: &labels,
+        is_file: true,
+        byte_order_mark: true,
+    };
+    let mut written = Vec::new();
+    let mut writer = Writer::new(&table, plan, &mut written)?;
+    let rows = table.rows().zip(results).try_for_each(|(row, result)| writer.write(&row, result));
+    rows.and_then(|()| writer.finish())
+        .map_err(|cause| Error::new(ErrorCode::Io, cause.to_string()))?;
+    Ok(written)
+}
+
+/// Rows of strings as CSV.
+#[wasm_bindgen(js_name = writeCsv)]
+pub fn write_csv(rows: &str) -> Result<String> {
+    let rows: Vec<Vec<String>> = from_json(rows)?;
+    Ok(rows.iter().map(|row| table::delimited_line(row, b',')).collect())
+}
