@@ -17,7 +17,8 @@ else
   conda=$CACHE/tools/rust-arm
   if [[ ! -d $conda/lib/rustlib/$gnu ]]; then
     has micromamba || fail "The ARM tests need Rust's $musl target from rustup, or else micromamba."
-    micromamba create -y -q -p "$conda" -c conda-forge 'rust>=1.94' rust-std-$gnu
+    # Both are pinned, or the solver pairs a new compiler with an old library.
+    micromamba create -y -q -p "$conda" -c conda-forge rust=1.94.0 rust-std-$gnu=1.94.0
   fi
   install_programs aarch64-linux-gnu-gcc=crossbuild-essential-arm64
   compile=("$conda/bin/rustc" --target=$gnu -Clinker=aarch64-linux-gnu-gcc -Ctarget-feature=+crt-static)
