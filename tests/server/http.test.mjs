@@ -209,3 +209,11 @@ test('a server that cannot start says why', async (t) => {
   const second = spawnSync(EMOCHAT, ['serve', '--port', new URL(url).port], { encoding: 'utf8' });
   assert.match(second.stderr, /Cannot listen on port .*--port/);
 });
+
+test('half an emoji is read as U+FFFD, and whole ones and escaped backslashes as they are', async (t) => {
+  const server = await serverFor(t, 'tiny');
+  const scores = async (json) => (await server.post('/emo', `{"text":"${json}"}`)).scores;
+  const expected = await scores('\ufffd a 😀 \ufffd\ufffd \\u005cud83d');
+  assert.ok(expected.positive > 0);
+  assert.deepEqual(await scores(String.raw`\ud83d a \ud83d\ude00 \ude00\uD83D \\ud83d`), expected);
+});

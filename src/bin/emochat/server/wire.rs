@@ -28,13 +28,36 @@ impl<S: Sync> FromRequest<S> for Fields {
                 format!("The body took over {BODY_SECONDS} s. Send it again."),
             )
         };
-        serde_json::from_slice(&bytes.map_err(late)??).map(Self).map_err(|error| {
-            Failure::new(
-                "invalid_input",
-                format!(r#"The body must be a JSON object such as {{"text": "…"}}: {error}"#),
-            )
-        })
+        serde_json::from_slice(&replace_lone_surrogates(bytes.map_err(late)??)).map(Self).map_err(
+            |error| {
+                Failure::new(
+                    "invalid_input",
+                    format!(r#"The body must be a JSON object such as {{"text": "…"}}: {error}"#),
+                )
+            },
+        )
     }
+}
+
+/// A text that JavaScript cut inside an emoji has an escape that is no character, which serde
+/// refuses. It becomes U+FFFD, as it does in the browser.
+fn replace_lone_surrogates(mut json: Vec<u8>) -> Vec<u8> {
+    let unit_at = |json: &[u8], at: usize| {
+        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let mut at = 0;
+    while at < json.len() {
+        at += match unit_at(&json, at) {
+            Some(0xd800..0xdc00) if matches!(unit_at(&json, at + 6), Some(0xdc00..0xe000)) => 12,
+            Some(0xd800..0xe000) => {
+                json[at..at + 6].copy_from_slice(b"\\ufffd");
+                6
+            }
+            _ => 1 + usize::from(json[at] == b'\\'),
+        };
+    }
+    json
 }
 
 async fn read_body(request: Request) -> Result<Vec<u8>> {
