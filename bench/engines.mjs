@@ -7,7 +7,7 @@
  * @property {number} firstTokenMs From the call to the first token.
  * @property {number} decodeMs From the first token to the last.
  *
- * @typedef {import('./workload.mjs').Prompt & { maxTokens: number, filler?: boolean }} Request
+ * @typedef {import('./workload.mjs').Prompt & { maxTokens: number, filler?: boolean, adapter?: boolean }} Request
  *   `filler` says that only the length of the prefix matters.
  * @typedef {{ complete(request: Request): Promise<Completion> }} Completer
  *

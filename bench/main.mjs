@@ -16,7 +16,7 @@ import { progress } from './report.mjs';
  * @property {number} rows
  */
 
-const SECTIONS = ['speed', 'threads', 'load', 'native', 'sentiment', 'scheduler', 'sessions', 'accuracy'];
+const SECTIONS = ['speed', 'threads', 'load', 'native', 'adapter', 'sentiment', 'scheduler', 'sessions', 'accuracy'];
 const SIZES = {
   shortContext: 128,
   longPrefill: 512,
