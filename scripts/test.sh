@@ -16,6 +16,7 @@ lint() {
   cargo clippy --locked --release --all-targets -- -D warnings
   wasm_clippy -- -D warnings
   wasm_clippy -- -D warnings -Ctarget-feature=+relaxed-simd
+  wasm_clippy --package emochat-tables -- -D warnings
   wasm_clippy --manifest-path bench/candle/Cargo.toml -- -D warnings
   npm run --silent lint
   npm run --silent types
