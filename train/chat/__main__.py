@@ -7,7 +7,7 @@ from random import Random
 from typing import Any
 
 import torch
-from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
+from peft import LoraConfig, PeftModel, get_peft_model, get_peft_model_state_dict
 from safetensors.torch import save_file
 from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 
@@ -15,11 +15,14 @@ from . import corpus
 from .compose import Composer, with_label
 from .corpus import Conversation, Dialogue
 from .own_answers import own_answers
+from .polish import polish_groups
 from .prefix_tree import PrefixTree
 
 BASE = "ibm-granite/granite-4.0-350m"
 SEED = 1
 LEARNING_RATE = 1e-3
+# The learning rate of each later stage, and the share of businesses and memories that it replays.
+POLISH = {2: (7e-4, 0.05), 3: (3e-4, 0.13)}
 WARM_UP_STEPS = 12
 # Short conversations are packed up to this length. A step is one such tree or one business.
 TREE_TOKENS = 330
@@ -56,6 +59,7 @@ def pack(tokenizer: Any, groups: list[list[Conversation]], random: Random) -> li
             trees.append(filling.pop(conversation.system))
     trees += filling.values()
     random.shuffle(trees)
+    print(f"{sum(map(len, groups))} conversations, {sum(map(len, trees))} tokens", flush=True)
     return trees
 
 
@@ -67,9 +71,9 @@ def save(model: Any, out: Path) -> None:
     save_file(weights, out / "adapter_model.safetensors")
 
 
-def train(model: Any, trees: list[PrefixTree], out: Path) -> None:
+def train(model: Any, trees: list[PrefixTree], rate: float, out: Path) -> None:
     weights = [weight for weight in model.parameters() if weight.requires_grad]
-    optimizer = torch.optim.AdamW(weights, lr=LEARNING_RATE, betas=(0.9, 0.98), weight_decay=0.0)
+    optimizer = torch.optim.AdamW(weights, lr=rate, betas=(0.9, 0.98), weight_decay=0.0)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / WARM_UP_STEPS, 1 - step / len(trees))
     )
@@ -97,16 +101,8 @@ def compare_labels(model: Any, tokenizer: Any, held_out: list[Dialogue]) -> None
         print(f"{len(trees)} held-out dialogues {name} their label: loss {loss / tokens:.3f}")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--base", default=BASE, help="a folder with the same weights")
-    arguments = parser.parse_args()
-    torch.manual_seed(SEED)
+def first_stage(base: Any, tokenizer: Any, out: Path) -> None:
     random = Random(SEED)
-    tokenizer = PreTrainedTokenizerFast.from_pretrained(arguments.base)
-    base = AutoModelForCausalLM.from_pretrained(arguments.base, dtype=torch.float32)
-
     groups: list[list[Conversation]] = []
     held_out: list[Dialogue] = []
     for language in corpus.LANGUAGES:
@@ -114,13 +110,36 @@ def main() -> None:
         held_out += [each for each in dialogues if each.label][::HELD_OUT_EVERY]
         dialogues = [each for each in dialogues if each not in held_out]
         groups += Composer(language, dialogues, random).compose()
-        groups += [[answer] for answer in own_answers(base, tokenizer, language)]
+        answers = own_answers(base, tokenizer, language, corpus.tasks(language))
+        groups += [[answer] for answer in answers]
     trees = pack(tokenizer, groups, random)
-    print(f"{sum(map(len, groups))} conversations, {sum(map(len, trees))} tokens", flush=True)
-
     model = get_peft_model(base, lora_config())
-    train(model, trees, arguments.out)
+    train(model, trees, LEARNING_RATE, out)
     compare_labels(model, tokenizer, held_out)
+
+
+def later_stage(stage: int, base: Any, tokenizer: Any, out: Path) -> None:
+    """Goes on from the adapter in `out`."""
+    random = Random(SEED + stage - 1)
+    rate, replayed = POLISH[stage]
+    trees = pack(tokenizer, polish_groups(base, tokenizer, replayed, random), random)
+    train(PeftModel.from_pretrained(base, out, is_trainable=True), trees, rate, out)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--base", default=BASE, help="a folder with the same weights")
+    parser.add_argument("--from-stage", type=int, choices=[1, *POLISH], default=1)
+    arguments = parser.parse_args()
+    tokenizer = PreTrainedTokenizerFast.from_pretrained(arguments.base)
+    for stage in range(arguments.from_stage, max(POLISH) + 1):
+        torch.manual_seed(SEED)
+        base = AutoModelForCausalLM.from_pretrained(arguments.base, dtype=torch.float32)
+        if stage == 1:
+            first_stage(base, tokenizer, arguments.out)
+        else:
+            later_stage(stage, base, tokenizer, arguments.out)
 
 
 if __name__ == "__main__":

@@ -28,14 +28,18 @@ class Composer:
         self.said = [dialogue.messages[0] for dialogue in dialogues]
         self.memories = corpus.memories(language)
 
-    def compose(self) -> list[list[Conversation]]:
-        """Groups of conversations that are worth a pass together, as they share a long prefix."""
+    def compose(self, share: float = 1.0) -> list[list[Conversation]]:
+        """Groups of conversations that are worth a pass together, as they share a long prefix.
+        They hold every dialogue, and `share` of the businesses and memories."""
         businesses = corpus.businesses(self.language) * BUSINESS_ROUNDS
+        if share < 1:
+            businesses = self.random.sample(businesses, round(share * len(businesses)))
         groups = [self.questions_to(business) for business in businesses]
+        memories = round(share * len(self.memories))
         for form in (self.in_window, self.after_fold):
-            shuffled = self.random.sample(self.memories, len(self.memories))
-            groups += [[form(shuffled[at : at + 2])] for at in range(0, len(shuffled), 2)]
-        for memory in self.random.sample(self.memories, len(self.memories) // 6):
+            shuffled = self.random.sample(self.memories, memories)
+            groups += [[form(shuffled[at : at + 2])] for at in range(0, memories, 2)]
+        for memory in self.random.sample(self.memories, memories // 6):
             groups += [[self.never_told(memory)], [self.summary()]]
         while self.unused:
             system = self.system(self.is_engine_chinese())

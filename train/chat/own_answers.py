@@ -5,18 +5,19 @@ from typing import Any
 
 import torch
 
-from . import corpus
 from .corpus import Conversation
 
 MOST_TOKENS = 56
 ENGLISH = re.compile(r"\b(the|is|are|of|and)\b", re.IGNORECASE)
 
 
-def own_answers(model: Any, tokenizer: Any, language: str) -> list[Conversation]:
-    """Leaves out answers that do not end, and English ones to another language."""
-    tasks = corpus.tasks(language)
+def own_answers(
+    model: Any, tokenizer: Any, language: str, tasks: list[str], hint: str = ""
+) -> list[Conversation]:
+    """Only the base model sees `hint`. Leaves out answers that do not end, and English ones to
+    another language."""
     inputs = tokenizer.apply_chat_template(
-        [[{"role": "user", "content": task}] for task in tasks],
+        [[{"role": "user", "content": task + hint}] for task in tasks],
         add_generation_prompt=True,
         padding=True,
         return_tensors="pt",
