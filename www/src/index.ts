@@ -26,7 +26,7 @@ export type * from './types.js';
 /** Loads a model into a worker of its own, from the device's cache if it is there. */
 export async function load(given?: LoadOptions): Promise<Emochat> {
   checkBrowser();
-  const { model, hub, threads, simd, cache, update, until, rules, signal, onProgress, onWarning, ...options } =
+  const { model, hub, only, threads, simd, cache, update, until, rules, signal, onProgress, onWarning, ...options } =
     checkOptions(given);
   checkOption('threads', threads, 'a whole number from 1 up', Number.isSafeInteger(threads) && Number(threads) > 0);
   checkOption('simd', simd, "'simd128'", simd === 'simd128');
@@ -34,7 +34,7 @@ export async function load(given?: LoadOptions): Promise<Emochat> {
   checkOption('update', update, 'true or false', typeof update === 'boolean');
   checkOption('until', until, "'emo' or 'whole'", until === 'emo' || until === 'whole');
   const setup = {
-    address: addressOf(model, { language: options.language, hub }),
+    address: addressOf(model, { language: options.language, hub, only }),
     builds: builds(),
     options: rules === undefined ? options : { ...options, rules: rulesText(rules) },
     threads,

@@ -24,6 +24,7 @@ export interface ModelAddress {
   url?: string;
   language: string;
   hub: string;
+  only?: 'emo';
 }
 
 export interface Setup {

@@ -42,6 +42,8 @@ export interface SourceOptions {
   language?: Language;
   /** Where presets come from. Default `https://huggingface.co`. */
   hub?: string | URL;
+  /** `emo` leaves out what only chat needs, where the model's folder allows that. */
+  only?: 'emo';
   signal?: AbortSignal;
 }
 

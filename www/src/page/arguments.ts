@@ -82,10 +82,11 @@ export function checkBrowser(): void {
 
 export function addressOf(
   model: Model | undefined,
-  { language = 'en', hub = 'https://huggingface.co' }: SourceOptions,
+  { language = 'en', hub = 'https://huggingface.co', only }: SourceOptions,
 ): ModelAddress {
   checkOption('language', language, "'en' or 'zh'", language === 'en' || language === 'zh');
-  const address = { language, hub: resolve('hub', hub, 'a URL') };
+  checkOption('only', only, "'emo'", only === 'emo');
+  const address = { language, hub: resolve('hub', hub, 'a URL'), only };
   if (model === undefined || model instanceof Blob) return { ...address, model };
   return { ...address, url: resolve('model', model, 'a preset name, a URL or a File'), model: String(model) };
 }
