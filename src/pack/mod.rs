@@ -2,6 +2,7 @@
 
 mod adapters;
 mod check;
+mod emo_only;
 mod failure;
 mod heads;
 mod hub;

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::adapters::Adapters;
 use super::options::{PackOptions, PackProgress, PackReport};
 use super::source::ModelSource;
-use super::{check, heads, quantize, replace};
+use super::{check, emo_only, heads, quantize, replace};
 use crate::Result;
 
 /// Packs `source` into the folder `out`, replacing a packed model that is already there.
@@ -30,7 +30,11 @@ pub fn pack(
     let mut notes =
         Vec::from_iter(licence.iter().map(|terms| format!("Licence of the weights: {terms}")));
     if options.head || options.emo_only {
-        notes.extend(heads::add_heads(&mut model, options.emo_only, &mut on_progress)?);
+        let (depth, head_notes) = heads::add_heads(&mut model, options.emo_only, &mut on_progress)?;
+        notes.extend(head_notes);
+        if options.emo_only {
+            emo_only::cut(&mut model, depth);
+        }
     }
 
     let name = model.text("general.name").unwrap_or_default().to_owned();
