@@ -8,12 +8,18 @@ use super::source::ModelSource;
 use super::staged::Staged;
 use crate::error::{Result, ensure, error};
 use crate::model::AdapterTask;
+use crate::preset::GRANITE;
+
+const GRANITE_CHAT_CONFIG: &str =
+    include_str!("../../data/adapters/granite-4.0-350m/chat/adapter_config.json");
+const GRANITE_CHAT_WEIGHTS: &[u8] =
+    include_bytes!("../../data/adapters/granite-4.0-350m/chat/adapter_model.safetensors");
 
 pub(super) struct Adapters(Vec<(AdapterTask, PeftAdapter)>);
 
 impl Adapters {
     /// It comes before the model's download, so that a mistake costs no time.
-    pub fn open(_source: &ModelSource, own: &[(String, PathBuf)]) -> Result<Self> {
+    pub fn open(source: &ModelSource, own: &[(String, PathBuf)]) -> Result<Self> {
         let mut adapters = Self(Vec::new());
         for (name, folder) in own {
             let task =
@@ -23,6 +29,12 @@ impl Adapters {
             })?;
             ensure!(!adapters.has(task), InvalidOption, "Two adapters are given for {name}.");
             adapters.0.push((task, PeftAdapter::open(folder)?));
+        }
+        if matches!(source, ModelSource::Preset(preset) if preset.name == GRANITE)
+            && !adapters.has(AdapterTask::Chat)
+        {
+            let chat = PeftAdapter::new(GRANITE, GRANITE_CHAT_CONFIG, GRANITE_CHAT_WEIGHTS.into())?;
+            adapters.0.push((AdapterTask::Chat, chat));
         }
         Ok(adapters)
     }

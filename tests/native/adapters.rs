@@ -7,11 +7,11 @@ use emochat::pack::{PackOptions, PackReport, pack};
 use emochat::{CallOptions, Engine, Event, Example, Output, Result, SessionOptions, Task};
 use serde_json::{Value, json};
 
-use crate::generated::{SPECK, Shape};
+use crate::generated::{SPECK, Shape, copy_tokenizer};
 use crate::interop::assert_same_perplexity;
 use crate::pack_support::*;
 use crate::reference::{ARCHITECTURES, GRANITE, LLAMA, TOLERANCE, random_tokens};
-use crate::unquantised::{Divergence, Unquantised};
+use crate::unquantised::{CHINESE, Divergence, ENGLISH, Unquantised};
 
 fn adapter(shop: &Workshop, shape: Shape, rank: usize) -> PathBuf {
     let folder = shop.root.path().join(format!("rank-{rank}"));
@@ -58,21 +58,24 @@ fn adapted_logits_match_merged_weights_and_plain_ones_stay_as_they_were() {
 
 #[test]
 fn calls_with_different_adapters_share_passes_but_no_cache() {
-    let shop = Workshop::new(GRANITE);
+    // A real vocabulary, as random bytes would be refused as garbled.
+    let shape = Shape { vocabulary: 49_152, ..LLAMA };
+    let shop = Workshop::new(shape);
+    copy_tokenizer(&cached("sources/smollm2-135m"), &shop.source);
     let calls = [
-        (Task::Chat("Hello there".into()), json!({ "max_tokens": 12 })),
-        (Task::Chat("Hello there".into()), json!({ "max_tokens": 12, "adapter": false })),
+        (Task::Chat("Hello there".into()), json!({ "max_tokens": 12, "seed": 1 })),
+        (
+            Task::Chat("Hello there".into()),
+            json!({ "max_tokens": 12, "seed": 1, "adapter": false }),
+        ),
         (Task::Emo("Hello there".into()), json!({})),
     ];
     let each_on_a_new_engine = |model: &Path| {
         calls.clone().map(|(task, options)| run(&mut open(model).unwrap(), task, options))
     };
     let plain = each_on_a_new_engine(&shop.gguf());
-    pack_with(
-        &shop,
-        &[("chat", &adapter(&shop, GRANITE, 8)), ("EMO", &adapter(&shop, GRANITE, 3))],
-    )
-    .unwrap();
+    pack_with(&shop, &[("chat", &adapter(&shop, shape, 8)), ("EMO", &adapter(&shop, shape, 3))])
+        .unwrap();
     let alone = each_on_a_new_engine(&shop.out);
     assert!(alone[0] != plain[0] && alone[1] == plain[1] && alone[2] != plain[2]);
 
@@ -95,15 +98,18 @@ fn calls_with_different_adapters_share_passes_but_no_cache() {
 
     // A session's cache is not carried over either, when a turn changes the choice.
     let session = engine.open_session(SessionOptions::default()).unwrap();
-    let first =
-        run(&mut engine, calls[0].0.clone(), json!({ "max_tokens": 12, "session": session }));
+    let first = run(
+        &mut engine,
+        calls[0].0.clone(),
+        json!({ "max_tokens": 12, "seed": 1, "session": session }),
+    );
     let history = json!([{ "role": "user", "content": "Hello there" }, { "role": "assistant", "content": first[1] }]);
     let [in_session, anew] =
         [("session", json!(session)), ("history", history)].map(|(key, value)| {
             run(
                 &mut engine,
                 Task::Chat("Go on".into()),
-                json!({ "max_tokens": 12, "adapter": false, key: value }),
+                json!({ "max_tokens": 12, "seed": 1, "adapter": false, key: value }),
             )
         });
     assert_eq!(in_session, anew);
@@ -188,4 +194,22 @@ fn an_adapter_of_format_version_1_still_runs() {
         Divergence::between(&reference.logits_each(&tokens).unwrap(), &logits).logit_error
             < TOLERANCE
     );
+}
+
+#[test]
+fn granite_keeps_kl_under_the_limit_with_its_chat_adapter_and_without() {
+    let mut reference = Unquantised::open(&cached("sources/granite-4.0-350m")).unwrap();
+    let mut engine = open(&cached("models/granite-4.0-350m-headless")).unwrap();
+    let texts = [ENGLISH, CHINESE].map(|text| engine.tokenize(text).unwrap());
+    for logits_each in [Engine::logits_each, Engine::chat_logits_each] {
+        for tokens in &texts {
+            let logits = logits_each(&mut engine, tokens).unwrap();
+            let divergence = Divergence::between(&reference.logits_each(tokens).unwrap(), &logits);
+            println!("{divergence:?}");
+            assert!(divergence.kl < 0.005 && divergence.same_top_token > 0.9, "{divergence:?}");
+        }
+        let adapter =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("data/adapters/granite-4.0-350m/chat");
+        reference.merge_adapter(&adapter).unwrap();
+    }
 }

@@ -15,14 +15,14 @@ from . import corpus
 from .compose import Composer, with_label
 from .corpus import Conversation, Dialogue
 from .own_answers import own_answers
-from .polish import polish_groups
+from .polish import pleasantry_groups, polish_groups
 from .prefix_tree import PrefixTree
 
 BASE = "ibm-granite/granite-4.0-350m"
 SEED = 1
 LEARNING_RATE = 1e-3
 # The learning rate of each later stage, and the share of businesses and memories that it replays.
-POLISH = {2: (7e-4, 0.05), 3: (3e-4, 0.13)}
+POLISH = {2: (7e-4, 0.05), 3: (3e-4, 0.13), 4: (5e-4, 0.035)}
 WARM_UP_STEPS = 12
 # Short conversations are packed up to this length. A step is one such tree or one business.
 TREE_TOKENS = 330
@@ -122,7 +122,11 @@ def later_stage(stage: int, base: Any, tokenizer: Any, out: Path) -> None:
     """Goes on from the adapter in `out`."""
     random = Random(SEED + stage - 1)
     rate, replayed = POLISH[stage]
-    trees = pack(tokenizer, polish_groups(base, tokenizer, replayed, random), random)
+    if stage == max(POLISH):
+        groups = pleasantry_groups(replayed, random)
+    else:
+        groups = polish_groups(base, tokenizer, replayed, random)
+    trees = pack(tokenizer, groups, random)
     train(PeftModel.from_pretrained(base, out, is_trainable=True), trees, rate, out)
 
 

@@ -30,3 +30,14 @@ def polish_groups(
     advice = own_answers(base, tokenizer, "en", asked, BRIEFLY)
     advice += [Conversation(None, row) for row in corpus.rows("zh", "plain-advice")]
     return groups + [[conversation] for conversation in advice]
+
+
+def pleasantry_groups(replayed: float, random: Random) -> list[list[Conversation]]:
+    """The last stage. After the plain replies, the model congratulates a user on the weather."""
+    groups: list[list[Conversation]] = []
+    for language in corpus.LANGUAGES:
+        plain = corpus.rows(language, "plain")
+        rows = corpus.rows(language, "pleasantries") + random.sample(plain, len(plain) // 7)
+        composer = Composer(language, [Dialogue(row, None) for row in rows], random)
+        groups += composer.compose(replayed)
+    return groups
