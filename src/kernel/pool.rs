@@ -70,6 +70,13 @@ impl Shared {
         }
         self.sleepers.fetch_sub(1, SeqCst);
     }
+
+    /// Not `thread::sleep`, which never returns under Node 20: V8 11's baseline compiler overwrites
+    /// a function's last local when it waits, and there that is the time slept.
+    fn pause(&self) {
+        let guard = self.sleep_lock.lock().unwrap_or_else(PoisonError::into_inner);
+        drop(self.work_ready.wait_timeout(guard, POLL_INTERVAL));
+    }
 }
 
 fn spin_until(condition: impl Fn() -> bool) -> bool {
@@ -133,7 +140,7 @@ impl Pool {
 
         let finished = || shared.unfinished.0.load(Acquire) == 0;
         let poll = |_| {
-            std::thread::sleep(POLL_INTERVAL);
+            shared.pause();
             finished()
         };
         let alive = spin_until(finished) || (0..POLLS_UNTIL_DEAD).any(poll);
