@@ -27,15 +27,16 @@ models() { scripts/test-models.sh; }
 native() { cargo test --locked --release; }
 arm() { scripts/test-arm.sh; }
 server() { node_tests tests/server/*.test.mjs; }
+node_api() { node_tests tests/node/*.test.mjs; }
 browser() { node_tests tests/browser/*.test.mjs; }
 docs() { node_tests tests/docs/*.test.mjs; }
 soak() { node tests/soak/soak.mjs --minutes 0.1 --model tiny; }
-# Only when asked for, as it compiles the project four more times.
+# Only when asked for, as it compiles the project four more times, and installs Next.js and Angular.
 install() { node_tests tests/install/*.test.mjs; }
 # Only when asked for, as it needs LibreOffice: apt-get install libreoffice-calc-nogui
 spreadsheet() { node_tests tests/spreadsheet/*.test.mjs; }
 
-(($# > 0)) || set -- lint models native arm server browser docs soak
+(($# > 0)) || set -- lint models native arm server node_api browser docs soak
 for stage in "$@"; do
   echo "== $stage (at $SECONDS s)"
   "$stage"

@@ -10,7 +10,7 @@ import webpack from 'webpack';
 import { launchProfile } from './support/chromium.mjs';
 import { run } from './support/native.mjs';
 import { host, REAL, TINY } from './support/page.mjs';
-import { assertMainJob, mainJob, projectWith, scratch } from './support/project.mjs';
+import { assertMainJob, mainJob, projectWith, tarball } from './support/project.mjs';
 import { ROOT } from './support/server.mjs';
 
 const BASE = '/some/where/';
@@ -29,11 +29,7 @@ const html = (script) =>
   `<!doctype html><link rel="icon" href="data:,"><script type="module" src="${script}"></script>`;
 
 test('the tarball', { timeout: 600_000 }, async (t) => {
-  const packed = await scratch(t);
-  const { stdout } = await run('npm', ['pack', '--ignore-scripts', '--json', '--pack-destination', packed], {
-    cwd: ROOT,
-  });
-  const root = await projectWith(t, join(packed, JSON.parse(stdout)[0].filename));
+  const root = await projectWith(t, await tarball(t));
   const models = await host(t, { cors: true });
   const context = await launchProfile();
   t.after(() => context.close());
@@ -101,10 +97,13 @@ test('the tarball', { timeout: 600_000 }, async (t) => {
       }
       const emochat = await import('emochat');
       await import('emochat/elements');
+      // What a server gets that is not Node.
+      const forPages = await import('./node_modules/emochat/pkg/index.js');
       delete globalThis.Worker;
-      console.log(JSON.stringify([Object.keys(emochat), await emochat.emo('a').catch((error) => error.code)]));`;
+      const refusal = await forPages.emo('a').catch((error) => error.code);
+      console.log(JSON.stringify([Object.keys(emochat), Object.keys(forPages), refusal]));`;
     const { stdout } = await run(process.execPath, ['--input-type=module', '--eval', script], { cwd: root });
-    assert.deepEqual(JSON.parse(stdout), [EXPORTS, 'unsupported_browser']);
+    assert.deepEqual(JSON.parse(stdout), [EXPORTS, EXPORTS, 'unsupported_browser']);
   });
 
   await t.test('has types, and no dependency', async () => {

@@ -3,10 +3,9 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { launchProfile } from '../browser/support/chromium.mjs';
 import { run } from '../browser/support/native.mjs';
 import { host, REAL } from '../browser/support/page.mjs';
-import { assertMainJob, mainJob, projectWith, scratch } from '../browser/support/project.mjs';
+import { assertMainJob, mainJob, outcomeAt, projectWith, scratch } from '../browser/support/project.mjs';
 import { MODELS, ROOT } from '../browser/support/server.mjs';
 
 const REPOSITORY = pathToFileURL(ROOT).href.replace(/\/$/, '');
@@ -21,11 +20,7 @@ test('npm install from a git URL builds a package that runs emo and chat', { tim
     mounts: { '/': project },
     files: { '/': `<!doctype html><script type="module">${script}</script>` },
   });
-  const context = await launchProfile();
-  t.after(() => context.close());
-  const page = await context.newPage();
-  await page.goto(server.url);
-  assertMainJob(await page.evaluate(() => globalThis.outcome));
+  assertMainJob(await outcomeAt(t, server.url));
 });
 
 for (const source of [

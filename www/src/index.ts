@@ -1,6 +1,6 @@
+import { checkPlatform, HAS_STORAGE } from '#platform';
 import { abortable } from './page/abortable.js';
-import { addressOf, checkBrowser, checkOption, checkOptions, checkText, rulesText } from './page/arguments.js';
-import { builds } from './page/assets.js';
+import { addressOf, assetsOf, checkOption, checkOptions, checkText, rulesText } from './page/arguments.js';
 import { requestOnce } from './page/connection.js';
 import { modelOf } from './page/model.js';
 import { Supervisor } from './page/supervisor.js';
@@ -25,9 +25,10 @@ export type * from './types.js';
 
 /** Loads a model into a worker of its own, from the device's cache if it is there. */
 export async function load(given?: LoadOptions): Promise<Emochat> {
-  checkBrowser();
-  const { model, hub, only, threads, simd, cache, update, until, rules, signal, onProgress, onWarning, ...options } =
-    checkOptions(given);
+  checkPlatform();
+  const { assets: folder, signal, onProgress, onWarning, ...settings } = checkOptions(given);
+  const { model, hub, only, threads, simd, cache, update, until, rules, ...options } = settings;
+  const { assets, builds } = assetsOf(folder);
   checkOption('threads', threads, 'a whole number from 1 up', Number.isSafeInteger(threads) && Number(threads) > 0);
   checkOption('simd', simd, "'simd128'", simd === 'simd128');
   checkOption('cache', cache, 'true or false', typeof cache === 'boolean');
@@ -35,15 +36,15 @@ export async function load(given?: LoadOptions): Promise<Emochat> {
   checkOption('until', until, "'emo' or 'whole'", until === 'emo' || until === 'whole');
   const setup = {
     address: addressOf(model, { language: options.language, hub, only }),
-    builds: builds(),
+    builds,
     options: rules === undefined ? options : { ...options, rules: rulesText(rules) },
     threads,
     simd,
-    cache: cache ?? true,
+    cache: cache !== false && HAS_STORAGE,
     revalidate: update ?? true,
     sharedMemory: true,
   };
-  return modelOf(await Supervisor.start(setup, { until, onProgress, onWarning }, signal), onWarning);
+  return modelOf(await Supervisor.start(setup, { until, onProgress, onWarning, assets }, signal), onWarning);
 }
 
 let defaultModel: Promise<Emochat> | undefined;
@@ -60,7 +61,10 @@ function loadDefault(text: string, options?: { signal?: AbortSignal }): Promise<
 }
 
 /** The sentiment of a text, by the default model, which loads on first use. */
-export async function emo(text: string, options?: EmoOptions): Promise<Emotion> {
+export async function emo<Label extends string = string>(
+  text: string,
+  options?: EmoOptions<Label>,
+): Promise<Emotion<Label>> {
   return (await loadDefault(text, options)).emo(text, options);
 }
 
@@ -71,9 +75,10 @@ export async function chat(text: string, options?: ChatOptions): Promise<Reply> 
 
 /** How large a model is, and whether it is on the device, without downloading it. */
 export async function modelSize(model?: Model, given?: SourceOptions): Promise<ModelSize> {
-  checkBrowser();
+  checkPlatform();
   const options = checkOptions(given);
-  return requestOnce('modelSize', { builds: builds(), address: addressOf(model, options) }, options.signal);
+  const { assets, builds } = assetsOf(options.assets);
+  return requestOnce('modelSize', { builds, address: addressOf(model, options) }, options.signal, assets);
 }
 
 /** Removes a model that `listModels` names. A copy that is already loaded keeps working. */

@@ -3,7 +3,7 @@ export type Simd = 'simd128' | 'relaxed';
 export type Priority = 'background' | 'normal' | 'interactive';
 /** Who answered: the model, or a rule after the model failed. */
 export type Source = 'model' | 'fallback';
-/** A preset's name, the URL of a packed folder or of a `.gguf` file, or a GGUF `File`. */
+/** A preset's name, the URL of a packed folder or of a `.gguf` file, or a GGUF `File`. Under Node, also a path. */
 export type Model = string | URL | Blob;
 /** A routing rules document, or its JSON text. */
 export type Rules = string | object;
@@ -44,6 +44,8 @@ export interface SourceOptions {
   hub?: string | URL;
   /** `emo` leaves out what only chat needs, where the model's folder allows that. */
   only?: 'emo';
+  /** The folder with `worker.js` and the `.wasm` files, for a bundler that does not copy them. */
+  assets?: string | URL;
   signal?: AbortSignal;
 }
 
@@ -93,9 +95,9 @@ export interface BatchOptions extends CallOptions {
   onProgress?: (progress: Progress) => void;
 }
 
-export interface EmoOptions extends CallOptions {
+export interface EmoOptions<Label extends string = string> extends CallOptions {
   /** Two or more labels in place of positive and negative. */
-  labels?: readonly string[];
+  labels?: readonly Label[];
   examples?: readonly Example[];
   /** What `learn()` or `classifier()` gave, or the text of its `export()`. It brings its own labels. */
   classifier?: Classifier | string;
@@ -127,15 +129,16 @@ export interface ChatOptions extends TurnOptions {
   history?: readonly Message[];
 }
 
-export interface BothOptions extends EmoOptions, ChatOptions {
+export interface BothOptions<Label extends string = string> extends EmoOptions<Label>, ChatOptions {
   /** Called with the label before the reply starts. */
-  onEmotion?: (emotion: Emotion) => void;
+  onEmotion?: (emotion: Emotion<Label>) => void;
 }
 
-export interface Emotion {
-  label: string;
+/** `Label` is the union of the labels that the call gave. */
+export interface Emotion<Label extends string = string> {
+  label: Label;
   confidence: number;
-  scores: Record<string, number>;
+  scores: Record<Label, number> & Record<string, number>;
   source: Source;
   truncated: boolean;
   latencyMs: number;
@@ -156,8 +159,8 @@ export interface Route {
   reason: string;
 }
 
-export type Answer =
-  | ({ task: 'emo'; reason: string } & Emotion)
+export type Answer<Label extends string = string> =
+  | ({ task: 'emo'; reason: string } & Emotion<Label>)
   | ({ task: 'chat'; reason: string } & Reply)
   | { task: 'reject'; reason: string; reply: string; source: 'fallback'; latencyMs: number };
 
@@ -256,16 +259,22 @@ export interface Emochat {
   readonly info: Info;
   /** Resolves once every layer is in; see `until`. */
   readonly ready: Promise<void>;
-  emo(text: string, options?: EmoOptions): Promise<Emotion>;
-  emoBatch(texts: readonly string[], options?: EmoOptions & BatchOptions): Promise<Emotion[]>;
+  emo<Label extends string = string>(text: string, options?: EmoOptions<Label>): Promise<Emotion<Label>>;
+  emoBatch<Label extends string = string>(
+    texts: readonly string[],
+    options?: EmoOptions<Label> & BatchOptions,
+  ): Promise<Emotion<Label>[]>;
   /** One reply. Nothing is remembered between calls. */
   chat(text: string, options?: ChatOptions): Promise<Reply>;
   /** The reply in pieces. Leaving the loop stops it. */
   stream(text: string, options?: ChatOptions): AsyncGenerator<string, Reply>;
   route(text: string): Promise<Route>;
   /** Routes the text, then runs that task. */
-  ask(text: string, options?: EmoOptions & ChatOptions): Promise<Answer>;
-  both(text: string, options?: BothOptions): Promise<{ emotion: Emotion; reply: Reply }>;
+  ask<Label extends string = string>(text: string, options?: EmoOptions<Label> & ChatOptions): Promise<Answer<Label>>;
+  both<Label extends string = string>(
+    text: string,
+    options?: BothOptions<Label>,
+  ): Promise<{ emotion: Emotion<Label>; reply: Reply }>;
   session(options?: SessionOptions): Promise<Session>;
   /** Fits a classifier to labelled texts, on the device. */
   learn(examples: readonly Example[], options?: BatchOptions): Promise<Classifier>;

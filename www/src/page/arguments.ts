@@ -1,6 +1,7 @@
 /** Checks of what stays on the page or must be sound to reach the engine. The engine checks the rest. */
+import { assetUrl, urlOf } from '#platform';
 import { EmochatError, messageOf, type ErrorCode } from '../errors.js';
-import type { ModelAddress } from '../protocol.js';
+import type { Builds, ModelAddress } from '../protocol.js';
 import type { Classifier, Model, Rules, SourceOptions } from '../types.js';
 
 function kindOf(value: unknown): string {
@@ -72,14 +73,6 @@ export function rulesText(rules: Rules): string {
   }
 }
 
-export function checkBrowser(): void {
-  if (typeof Worker === 'function' && typeof WebAssembly === 'object' && typeof location === 'object') return;
-  throw new EmochatError(
-    'unsupported_browser',
-    'emochat needs a browser with web workers and WebAssembly. Under server rendering, call it on the client only; on a server, use `emochat serve`.',
-  );
-}
-
 export function addressOf(
   model: Model | undefined,
   { language = 'en', hub = 'https://huggingface.co', only }: SourceOptions,
@@ -91,10 +84,17 @@ export function addressOf(
   return { ...address, url: resolve('model', model, 'a preset name, a URL or a File'), model: String(model) };
 }
 
+/** The folder that the option `assets` names, if any, and the wasm files in it. */
+export function assetsOf(given: SourceOptions['assets']): { assets?: string; builds: Builds } {
+  const assets = given === undefined ? given : resolve('assets', given, "a folder's URL").replace(/\/?$/, '/');
+  const names = ['simd128', 'relaxed', 'simd128-threads', 'relaxed-threads'] as const;
+  return { assets, builds: Object.fromEntries(names.map((name) => [name, assetUrl(`${name}.wasm`, assets)])) as Builds };
+}
+
 function resolve(name: string, url: string | URL, expected: string): string {
   checkOption(name, url, expected, url instanceof URL || (typeof url === 'string' && url.trim() !== ''));
   try {
-    return new URL(url, typeof document === 'object' ? document.baseURI : location.href).href;
+    return urlOf(url);
   } catch {
     throw wrong('invalid_option', `The option ${name}`, expected, url);
   }

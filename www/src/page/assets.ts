@@ -1,47 +1,31 @@
 /** Where the worker and the wasm are. Bundlers look for exactly this form, `new URL(literal, import.meta.url)`. */
-import { EmochatError, messageOf } from '../errors.js';
 import type { Builds } from '../protocol.js';
 
-/** Before version 8, Vite's dev server moves the package's script and leaves its other files behind. */
-function placeOf(url: URL): string {
-  return url.href.replace(/\/node_modules\/\.vite\/deps\/(?=[^/]+$)/, '/node_modules/emochat/pkg/');
-}
+export type Asset = 'worker.js' | `${keyof Builds}.wasm`;
 
-export function builds(): Builds {
+function linkedFiles(): Record<Asset, URL> {
   return {
-    simd128: placeOf(new URL('./simd128.wasm', import.meta.url)),
-    relaxed: placeOf(new URL('./relaxed.wasm', import.meta.url)),
-    'simd128-threads': placeOf(new URL('./simd128-threads.wasm', import.meta.url)),
-    'relaxed-threads': placeOf(new URL('./relaxed-threads.wasm', import.meta.url)),
+    'worker.js': new URL('./worker.js', import.meta.url),
+    'simd128.wasm': new URL('./simd128.wasm', import.meta.url),
+    'relaxed.wasm': new URL('./relaxed.wasm', import.meta.url),
+    'simd128-threads.wasm': new URL('./simd128-threads.wasm', import.meta.url),
+    'relaxed-threads.wasm': new URL('./relaxed-threads.wasm', import.meta.url),
   };
 }
 
-function workerUrl(): URL {
-  return new URL(placeOf(new URL('./worker.js', import.meta.url)));
-}
-
-let importer: string | undefined;
-
-export function startWorker(): Worker {
-  const url = workerUrl();
+/** A bundle that is no module has no `import.meta.url`, and can learn its own address only while it first runs. */
+const classicScript = ((): string | undefined => {
   try {
-    if (url.origin === location.origin) return new Worker(url, { type: 'module', name: 'emochat' });
-    // A worker must share the page's origin, but it may import from any.
-    importer ??= URL.createObjectURL(new Blob([`import ${JSON.stringify(url.href)};`], { type: 'text/javascript' }));
-    return new Worker(importer, { type: 'module', name: 'emochat' });
-  } catch (thrown) {
-    throw workerFailed(messageOf(thrown));
+    return void linkedFiles();
+  } catch {
+    return (globalThis.document?.currentScript as HTMLScriptElement | null)?.src ?? '';
   }
-}
+})();
 
-export function workerFailed(cause: string): EmochatError {
-  const url = workerUrl();
-  const needs =
-    url.origin === location.origin
-      ? "that a Content Security Policy allows worker-src 'self', and that an isolated page's Cross-Origin-Embedder-Policy header is sent with it too"
-      : `that its host allows CORS, and that a Content Security Policy allows worker-src blob: ${url.origin}`;
-  return new EmochatError(
-    'worker_failed',
-    `Could not start the worker ${url.href} (${cause}). Check that the file is served as JavaScript, ${needs}.`,
-  );
+/** `folder` is the caller's choice. Without it the address may be only a path, as Next.js gives it. */
+export function assetAddress(name: Asset, folder?: string): string {
+  if (folder !== undefined) return folder + name;
+  if (classicScript !== undefined) return classicScript.replace(/[^/?#]*([?#].*)?$/, name);
+  // Before version 8, Vite's dev server moves the package's script and leaves its other files behind.
+  return linkedFiles()[name].href.replace(/\/node_modules\/\.vite\/deps\/(?=[^/]+$)/, '/node_modules/emochat/pkg/');
 }

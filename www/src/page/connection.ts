@@ -1,3 +1,4 @@
+import { startWorker, workerFailed } from '#platform';
 import { EmochatError, messageOf, type Failure } from '../errors.js';
 import {
   crash,
@@ -9,7 +10,6 @@ import {
   type Update,
 } from '../protocol.js';
 import type { Warning } from '../types.js';
-import { startWorker, workerFailed } from './assets.js';
 
 export interface Listeners {
   signal?: AbortSignal;
@@ -23,20 +23,22 @@ interface Pending extends Pick<Listeners, 'onUpdate'> {
 
 /** One worker and the requests that wait on it. However the worker ends, they all settle. */
 export class Connection {
-  readonly #worker = startWorker();
+  readonly #worker: ReturnType<typeof startWorker>;
   readonly #pending = new Map<number, Pending>();
   readonly #life = new AbortController();
   readonly #onWarning?: (warning: Warning) => void;
   #nextId = 0;
 
-  constructor(onWarning?: (warning: Warning) => void) {
+  constructor(onWarning?: (warning: Warning) => void, readonly assets?: string) {
+    this.#worker = startWorker(assets);
     this.#onWarning = onWarning;
     this.#worker.onmessage = ({ data }: MessageEvent<FromWorker>) => this.#receive(data);
     this.#worker.onmessageerror = () => this.close(toError(crash('a message from it was lost')));
     this.#worker.onerror = (event: Event) => {
       event.preventDefault();
       // A script that cannot be fetched gives a plain Event.
-      this.close(event instanceof ErrorEvent ? toError(crash(event.message)) : workerFailed('it did not load'));
+      if (event instanceof ErrorEvent) this.close(toError(crash(event.message)));
+      else void workerFailed(assets).then((error) => this.close(error));
     };
   }
 
@@ -129,8 +131,9 @@ export async function requestOnce<M extends Method>(
   method: M,
   request: RequestOf<M>,
   signal?: AbortSignal,
+  assets?: string,
 ): Promise<ResultOf<M>> {
-  const connection = new Connection();
+  const connection = new Connection(undefined, assets);
   try {
     return await connection.request(method, request, { signal });
   } finally {

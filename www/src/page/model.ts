@@ -49,7 +49,7 @@ export function modelOf(supervisor: Supervisor, onWarning?: (warning: Warning) =
     },
     route: async (text) => supervisor.request('route', checkText(text)),
     ask: async (text, options) => run({ ask: checkText(text) }, options),
-    both: async (text, options) => run({ both: checkText(text) }, options),
+    both: async (text, options) => run({ both: checkText(text) }, options as AnyOptions),
     session: (options) => openSession(supervisor, options, onWarning),
     learn: async (examples, options) =>
       classifierOf(await run({ learn: checkList(examples, 'examples', checkExample) }, options)),

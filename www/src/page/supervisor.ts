@@ -6,7 +6,7 @@ import { Connection, type Listeners } from './connection.js';
 
 const MAX_STARTS = 3;
 
-type Hooks = Pick<LoadOptions, 'until' | 'onProgress' | 'onWarning'>;
+type Hooks = Pick<LoadOptions, 'until' | 'onProgress' | 'onWarning'> & { assets?: string };
 
 /** Keeps a model running: starts its workers, and starts them again for the first call after a crash. */
 export class Supervisor {
@@ -67,7 +67,7 @@ export class Supervisor {
     setup.revalidate &&= !restart;
     for (let starts = 1; ; starts++) {
       this.#life.signal.throwIfAborted();
-      const connection = (this.#connection = new Connection(this.#hooks.onWarning));
+      const connection = (this.#connection = new Connection(this.#hooks.onWarning, this.#hooks.assets));
       let threaded = false;
       try {
         await this.#load(connection, setup, (update) => {
@@ -105,7 +105,7 @@ export class Supervisor {
 
 /** The page starts the threads, and not the worker, so that it sees them die and can end them. */
 function startHelper(main: Connection, instance: SharedInstance): void {
-  const helper = new Connection();
+  const helper = new Connection(undefined, main.assets);
   main.ended.addEventListener('abort', () => helper.close());
   helper.request('serveThread', instance).catch((thrown: unknown) => main.close(thrown));
 }

@@ -1,0 +1,36 @@
+/** The names of a web worker's scope, for a worker thread. The build puts them into `worker/main.ts`. */
+import { availableParallelism } from 'node:os';
+import { parentPort } from 'node:worker_threads';
+import { messageOf } from '../errors.js';
+import type { FromWorker } from '../protocol.js';
+import { fileResponse } from './file-response.js';
+
+export const isSecureContext = true;
+export const crossOriginIsolated = true;
+
+const absent = (): Promise<never> => Promise.reject(new Error('Node has none'));
+
+export const navigator = {
+  hardwareConcurrency: availableParallelism(),
+  storage: { getDirectory: absent },
+  locks: { request: absent },
+};
+
+export function postMessage(message: FromWorker): void {
+  parentPort!.postMessage(message);
+}
+
+/** An unhandled rejection needs no listener here: it ends the thread, and the program hears of that. */
+export function addEventListener(type: string, listener: (event: Event) => void): void {
+  parentPort!.addEventListener(type, listener);
+}
+
+export function fetch(url: string, request?: RequestInit): Promise<Response> {
+  if (!url.startsWith('file:')) return globalThis.fetch(url, request);
+  return fileResponse(url, request).catch((thrown: unknown) => {
+    const message = `Cannot read a file (${messageOf(thrown)}). A model is a preset's name, a URL, or the path of a packed folder or a .gguf file.`;
+    // A rejection would count as a broken link, and be tried again and again.
+    postMessage({ type: 'fatal', failure: { code: 'io', message } });
+    return new Promise<never>(() => {});
+  });
+}
