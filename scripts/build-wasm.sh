@@ -5,6 +5,12 @@ source "$(dirname "$0")/env.sh"
 out=www/wasm
 work=$TARGET/wasm-bindgen
 
+# Cargo keeps one build of a cdylib, so even with nothing changed it would compile both of ours again.
+inputs=(Cargo.{toml,lock} data src www/tables scripts/{build-wasm.sh,finish-wasm.mjs})
+stamp=$({ rustc --version; find "${inputs[@]}" -type f ! -path 'src/bin/*' | sort | xargs cksum; } | cksum)
+[[ -f $out/stamp && $(<"$out/stamp") == "$stamp" ]] && exit
+rm -f "$out/stamp"
+
 # Shared memory needs std built with atomics, which stable Cargo does only under this switch.
 export RUSTC_BOOTSTRAP=1
 export CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS=-Ctarget-feature=+atomics,+bulk-memory,+simd128
@@ -13,7 +19,7 @@ link=(--shared-memory --import-memory --max-memory=4294967296
 
 # Next to nothing of these is used, so their functions are compiled only where they are called.
 lazy=(-Zprofile-hint-mostly-unused)
-for crate in candle-{nn,transformers}; do
+for crate in aho-corasick candle-{core,nn,transformers} fancy-regex regex-{automata,syntax}; do
   lazy+=(--config "profile.wasm.package.$crate.hint-mostly-unused=true")
 done
 
@@ -46,3 +52,4 @@ cargo build --locked --package emochat-tables --profile wasm --target wasm32-unk
 bind emochat_tables --out-dir "$work/tables" --out-name tables
 cp "$work"/tables/tables.{js,d.ts} "$out"
 cp "$work/tables/tables_bg.wasm" "$out/tables.wasm"
+echo "$stamp" >"$out/stamp"
