@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./build.sh [package | demo | site | test | bench | score-chat | soak]
+# ./build.sh [package | demo | site | release | test | bench | score-chat | soak]
 set -euo pipefail
 source "$(dirname "$0")/scripts/env.sh"
 source scripts/tools.sh
@@ -10,21 +10,25 @@ package() {
   npm run --silent build
 }
 
+# everything [COMMAND...] builds the package. Beside that it builds the program, and then runs COMMAND.
+# Each build has stretches on one core or waiting for downloads, which the other fills.
 everything() {
-  package
-  cargo build --locked --release
+  install_rust_parts
+  export CARGO_TERM_PROGRESS_WHEN=never
+  # A pipeline, because Ctrl-C does not reach a background job.
+  { cargo build --locked --release && "$@"; } >&2 | package
 }
 
 # site [MODEL]: a preset, or anything else that `emochat pack` takes.
 site() {
-  everything
   local source=${1:-granite-4.0-350m} model
   model=$(basename "$source")
   [[ $# == 0 ]] || model=site-$model
   if [[ -f $source/manifest.json ]]; then
+    everything
     node scripts/build-site.mjs --model "$source" --out site
   else
-    scripts/pack-once.sh "$model" "$source"
+    everything scripts/pack-once.sh "$model" "$source"
     node scripts/build-site.mjs --model "$CACHE/models/$model" --out site
   fi
 }
@@ -38,6 +42,11 @@ case $command in
   demo)
     site
     exec node scripts/serve.mjs site "$@"
+    ;;
+  release)
+    everything
+    rm -f release/*.tgz
+    node scripts/build-release.mjs
     ;;
   test)
     # These mostly wait for downloads, so they run beside the build.
@@ -72,7 +81,7 @@ case $command in
     exec node tests/soak/soak.mjs "$@"
     ;;
   *)
-    echo "Usage: ./build.sh [package | demo [--port N] | site [MODEL] | test | bench | score-chat | soak]" >&2
+    echo "Usage: ./build.sh [package | demo [--port N] | site [MODEL] | release | test | bench | score-chat | soak]" >&2
     exit 2
     ;;
 esac

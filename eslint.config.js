@@ -4,7 +4,7 @@ import globals from 'globals';
 import typescript from 'typescript-eslint';
 
 export default defineConfig(
-  { ignores: ['.cache', 'pkg', 'site', '**/target', 'www/wasm'] },
+  { ignores: ['.cache', 'pkg', 'release', 'site', '**/target', 'www/wasm'] },
   js.configs.recommended,
   {
     // Tests and benchmarks run in Node and hand functions to a page, so they see both sets of names.
