@@ -5,6 +5,7 @@ import { runHeaders, runMarkup, runScript, runStyle } from './browser.mjs';
 import { runJson } from './json.mjs';
 import { isForNode, runInNode } from './node.mjs';
 import { COMMANDS, KINDS } from './not-run.mjs';
+import { runComponent } from './react.mjs';
 import { runRust } from './rust.mjs';
 import { withChecks } from './script.mjs';
 import { runShell } from './shell.mjs';
@@ -23,6 +24,7 @@ const RUNNERS = {
   json: runJson,
   rust: runRust,
   sh: runShell,
+  tsx: runComponent,
 };
 const SNIPPETS = allSnippets();
 

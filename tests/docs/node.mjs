@@ -11,6 +11,7 @@ export const isForNode = (code) => /\bprocess\.|'node:/.test(code);
 /** @type {import('./docs.test.mjs').Runner} */
 export async function runInNode(t, { code }) {
   const server = await serverFor(t, REAL_FOLDER);
-  const script = withChecks(code.replace(/https?:\/\/[\w.:-]+/g, server.url));
+  const local = code.replace(/https?:\/\/[\w.:-]+/g, server.url).replace("'./model'", JSON.stringify(REAL_FOLDER));
+  const script = withChecks(local);
   await run(process.execPath, ['--input-type=module', '--eval', script], { cwd: ROOT, signal: t.signal });
 }

@@ -17,6 +17,9 @@ emochat() {
   server=${line##*http://}
 }
 
+# tests/install/release.test.mjs runs the real one.
+npx() { "$@"; }
+
 curl() {
   [[ -n ${server:-} ]] || emochat serve
   command curl --silent --show-error --fail-with-body --connect-to "::$server" "$@"
