@@ -1,0 +1,34 @@
+"""Trains the n-gram model, Granite's probes, and emo-small's adapter and probes."""
+
+import argparse
+from pathlib import Path
+
+from .deep import fit_deep
+from .ngrams import fit_ngrams
+from .rows import all_rows
+from .small import train_small
+from .targets import print_accuracy
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of public sets")
+    parser.add_argument("kept_out", type=Path, nargs="*", help="more files to report on")
+    parser.add_argument("--granite", type=Path, required=True, help="its packed folder")
+    parser.add_argument("--small", type=Path, help="emo-small's packed folder, to train it too")
+    parser.add_argument("--states", type=Path, required=True, help="keeps Granite's states")
+    parser.add_argument("--out", type=Path, required=True)
+    arguments = parser.parse_args()
+    rows, out = all_rows(arguments.data, arguments.kept_out), arguments.out
+
+    ngrams = fit_ngrams([row for row in rows if not row.chooses])
+    (out / "ngrams.bin").write_bytes(ngrams.to_bytes())
+    held_out = [row for row in rows if row.chooses]
+    print_accuracy("n-grams alone", held_out, ngrams.logits(held_out))
+    teacher = fit_deep(arguments.granite, rows, ngrams, arguments.states, out / "granite-4.0-350m")
+    if arguments.small:
+        train_small(arguments.small, rows, ngrams, teacher, out / "emo-small")
+
+
+if __name__ == "__main__":
+    main()

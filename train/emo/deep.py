@@ -1,0 +1,80 @@
+"""Granite's probes: logistic regression on its frozen states, at several depths."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from .labels import COLUMNS
+from .network import Frame, Network
+from .ngrams import Ngrams
+from .probes import calibrate_each, fit_linear, write_probes
+from .rows import ROOT, Row, joined, sample
+from .targets import print_accuracy, targets_of
+
+BASE = "ibm-granite/granite-4.0-350m"
+EXITS = [8, 10, 12, 14, 16, 19]
+SURE_AT = {"polarity": 0.95, "three_way": 0.85, "emotions": 0.8}
+PENALTY = 300.0
+MOST_ROWS = {
+    "own": 6000,
+    "emoji": 450,
+    "sst": 2400,
+    "goemotions": 3900,
+    "waimai": 1000,
+    "shop": 300,
+    "brighter": 300,
+    "requests": 350,
+    "unlabelled": 700,
+}
+LONGEST_BYTES = 130
+LONG_TEXTS = 42
+
+
+def read_states(model: Path, rows: list[Row], kept: Path) -> tuple[list[Row], Any, Frame]:
+    """Reading takes far longer than fitting, so the states are kept for the next run."""
+    rows = sample(rows, MOST_ROWS, LONGEST_BYTES)
+    rows += joined(rows, LONG_TEXTS)
+    frame = Frame(**json.loads((ROOT / "data/probe-frame.json").read_text()))
+    key = repr((frame, EXITS))
+    known: dict[str, Any] = torch.load(kept).get(key, {}) if kept.exists() else {}
+    if new := sorted({row.text for row in rows} - known.keys()):
+        states = Network(model, BASE, EXITS[-1], frame).read(new, EXITS).half()
+        known.update(zip(new, states, strict=True))
+        torch.save({key: known}, kept)
+    return rows, torch.stack([known[row.text] for row in rows]).float(), frame
+
+
+def with_early_exits(logits: list[Any], sure_at: dict[str, float]) -> tuple[Any, dict[str, Any]]:
+    """The logits of each row's first sure exit, and that exit's depth for each label set."""
+    final, depths = logits[-1].clone(), {}
+    for name, columns in COLUMNS.items():
+        depths[name] = torch.full([len(final)], float(EXITS[-1]))
+        for depth, early in reversed(list(zip(EXITS, logits, strict=True))):
+            sure = early[:, columns].softmax(1).amax(1) >= sure_at[name]
+            final[sure, columns], depths[name][sure] = early[sure, columns], depth
+    return final, depths
+
+
+def fit_deep(model: Path, rows: list[Row], ngrams: Ngrams, kept: Path, out: Path) -> dict[str, Any]:
+    """Writes the probes, and returns the deepest exit's logits for each text that it has read."""
+    rows, states, frame = read_states(model, rows, kept)
+    chooses, ngram_logits = torch.tensor([row.chooses for row in rows]), ngrams.logits(rows)
+    held_out, targets = [row for row in rows if row.chooses], targets_of(rows)
+    exits, logits = [], []
+    for index, layer in enumerate(EXITS):
+        linear = fit_linear(states[~chooses, index], targets[~chooses], PENALTY)
+        features = states[chooses, index]
+        exit, own = calibrate_each(layer, linear, held_out, features, ngram_logits[chooses])
+        print_accuracy(f"after {layer} layers", held_out, own)
+        exits.append(exit)
+        logits.append(own)
+    final, depths = with_early_exits(logits, SURE_AT)
+    print_accuracy("with early exits", held_out, final)
+    print("mean depth:", {name: round(each.mean().item(), 1) for name, each in depths.items()})
+    write_probes(out / "probes.json", frame, exits, SURE_AT)
+    return {
+        row.text: exits[-1][row.language](states[index, -1], ngram_logits[index])
+        for index, row in enumerate(rows)
+    }

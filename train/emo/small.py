@@ -1,0 +1,151 @@
+"""emo-small's adapter and probes, trained on its own 4-bit weights with Granite as the teacher."""
+
+import json
+import time
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import torch
+from safetensors.torch import save_file
+
+from .labels import COLUMNS, LOGITS
+from .network import HEAD_SIZE, Frame, Network, batches
+from .ngrams import Ngrams
+from .probes import Linear, calibrate_each, write_probes
+from .rows import Row, joined, sample
+from .targets import Targets, print_accuracy, targets_of
+
+BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
+LAYERS = 12
+FRAME = Frame("Text:", " =>")
+# Leaving out the first layers spares their backward pass.
+ADAPTED = range(2, LAYERS)
+MODULES = {
+    "attn_q": "self_attn.q_proj",
+    "attn_k": "self_attn.k_proj",
+    "attn_v": "self_attn.v_proj",
+    "attn_output": "self_attn.o_proj",
+    "ffn_gate": "mlp.gate_proj",
+    "ffn_up": "mlp.up_proj",
+    "ffn_down": "mlp.down_proj",
+}
+RANK = 8
+LEARNING_RATE = 2e-3
+WARM_UP_STEPS = 30
+STEP_TOKENS = 320
+SEED = 1
+MOST_ROWS = {
+    "own": 6000,
+    "emoji": 450,
+    "sst": 7000,
+    "goemotions": 7000,
+    "waimai": 800,
+    "shop": 300,
+    "brighter": 150,
+    "requests": 500,
+    "unlabelled": 700,
+}
+LONGEST_BYTES = 130
+LONG_TEXTS = 42
+# The teacher's share of the loss on a row that it has read. It has all where there is no label.
+TEACHER_SHARE = 0.5
+
+
+def add_lora(network: Network) -> list[Any]:
+    for name in (f"blk.{layer}.{matrix}" for layer in ADAPTED for matrix in MODULES):
+        rows, columns = network.weights[name].shape
+        a = torch.randn(RANK, columns) * columns**-0.5
+        network.lora[name] = (a.requires_grad_(), torch.zeros(rows, RANK, requires_grad=True))
+    return [half for pair in network.lora.values() for half in pair]
+
+
+def save_lora(network: Network, out: Path) -> None:
+    """In PEFT's format, where the rows of Q and K pair a head's halves, not neighbours."""
+    tensors = {}
+    for name, (a, b) in network.lora.items():
+        _, layer, matrix = name.split(".")
+        if matrix in ("attn_q", "attn_k"):
+            b = b.unflatten(0, (-1, HEAD_SIZE // 2, 2)).transpose(1, 2).flatten(0, 2)
+        for half, tensor in (("A", a), ("B", b)):
+            key = f"base_model.model.model.layers.{layer}.{MODULES[matrix]}.lora_{half}.weight"
+            tensors[key] = tensor.detach().half().contiguous()
+    config = {
+        "base_model_name_or_path": BASE,
+        "peft_type": "LORA",
+        "r": RANK,
+        "lora_alpha": RANK,
+        "layers_to_transform": list(ADAPTED),
+        "target_modules": [module.split(".")[1] for module in MODULES.values()],
+    }
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "adapter_config.json").write_text(json.dumps(config, indent=2) + "\n")
+    save_file(tensors, out / "adapter_model.safetensors")
+
+
+def lessons(rows: list[Row], teacher: dict[str, Any]) -> tuple[Targets, Any]:
+    """The labels, and the teacher's probabilities times their weight in the loss."""
+    targets, taught = targets_of(rows), torch.zeros(len(rows), LOGITS)
+    for index, row in enumerate(rows):
+        if row.text in teacher:
+            share = 1.0 if row.source == "unlabelled" else TEACHER_SHARE
+            shares = [teacher[row.text][columns].softmax(0) for columns in COLUMNS.values()]
+            taught[index] = share * torch.cat(shares)
+            targets.weights[index] *= 1 - share
+    return targets, taught
+
+
+def train(network: Network, rows: list[Row], teacher: dict[str, Any]) -> Linear:
+    questions, (targets, taught) = (
+        [network.question(row.text) for row in rows],
+        lessons(rows, teacher),
+    )
+    groups, lora = batches(questions, STEP_TOKENS), add_lora(network)
+    Random(SEED).shuffle(groups)
+    print(f"{len(rows)} rows, {sum(map(len, questions))} tokens", flush=True)
+    # The states have a few large, nearly constant features, which would drown the others.
+    sampled = network.read([row.text for row in rows[:: len(rows) // 200]], [LAYERS])[:, 0]
+    mean, spread = sampled.mean(0), sampled.std(0) * network.width**0.5 / 4
+    head = Linear(torch.zeros(len(mean), LOGITS), torch.zeros(LOGITS))
+    weights = [*lora, head.weights.requires_grad_(), head.biases.requires_grad_()]
+    optimizer = torch.optim.AdamW(
+        weights, lr=LEARNING_RATE, betas=(0.9, 0.98), weight_decay=0.0, fused=True
+    )
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min((step + 1) / WARM_UP_STEPS, 1 - step / len(groups))
+    )
+    start, recent = time.monotonic(), []
+    for step, group in enumerate(groups, 1):
+        pooled = network.pooled([questions[row] for row in group], network.prefix(), [LAYERS])
+        logits = head((pooled[:, 0] - mean) / spread)
+        log_shares = torch.cat([logits[:, each].log_softmax(1) for each in COLUMNS.values()], 1)
+        loss = targets[group].loss(logits).sum() - (taught[group] * log_shares).sum()
+        (loss * len(groups) / len(rows)).backward()
+        torch.nn.utils.clip_grad_norm_(weights, 2.0)
+        optimizer.step()
+        schedule.step()
+        optimizer.zero_grad()
+        recent.append(loss.item() * len(groups) / len(rows))
+        if step % 50 == 0:
+            loss, minutes = sum(recent[-50:]) / 50, (time.monotonic() - start) / 60
+            print(f"step {step} of {len(groups)}: loss {loss:.2f}, {minutes:.1f} min", flush=True)
+    raw = head.weights.detach() / spread[:, None]
+    return Linear(raw, head.biases.detach() - mean @ raw)
+
+
+def train_small(
+    model: Path, rows: list[Row], ngrams: Ngrams, teacher: dict[str, Any], out: Path
+) -> None:
+    torch.manual_seed(SEED)
+    rows = sample(rows, MOST_ROWS, LONGEST_BYTES)
+    rows += joined(rows, LONG_TEXTS)
+    Random(SEED).shuffle(rows)
+    network = Network(model, BASE, LAYERS, FRAME)
+    linear = train(network, [row for row in rows if not row.chooses], teacher)
+    save_lora(network, out / "emo")
+    held_out = [row for row in rows if row.chooses and row.source != "unlabelled"]
+    features = network.read([row.text for row in held_out], [LAYERS])[:, 0]
+    print_accuracy("without n-grams", held_out, linear(features))
+    exit, logits = calibrate_each(LAYERS, linear, held_out, features, ngrams.logits(held_out))
+    print_accuracy("emo-small", held_out, logits)
+    write_probes(out / "probes.json", FRAME, [exit], {})
