@@ -72,7 +72,8 @@ export const DISTILBERT = {
 
 export const EMO_MODELS = [
   { name: 'emochat 360M', model: MODEL },
-  { name: 'emochat 135M, emo only', model: 'smollm2-135m-emo' },
+  { name: 'emochat Granite', model: 'granite-4.0-350m' },
+  { name: 'emo-small', model: 'emo-small' },
 ];
 
 /** @type {(engines: Engine[], threads: number) => Engine[]} */

@@ -10,4 +10,5 @@ scripts/generate-once.sh qwen-size qwen-size qwen3-tokenizer
 scripts/pack-once.sh smollm2-135m smollm2-135m
 # Only its memory is tested, and fitting its heads would take minutes.
 scripts/pack-once.sh smollm2-360m-plain smollm2-360m --no-head
-scripts/pack-once.sh granite-4.0-350m-headless granite-4.0-350m --no-head
+scripts/pack-once.sh granite-4.0-350m granite-4.0-350m
+scripts/pack-once.sh emo-small emo-small

@@ -16,6 +16,9 @@ pub(crate) struct Preset {
 }
 
 pub(crate) const GRANITE: &str = "granite-4.0-350m";
+/// It has no published GGUF, so only `pack` knows it.
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) const EMO_SMALL: &str = "emo-small";
 
 pub(crate) static PRESETS: [Preset; 6] = [
     Preset {

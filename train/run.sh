@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# train/run.sh chat | compare | lint
+# train/run.sh chat | emo DATA_FOLDER [FILE...] | compare | lint
 set -euo pipefail
 source "$(dirname "$0")/../scripts/env.sh"
 adapter=$PWD/data/adapters/granite-4.0-350m/chat
@@ -18,12 +18,20 @@ case ${1:-} in
     use_python train requirements.txt
     "$python" -m chat --out "$adapter"
     ;;
+  emo)
+    use_python train requirements.txt
+    cargo build --locked --release
+    scripts/pack-once.sh granite-4.0-350m granite-4.0-350m
+    scripts/pack-once.sh emo-small emo-small
+    "$python" -m emo "${@:2}" --granite "$CACHE/models/granite-4.0-350m" --small "$CACHE/models/emo-small" \
+      --states "$CACHE/granite-states.pt" --out data/adapters
+    ;;
   compare)
     use_python train requirements.txt
     cargo build --locked --release --bins --example logits
-    scripts/pack-once.sh granite-4.0-350m-headless granite-4.0-350m --no-head
+    scripts/pack-once.sh granite-4.0-350m granite-4.0-350m
     "$python" -m compare_logits --logits "$TARGET/release/examples/logits" \
-      --packed "$CACHE/models/granite-4.0-350m-headless" --adapter "$adapter"
+      --packed "$CACHE/models/granite-4.0-350m" --adapter "$adapter"
     ;;
   lint)
     use_python lint requirements-lint.txt
@@ -33,7 +41,7 @@ case ${1:-} in
     "$python" -m mypy --cache-dir=/dev/null .
     ;;
   *)
-    echo "Usage: train/run.sh chat | compare | lint" >&2
+    echo "Usage: train/run.sh chat | emo DATA_FOLDER [FILE...] | compare | lint" >&2
     exit 2
     ;;
 esac

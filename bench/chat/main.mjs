@@ -11,8 +11,8 @@ const SAMPLED = [1, 2, 3].map((seed) => ({ seed, temperature: 0.3 }));
 const VARIANTS = {
   'SmolLM2-360M': { model: 'smollm2-360m-plain', settings: SAMPLED },
   'plain Granite': { model: 'granite-4.0-350m-unadapted', settings: SAMPLED },
-  'adapted Granite': { model: 'granite-4.0-350m-headless', settings: SAMPLED },
-  'adapted, greedy': { model: 'granite-4.0-350m-headless', settings: [{}] },
+  'adapted Granite': { model: 'granite-4.0-350m', settings: SAMPLED },
+  'adapted, greedy': { model: 'granite-4.0-350m', settings: [{}] },
 };
 
 const { values: flags } = parseArgs({

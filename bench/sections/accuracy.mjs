@@ -1,28 +1,20 @@
 // Accuracy on labelled files. Both sides run natively, where thousands of rows take minutes less.
 import { execFileSync } from 'node:child_process';
-import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { EMO_MODELS } from '../engines.mjs';
 import { EMOCHAT, MODELS, PEER_MODELS, PEERS, ROOT } from '../paths.mjs';
 import { percent, printTable, progress } from '../report.mjs';
+import { fixedSample, readTable } from '../sentiment/rows.mjs';
 
 /** @typedef {{ label: string, text: string }} Row */
 
-/**
- * Reads `label<TAB>text` rows. Past `most`, it keeps those whose text has the lowest SHA-256: a fixed sample.
- * @type {(path: string, most: number) => Row[]}
- */
+/** @type {(path: string, most: number) => Row[]} */
 function readRows(path, most) {
-  const [header, ...lines] = readFileSync(path, 'utf8').trimEnd().split(/\r?\n/);
-  if (header !== 'label\ttext') throw new Error(`${path} must start with the header label<TAB>text.`);
-  const rows = lines.map((line, index) => {
-    const [, label, text] = /^(positive|negative)\t(.+)$/s.exec(line) ?? [];
-    if (!text) throw new Error(`Line ${index + 2} of ${path} must be positive or negative, a tab, and a text.`);
-    return { label, text, rank: createHash('sha256').update(text).digest().readUIntBE(0, 6) };
-  });
+  const rows = readTable(path);
+  const wrong = rows.findIndex(({ label, text }) => !text || !['positive', 'negative'].includes(label));
+  if (wrong >= 0) throw new Error(`Line ${wrong + 2} of ${path} needs the label positive or negative, and a text.`);
   if (new Set(rows.map(({ label }) => label)).size < 2) throw new Error(`${path} needs rows with each label.`);
-  return rows.sort((a, b) => a.rank - b.rank).slice(0, most);
+  return fixedSample(rows, most);
 }
 
 /** @type {(rows: Row[], threads: number) => string[]} */

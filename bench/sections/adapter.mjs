@@ -6,7 +6,7 @@ import { figure, percent, printTable, threadCount } from '../report.mjs';
 import { median, takeTurns } from '../sampling.mjs';
 import { storyPrompt } from '../workload.mjs';
 
-const GRANITE = emochat('emochat, Granite', 'granite-4.0-350m-headless');
+const GRANITE = emochat('emochat, Granite', 'granite-4.0-350m');
 /** @type {Record<string, (completion: import('../engines.mjs').Completion) => number>} Milliseconds for each token. */
 const LINES = {
   prefill: ({ firstTokenMs, promptTokens, cachedTokens }) => firstTokenMs / (promptTokens - cachedTokens),

@@ -6,7 +6,7 @@ use crate::inference::{Answer, Both, CallHandle, Event, Output, Reply, RouteTask
 use crate::options::CallOptions;
 use crate::session::SessionCall;
 use crate::task::chat;
-use crate::task::emo::{self, Labeller, SentimentHeads};
+use crate::task::emo::{self, Labeller, Priors, SentimentHeads};
 use crate::task::router::Router;
 use std::cell::RefCell;
 
@@ -14,6 +14,7 @@ use std::cell::RefCell;
 pub(super) struct Dispatcher {
     pub router: RefCell<Router>,
     pub heads: SentimentHeads,
+    pub priors: Priors,
 }
 
 impl Dispatcher {
@@ -25,7 +26,8 @@ impl Dispatcher {
         session: Option<SessionCall>,
     ) -> Result<Output> {
         let keyword_lean = |text: &str| self.router.borrow().keyword_lean(text);
-        let labeller = Labeller { call, heads: &self.heads, keyword_lean: &keyword_lean };
+        let (heads, priors) = (&self.heads, &self.priors);
+        let labeller = Labeller { call, heads, priors, keyword_lean: &keyword_lean };
         Ok(match task {
             Task::Emo(text) => {
                 self.router.borrow_mut().observe(&text, RouteTask::Emo);
@@ -51,7 +53,7 @@ impl Dispatcher {
                 call.emit(Event::Emotion { id: call.id, emotion: emotion.clone() });
                 Output::Both(Both { emotion, reply: reply(call, &text, &options, session).await? })
             }
-            Task::Learn(examples) => Output::Learn(emo::learn(call, &self.heads, &examples).await?),
+            Task::Learn(examples) => Output::Learn(emo::learn(call, heads, &examples).await?),
             Task::Prefill(draft) => {
                 session
                     .expect("`submit` refuses it without a session")

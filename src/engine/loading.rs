@@ -62,7 +62,7 @@ impl Loading {
             self.setup.take().ok_or_else(|| error!(InvalidModel, "Loading has already failed."))?;
         let resources = Resources::read(&header, weights.model().clone(), options, clock, entropy)?;
         let heads = SentimentHeads::read(&header, &resources.model.config)?;
-        let dispatcher = Dispatcher { router: router.into(), heads };
+        let dispatcher = Dispatcher { router: router.into(), heads, priors: Default::default() };
         weights.push(&std::mem::take(&mut self.header))?;
         self.loaded = Some((weights, Engine::new(resources, dispatcher, pool)));
         Ok(())

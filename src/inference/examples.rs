@@ -25,6 +25,11 @@ fn is_among(names: &str, label: &str) -> bool {
     names.split(' ').any(|name| name.eq_ignore_ascii_case(label.trim()))
 }
 
+/// The English name of a label that the bank knows.
+pub(crate) fn usual_name(label: &str) -> Option<&'static str> {
+    bank(Language::En).find(|(names, _)| is_among(names, label))?.0.split(' ').next()
+}
+
 pub(crate) fn prompt_examples(language: Language) -> Vec<Example> {
     for_labels(language, &default_labels(language).map(String::from))
 }

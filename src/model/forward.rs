@@ -18,6 +18,7 @@ struct Scratch {
     attended: Vec<f32>, // rows × queries
     scores: Vec<f32>,
     low_rank: Vec<f32>, // rows × the adapters' rank
+    state: Vec<f32>,    // hidden: one row, normalised
     input: Activations,
     gated: Activations,
     head_rows: Vec<f32>,    // rows that want every logit × hidden
@@ -60,7 +61,7 @@ impl Runner {
             // In a span's last layer the cache is now complete, so only rows that are read go on.
             self.keep_rows(spans, |span, rows| match span.readout {
                 _ if depth < span.cache.depth() => rows,
-                Readout::EveryState | Readout::EveryLogits => rows,
+                Readout::EveryState | Readout::EveryLogits | Readout::Pooled { .. } => rows,
                 Readout::Nothing => 0,
                 _ => usize::from(span.tokens_left() == 0),
             });
@@ -212,7 +213,7 @@ impl Runner {
     /// instead, so that they share one pass over the output head.
     fn read_states(&mut self, depth: usize, spans: &mut [Span]) {
         let (cpu, model) = (&self.cpu, &*self.model);
-        let Scratch { runs, hidden, input, head_rows, head_spans, .. } = &mut self.scratch;
+        let Scratch { runs, hidden, input, state, head_rows, head_spans, .. } = &mut self.scratch;
         let Config { hidden: width, epsilon, .. } = model.config;
         let scale = model.config.logit_scale.recip();
         for run in runs {
@@ -222,6 +223,16 @@ impl Runner {
             let states = match &span.readout {
                 &Readout::States { from_depth } if last_token && depth >= from_depth => {
                     &rows[rows.len() - width..]
+                }
+                Readout::Pooled { depths } => {
+                    let Some(slot) = depths.iter().position(|&own| own == depth) else { continue };
+                    for row in rows.chunks_exact(width) {
+                        row.clone_into(state);
+                        cpu.normalise(state, None, epsilon);
+                        span.pool(slot, state);
+                    }
+                    span.exit_if_sure(depth, 2 * width * (slot + 1));
+                    continue;
                 }
                 Readout::EveryState if last_layer => rows,
                 Readout::Logits | Readout::EveryLogits if last_layer => {

@@ -27,5 +27,5 @@ pub(crate) use config::Config;
 pub(crate) use forward::Runner;
 pub(crate) use kv_cache::KvCache;
 pub(crate) use loader::WeightLoader;
-pub(crate) use span::{Readout, Span};
+pub(crate) use span::{EarlyExit, Readout, Span};
 pub(crate) use weights::Model;

@@ -11,6 +11,9 @@ pub(crate) enum Readout {
     Nothing,
     /// The last token's RMS-normalised state after each layer, from this depth to the cache's.
     States { from_depth: usize },
+    /// After each of these depths, the mean of the tokens' RMS-normalised states and then the last
+    /// of them. The depths rise to the cache's.
+    Pooled { depths: Vec<usize> },
     /// Every token's RMS-normalised state after the cache's last layer.
     EveryState,
     /// The logits after the last token.
@@ -27,6 +30,12 @@ impl Readout {
     }
 }
 
+/// Lets a span that reads [`Readout::Pooled`] skip the layers that it does not need.
+pub(crate) trait EarlyExit: Send + Sync {
+    /// Whether `pooled`, the span's output so far, is enough.
+    fn is_sure(&self, pooled: &[f32]) -> bool;
+}
+
 /// Tokens to append to one sequence's KV cache, and the output to read from them.
 ///
 /// The scheduler may split a span over several passes and batch it with any other spans. Neither
@@ -36,6 +45,8 @@ pub(crate) struct Span {
     pub tokens: Vec<u32>,
     pub readout: Readout,
     pub output: Vec<f32>,
+    /// Once it is sure, `output` and `cache` end at that depth.
+    pub early_exit: Option<Arc<dyn EarlyExit>>,
     /// Empty unless the task sizes it. Entry `i` then sums the attention weights that these tokens
     /// give position `i`, over all heads of all layers but the last, in 1024ths.
     pub attention: Vec<AtomicU32>,
@@ -55,6 +66,7 @@ impl Span {
             tokens,
             readout,
             output: Vec::new(),
+            early_exit: None,
             attention: Vec::new(),
             chunk_limit: usize::MAX,
             fed: 0,
@@ -72,6 +84,25 @@ impl Span {
 
     pub fn tokens_left(&self) -> usize {
         self.tokens.len() - self.fed
+    }
+
+    /// Adds one normalised state to the `slot`th pair of a pooled output. Sums go token by token,
+    /// so they do not depend on how the span is split.
+    pub(super) fn pool(&mut self, slot: usize, state: &[f32]) {
+        let (width, share) = (state.len(), (self.tokens.len() as f32).recip());
+        self.output.resize(self.output.len().max(2 * width * (slot + 1)), 0.0);
+        let (mean, last) = self.output[2 * width * slot..][..2 * width].split_at_mut(width);
+        mean.iter_mut().zip(state).for_each(|(mean, value)| *mean += share * value);
+        last.copy_from_slice(state);
+    }
+
+    /// Ends the span after `depth` layers, if the first `len` values of its output are enough.
+    pub(super) fn exit_if_sure(&mut self, depth: usize, len: usize) {
+        let is_sure = |exit: &Arc<dyn EarlyExit>| exit.is_sure(&self.output[..len]);
+        if self.tokens_left() == 0 && self.early_exit.as_ref().is_some_and(is_sure) {
+            self.output.truncate(len);
+            self.cache = self.cache.shallower(depth);
+        }
     }
 }
 

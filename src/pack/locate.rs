@@ -11,7 +11,7 @@ use super::source::ModelSource;
 use crate::error::cannot;
 use crate::error::error;
 use crate::model::folder::{MANIFEST, sha256};
-use crate::preset::Preset;
+use crate::preset::{EMO_SMALL, Preset};
 use crate::{Language, Result};
 
 /// A path for [`Engine::open`](crate::Engine::open): a packed folder or GGUF file as it is, and
@@ -25,6 +25,7 @@ pub fn locate(
     let entry = match ModelSource::resolve(model)? {
         ModelSource::Gguf(path) | ModelSource::Packed(path) => return Ok(path),
         ModelSource::Preset(preset) => preset.name.to_owned(),
+        ModelSource::EmoSmall => EMO_SMALL.to_owned(),
         ModelSource::Safetensors(Files::Folder(folder)) => {
             format!("local-{}", fingerprint(&folder)?)
         }

@@ -3,6 +3,7 @@
 mod adapters;
 mod check;
 mod emo_only;
+mod emo_small;
 mod failure;
 mod heads;
 mod hub;
@@ -16,6 +17,7 @@ mod source;
 mod staged;
 #[cfg(test)]
 mod tokenizer_tests;
+mod trained;
 
 pub use locate::locate;
 pub use options::{PackOptions, PackProgress, PackReport, PackStage, Quant};

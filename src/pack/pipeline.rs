@@ -19,6 +19,7 @@ pub fn pack(
     mut on_progress: impl FnMut(PackProgress),
 ) -> Result<PackReport> {
     let source = ModelSource::resolve(source)?;
+    source.check_options(options)?;
     replace::check_destination(out)?;
     let adapters = Adapters::open(&source, &options.adapters)?;
     let mut model = source.read(&mut on_progress)?;
@@ -30,7 +31,8 @@ pub fn pack(
     let mut notes =
         Vec::from_iter(licence.iter().map(|terms| format!("Licence of the weights: {terms}")));
     if options.head || options.emo_only {
-        let (depth, head_notes) = heads::add_heads(&mut model, options.emo_only, &mut on_progress)?;
+        let (depth, head_notes) =
+            heads::add_heads(&mut model, adapters.probes, options.emo_only, &mut on_progress)?;
         notes.extend(head_notes);
         if options.emo_only {
             emo_only::cut(&mut model, depth);

@@ -16,9 +16,26 @@ const BLOCK: usize = 32;
 const LANES: usize = 8;
 
 pub(super) fn quantize(model: &mut Staged, quant: Quant, on_progress: OnProgress) -> Result<()> {
-    let (total, layers) = (model.tensors.len(), model.layers());
+    let layers = model.layers();
+    quantize_each(model, quant, |name| type_for(name, layers, quant), on_progress)
+}
+
+/// 4 bits for all but the small value matrices. It needs an adapter to make up for that.
+pub(super) fn quantize_smallest(model: &mut Staged, on_progress: OnProgress) -> Result<()> {
+    let type_of =
+        |name: &str| if name.contains("attn_v") { GgmlDType::Q8_0 } else { GgmlDType::Q4_0 };
+    quantize_each(model, Quant::Q4_0, type_of, on_progress)
+}
+
+fn quantize_each(
+    model: &mut Staged,
+    quant: Quant,
+    type_of: impl Fn(&str) -> GgmlDType,
+    on_progress: OnProgress,
+) -> Result<()> {
+    let total = model.tensors.len();
     for (index, (name, tensor)) in model.tensors.iter_mut().enumerate() {
-        let dtype = type_for(name, layers, quant);
+        let dtype = type_of(name);
         if let &[_, columns] = tensor.shape().dims()
             && tensor.dtype() != dtype
         {

@@ -4,19 +4,20 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use super::emo_small;
 use super::hub::Hub;
-use super::options::{OnProgress, Quant};
+use super::options::{OnProgress, PackOptions, Quant};
 use super::safetensors::{self, Files};
 use super::staged::Staged;
-use crate::error::cannot;
-use crate::error::error;
+use crate::error::{cannot, ensure, error};
 use crate::model::folder::{MANIFEST, read_folder};
 use crate::model::manifest::is_plain_name;
-use crate::preset::{PRESETS, Preset};
+use crate::preset::{EMO_SMALL, PRESETS, Preset};
 use crate::{Error, Result};
 
 pub(super) enum ModelSource {
     Preset(&'static Preset),
+    EmoSmall,
     Safetensors(Files),
     Gguf(PathBuf),
     HubGguf { repository: String, file: String },
@@ -39,6 +40,9 @@ impl ModelSource {
         if let Some(preset) = Preset::find(name) {
             return Ok(Self::Preset(preset));
         }
+        if name.eq_ignore_ascii_case(EMO_SMALL) {
+            return Ok(Self::EmoSmall);
+        }
         if path.is_dir() {
             return Err(error!(
                 InvalidModel,
@@ -59,6 +63,16 @@ impl ModelSource {
         }
     }
 
+    pub fn check_options(&self, options: &PackOptions) -> Result<()> {
+        ensure!(
+            !matches!(self, Self::EmoSmall)
+                || (options.quant.is_none() && options.adapters.is_empty()),
+            InvalidOption,
+            "{EMO_SMALL} was trained on its own weights, so it takes neither --quant nor --adapter."
+        );
+        Ok(())
+    }
+
     pub fn default_quant(&self) -> Option<Quant> {
         matches!(self, Self::Preset(_) | Self::Safetensors(_)).then_some(Quant::Q8_0)
     }
@@ -72,6 +86,7 @@ impl ModelSource {
                 model.set_text("general.license", preset.licence);
                 Ok(model)
             }
+            Self::EmoSmall => emo_small::read(on_progress),
             Self::Safetensors(files) => safetensors::convert(files, on_progress),
             Self::Gguf(path) => read_gguf_file(path, on_progress),
             Self::HubGguf { repository, file } => {
@@ -104,7 +119,7 @@ fn read_gguf(mut reader: impl Read, path: &Path, on_progress: OnProgress) -> Res
 }
 
 fn unknown(name: &str) -> Error {
-    let presets: Vec<&str> = PRESETS.iter().map(|preset| preset.name).collect();
+    let presets: Vec<&str> = PRESETS.iter().map(|preset| preset.name).chain([EMO_SMALL]).collect();
     error!(
         InvalidOption,
         "There is no model {name:?}. Give a preset ({}), a Hugging Face repository (owner/name), \

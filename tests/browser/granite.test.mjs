@@ -1,4 +1,4 @@
-// The recommended model, on its real weights and with its chat adapter.
+// The recommended presets, on their real weights and with what we trained for them.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { serverFor } from '../server/support.mjs';
@@ -6,8 +6,10 @@ import { launchProfile } from './support/chromium.mjs';
 import { host, visit } from './support/page.mjs';
 /* global emochat */
 
-const MODEL = 'granite-4.0-350m-headless';
+const MODEL = 'granite-4.0-350m';
 const SHOP = 'You answer for Rowan Cycles. A puncture repair costs 12 euros. We are open from 9:00 to 18:00.';
+const THREE = ['positive', 'neutral', 'negative'];
+const TEXTS = ['What is your return policy?', 'Got my order today 😡', '味道不错，下次还来', 'It was fine, I suppose, if slow'];
 const CALLS = [
   ['这个APP体验太差了', {}],
   ['这个APP体验太差了', { adapter: false }],
@@ -38,3 +40,23 @@ test('Granite replies in Chromium as it does natively, with its adapter and with
     assert.equal((await server.post('/chat', { text, ...options, max_tokens: 24 })).reply, replies[index]);
   }
 });
+
+for (const model of [MODEL, 'emo-small']) {
+  test(`${model} gives three labels in Chromium, with the native scores`, { timeout: 300_000 }, async (t) => {
+    const [site, context] = [await host(t, { isolated: true }), await launchProfile()];
+    const page = await visit(t, context, site.url);
+    t.after(() => context.close());
+    const emotions = await page.evaluate(
+      async ([model, texts, labels]) => {
+        const ai = await emochat.load({ model, cache: false, only: 'emo' });
+        return ai.emoBatch(texts, { labels }).finally(() => ai.dispose());
+      },
+      [`/models/${model}`, TEXTS, THREE],
+    );
+    assert.deepEqual(emotions.slice(0, 3).map(({ label }) => label), ['neutral', 'negative', 'positive']);
+    const server = await serverFor(t, model);
+    for (const [index, text] of TEXTS.entries()) {
+      assert.deepEqual((await server.post('/emo', { text, labels: THREE })).scores, emotions[index].scores);
+    }
+  });
+}

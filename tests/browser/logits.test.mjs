@@ -47,7 +47,7 @@ async function hashOfLogits({ build, threads, url, tokens }) {
   return Array.from(new Uint8Array(await crypto.subtle.digest('SHA-256', logits)));
 }
 
-for (const name of ['tiny', 'smollm2-135m', 'granite-4.0-350m-headless']) {
+for (const name of ['tiny', 'smollm2-135m', 'granite-4.0-350m']) {
   test(`logits of ${name} are the same natively and in every wasm build`, { timeout: 300_000 }, async (t) => {
     const flags = ['--adapted', join(MODELS, name), ...TOKENS.map(String)];
     const rows = (await run(join(RELEASE, 'examples/logits'), flags, { encoding: 'buffer', maxBuffer: 1 << 25 })).stdout;

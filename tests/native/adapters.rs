@@ -199,7 +199,7 @@ fn an_adapter_of_format_version_1_still_runs() {
 #[test]
 fn granite_keeps_kl_under_the_limit_with_its_chat_adapter_and_without() {
     let mut reference = Unquantised::open(&cached("sources/granite-4.0-350m")).unwrap();
-    let mut engine = open(&cached("models/granite-4.0-350m-headless")).unwrap();
+    let mut engine = open(&cached("models/granite-4.0-350m")).unwrap();
     let texts = [ENGLISH, CHINESE].map(|text| engine.tokenize(text).unwrap());
     for logits_each in [Engine::logits_each, Engine::chat_logits_each] {
         for tokens in &texts {

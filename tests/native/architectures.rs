@@ -15,7 +15,7 @@ use crate::reference::{GRANITE, LLAMA, QWEN2, TOLERANCE, random_tokens};
 use crate::unquantised::{Divergence, Unquantised};
 
 /// Sets these keys of a GGUF file, and removes those without a value.
-fn edit_gguf(path: &Path, edits: &[(&str, Option<Value>)]) {
+pub fn edit_gguf(path: &Path, edits: &[(&str, Option<Value>)]) {
     let mut file = File::open(path).unwrap();
     let content = Content::read(&mut file).unwrap();
     let names = content.tensor_infos.keys();

@@ -14,6 +14,7 @@ mod pack;
 mod pack_hub;
 mod pack_refusals;
 mod pack_support;
+mod probes;
 mod reference;
 mod sentiment;
 mod surface;

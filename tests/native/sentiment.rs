@@ -29,7 +29,11 @@ fn real(set: impl FnOnce(&mut Options)) -> Engine {
     Engine::open(cached("models/smollm2-135m"), options).unwrap()
 }
 
-fn label(engine: &mut Engine, text: &str, set: impl FnOnce(&mut CallOptions)) -> Result<Emotion> {
+pub fn label(
+    engine: &mut Engine,
+    text: &str,
+    set: impl FnOnce(&mut CallOptions),
+) -> Result<Emotion> {
     let mut options = CallOptions::default();
     set(&mut options);
     match engine.run(Task::Emo(text.into()), options, |_| ())? {
@@ -38,11 +42,11 @@ fn label(engine: &mut Engine, text: &str, set: impl FnOnce(&mut CallOptions)) ->
     }
 }
 
-fn names(labels: &[&str]) -> Option<Vec<String>> {
+pub fn names(labels: &[&str]) -> Option<Vec<String>> {
     Some(labels.iter().map(|&label| label.into()).collect())
 }
 
-fn examples(rows: &[(&str, &str)]) -> Vec<Example> {
+pub fn examples(rows: &[(&str, &str)]) -> Vec<Example> {
     rows.iter().map(|&(text, label)| Example { text: text.into(), label: label.into() }).collect()
 }
 
@@ -150,7 +154,7 @@ fn a_classifier_of_format_version_1_still_runs() {
     for (text, expected) in [("aaaaaaaaaaaaaaaaa", "letters"), ("11111111111111111", "digits")] {
         assert_eq!(classify(text, &file).unwrap().label, expected);
     }
-    let newer = file.replace("\"version\":1", "\"version\":2");
+    let newer = file.replace("\"version\":1", "\"version\":3");
     assert_refused(classify("a", &newer), ErrorCode::UnsupportedVersion, "Upgrade");
 }
 

@@ -2,6 +2,7 @@
 
 mod allocation;
 mod loading;
+mod pooling;
 mod recovery;
 mod scheduling;
 

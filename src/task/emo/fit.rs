@@ -26,12 +26,17 @@ pub(super) fn softmax(logits: impl Iterator<Item = f64> + Clone) -> Vec<f64> {
 }
 
 /// In a fixed order that vectorises, so that every build gives the same bits.
-pub(super) fn dot(a: &[f32], b: &[f32]) -> f32 {
+fn dot(a: &[f32], b: &[f32]) -> f32 {
     let mut sums = [0.0; 16];
     for (a, b) in a.as_chunks::<16>().0.iter().zip(b.as_chunks::<16>().0) {
         (0..16).for_each(|lane| sums[lane] += a[lane] * b[lane]);
     }
     sums.iter().sum()
+}
+
+pub(super) fn logits(weights: &[Vec<f32>], biases: &[f32], state: &[f32]) -> Vec<f64> {
+    let logit = |(weights, bias): (&Vec<f32>, &f32)| f64::from(dot(weights, state) + bias);
+    weights.iter().zip(biases).map(logit).collect()
 }
 
 fn add_scaled(out: &mut [f32], factor: f32, values: &[f32]) {
@@ -119,11 +124,7 @@ impl Design {
 
 impl Linear {
     pub fn scores(&self, state: &[f32]) -> Vec<f64> {
-        self.weights
-            .iter()
-            .zip(&self.biases)
-            .map(|(weights, bias)| f64::from(dot(weights, state) + bias))
-            .collect()
+        logits(&self.weights, &self.biases, state)
     }
 
     pub fn sharpen(&mut self, sharpness: f64) {

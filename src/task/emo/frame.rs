@@ -4,6 +4,7 @@ use crate::error::{Result, ensure};
 use crate::inference::Resources;
 use crate::inference::examples::{default_labels, for_labels};
 use crate::language::Language;
+use crate::limits;
 use crate::options::Example;
 use crate::text::Tokenizer;
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,15 @@ pub(super) struct Question {
     /// What follows the prefix.
     pub tokens: Vec<u32>,
     pub truncated: bool,
+}
+
+impl Question {
+    /// What its tokens spell: the text as the model gets it, and any cue.
+    pub fn text(&self, tokenizer: &Tokenizer) -> String {
+        let bytes: Vec<u8> =
+            self.tokens.iter().flat_map(|&token| tokenizer.bytes(token)).copied().collect();
+        String::from_utf8_lossy(&bytes).trim_start().to_owned()
+    }
 }
 
 /// On one line, a text cannot pass for another example. Composed, an accent counts the same
@@ -68,6 +78,12 @@ impl Frame {
             opening += &format!("{field} {}{cue} {}\n\n", one_line(text), label.trim());
         }
         Self { opening: opening + field, cue: cue.into() }
+    }
+
+    /// For one that was read from a file.
+    pub fn is_sound(&self) -> bool {
+        self.opening.len() + self.cue.len() <= limits::TEXT_BYTES
+            && self.cue.contains(|c: char| c.is_ascii_graphic())
     }
 
     pub fn prefix(&self, tokenizer: &Tokenizer) -> Vec<u32> {

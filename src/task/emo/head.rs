@@ -1,19 +1,17 @@
 //! A linear head on one layer's state, and its file: what `learn` exports and `pack` stores.
 
-use super::fit::{Linear, dot, softmax};
+use super::fit::{Linear, logits, softmax};
 use super::frame::Frame;
 use crate::error::{Result, ensure, error};
 use crate::inference::CallHandle;
-use crate::language::Language;
-use crate::limits;
-use crate::model::{Config, Model, gguf::Header};
+use crate::model::{Model, Readout};
 use crate::options::check_labels;
 use serde::{Deserialize, Serialize};
 use std::cell::Cell;
-use std::rc::Rc;
 
 const FORMAT: &str = "emochat-classifier";
-const VERSION: u32 = 1;
+/// Version 2 is for a head on pooled states. Any other is written as 1, which every release reads.
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Head {
@@ -29,6 +27,9 @@ pub(super) struct Head {
     pub frame: Frame,
     /// How many layers run before it.
     pub layer: usize,
+    /// Whether it reads the mean of the text's states before the last one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pooled: bool,
     weights: Vec<Vec<f32>>,
     biases: Vec<f32>,
     #[serde(skip)]
@@ -45,16 +46,18 @@ impl Head {
         accuracy: f64,
     ) -> Self {
         let Linear { weights, biases } = linear;
+        let pooled = weights[0].len() > model.config.hidden;
         let (fingerprint, model) = (model.fingerprint(layer), model.config.name.clone());
         Self {
             format: FORMAT.into(),
-            version: VERSION,
+            version: if pooled { VERSION } else { 1 },
             model,
             fingerprint,
             labels,
             accuracy,
             frame,
             layer,
+            pooled,
             weights,
             biases,
             fits_model: Cell::new(true),
@@ -78,19 +81,16 @@ impl Head {
             "This is not a classifier: its format is not {FORMAT:?}."
         );
         ensure!(
-            version == VERSION,
+            (1..=VERSION).contains(&version),
             UnsupportedVersion,
-            "The classifier has version {version}, and this release reads {VERSION}. Upgrade emochat."
+            "The classifier has version {version}, and this release reads up to {VERSION}. Upgrade emochat."
         );
         let head: Self = serde_json::from_str(json).map_err(|cause| invalid(&cause))?;
         check_labels(&head.labels).map_err(|cause| invalid(&cause))?;
-        let Frame { opening, cue } = &head.frame;
-        let framed = opening.len() + cue.len() <= limits::TEXT_BYTES
-            && cue.contains(|c: char| c.is_ascii_graphic());
         let whole =
             [head.weights.len(), head.biases.len()] == [head.labels.len(); 2] && head.layer > 0;
         ensure!(
-            whole && framed,
+            whole && head.frame.is_sound(),
             InvalidClassifier,
             "The classifier is damaged: it needs a layer, a prompt, and weights for each label."
         );
@@ -106,7 +106,8 @@ impl Head {
         let model = &call.resources.model;
         if !self.fits_model.get() && self.layer <= model.config.layers {
             call.until(|| model.reaches(self.layer)).await;
-            let as_wide = self.weights.iter().all(|weights| weights.len() == model.config.hidden);
+            let width = model.config.hidden * (1 + usize::from(self.pooled));
+            let as_wide = self.weights.iter().all(|weights| weights.len() == width);
             self.fits_model.set(as_wide && self.fingerprint == model.fingerprint(self.layer));
         }
         ensure!(
@@ -120,41 +121,14 @@ impl Head {
         Ok(())
     }
 
-    pub fn probabilities(&self, state: &[f32]) -> Vec<f64> {
-        let logit = |(weights, bias): (&Vec<f32>, &f32)| f64::from(dot(weights, state) + bias);
-        softmax(self.weights.iter().zip(&self.biases).map(logit))
-    }
-}
-
-/// The sentiment heads that came with the model.
-pub(crate) struct SentimentHeads(Vec<(Language, Rc<Head>)>);
-
-pub(super) fn stored_key(language: Language) -> String {
-    format!("emochat.head.{}", language.code())
-}
-
-impl SentimentHeads {
-    pub fn read(header: &Header, config: &Config) -> Result<Self> {
-        let mut heads = Vec::new();
-        for language in Language::ALL {
-            if let Some(head) = header.text(&stored_key(language)).map(Head::parse).transpose()? {
-                ensure!(
-                    head.layer <= config.layers && head.labels.len() == 2,
-                    InvalidModel,
-                    "The model's sentiment head does not fit it. Pack it again."
-                );
-                heads.push((language, Rc::new(head)));
-            }
+    pub fn readout(&self) -> Readout {
+        match self.pooled {
+            true => Readout::Pooled { depths: vec![self.layer] },
+            false => Readout::States { from_depth: self.layer },
         }
-        Ok(Self(heads))
     }
 
-    pub(super) fn get(&self, language: Language) -> Option<&Rc<Head>> {
-        self.0.iter().find(|(own, _)| *own == language).map(|(_, head)| head)
-    }
-
-    /// How many layers a label in this language needs, if it has a head.
-    pub fn depth(&self, language: Language) -> Option<usize> {
-        self.get(language).map(|head| head.layer)
+    pub fn probabilities(&self, state: &[f32]) -> Vec<f64> {
+        softmax(logits(&self.weights, &self.biases, state).into_iter())
     }
 }

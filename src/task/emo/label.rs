@@ -1,7 +1,8 @@
 //! Labels texts: chooses a method for each, retries, and falls back on keywords.
 
-use super::head::SentimentHeads;
 use super::method::{self, Labels, Method, Scored, WINDOW};
+use super::packed::SentimentHeads;
+use super::prior::Priors;
 use crate::error::{Result, ensure};
 use crate::inference::{CallHandle, Emotion, RETRIES, RouteTask, Source};
 use crate::language::Language;
@@ -10,6 +11,7 @@ use crate::options::CallOptions;
 pub(crate) struct Labeller<'a> {
     pub call: &'a CallHandle,
     pub heads: &'a SentimentHeads,
+    pub priors: &'a Priors,
     /// Sentiment from keywords alone, for when the model fails: above 0 is positive.
     pub keyword_lean: &'a dyn Fn(&str) -> f64,
 }
@@ -51,19 +53,19 @@ impl Labeller<'_> {
             if texts.is_empty() {
                 continue;
             }
-            let head = self.heads.get(wanted);
-            let all = Method::choose(resources, labels, wanted, options, head)?
-                .score(call, &texts)
+            let heads = Some(self.heads);
+            let all = Method::choose(resources, labels, wanted, options, heads)?
+                .score(call, self.priors, &texts)
                 .await?;
             for ((place, text), mut scored) in places.into_iter().zip(texts).zip(all) {
                 // First without the cached prefix, in case that is what is broken; then without the head.
                 for retry in 1..=RETRIES {
                     if !scored.is_finite() {
                         call.stats().retries += 1;
-                        let head = head.filter(|_| retry == 1 || resources.model.config.emo_only);
-                        let method = Method::choose(resources, labels, wanted, options, head)?;
+                        let heads = heads.filter(|_| retry == 1 || resources.model.config.emo_only);
+                        let method = Method::choose(resources, labels, wanted, options, heads)?;
                         resources.prefixes.forget(&scored.prefix);
-                        scored = method.score(call, &[text]).await?.remove(0);
+                        scored = method.score(call, self.priors, &[text]).await?.remove(0);
                     }
                 }
                 emotions.push((place, self.conclude(text, labels, scored)?));

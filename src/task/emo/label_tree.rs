@@ -58,6 +58,10 @@ impl LabelTree {
         Ok(Self { labels, forks })
     }
 
+    pub fn tokens(&self) -> Vec<u32> {
+        self.labels.concat()
+    }
+
     /// `logits` holds those of each fork's branches.
     pub fn probabilities(&self, logits: &[Vec<f32>]) -> Vec<f64> {
         let mut probabilities = vec![1.0; self.labels.len()];

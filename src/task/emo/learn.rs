@@ -2,8 +2,10 @@
 
 use super::fit::{Design, Linear, Row, Validation, validate};
 use super::frame::Frame;
-use super::head::{Head, SentimentHeads};
-use super::method::{WINDOW, ask, distinct_labels, frame_for, polarity};
+use super::head::Head;
+use super::method::{WINDOW, distinct_labels, frame_for, polarity};
+use super::packed::SentimentHeads;
+use super::passes::ask;
 use crate::error::{Result, ensure};
 use crate::inference::{CallHandle, Learned};
 use crate::language::Language;
@@ -11,19 +13,26 @@ use crate::model::{Readout, Span};
 use crate::options::{CallOptions, Example, check_labels};
 use std::ops::RangeInclusive;
 
-const FOLDS: usize = 5;
+pub(super) const FOLDS: usize = 5;
 /// Among layers whose loss is this close, chance picks the best.
 const TIE: f64 = 1.03;
 /// A tie goes to the layer nearest this share of the depth: earlier ones carry over to new domains worse.
 const USUAL_TENTHS: usize = 7;
+
+/// What a head is fitted on.
+pub(super) enum Features {
+    /// The last token's state, after whichever of these depths serves best.
+    LastState(RangeInclusive<usize>),
+    /// The mean of a text's states after this depth, and the last of them.
+    Pooled(usize),
+}
 
 /// Labelled texts to fit a head on.
 pub(super) struct TrainingSet<'a> {
     pub labels: Vec<String>,
     /// Text, label and fold.
     pub rows: Vec<(&'a str, usize, usize)>,
-    /// The layers to choose from.
-    pub depths: RangeInclusive<usize>,
+    pub features: Features,
     /// Multiplies the sharpness that cross-validation finds.
     pub logit_scale: f64,
 }
@@ -61,13 +70,18 @@ pub(crate) async fn learn(
     };
     // A few rows choose a layer badly. The packed head's was chosen on hundreds.
     let depth = heads.depth(language).unwrap_or((resources.model.config.layers * 3).div_ceil(4));
+    // An adapter that is trained for sentiment leaves little else in the last state.
+    let (sentiment_frame, features) = match heads.polarity_probe(language) {
+        Some(trained) => (trained.file.frame.clone(), Features::Pooled(depth)),
+        None => (Frame::sentiment(language), Features::LastState(depth..=depth)),
+    };
     // Labels such as 0 and 1 may or may not be sentiments, so both prompts are tried.
-    let mut frames = vec![Frame::sentiment(language)];
+    let mut frames = vec![sentiment_frame];
     if polarity(&labels).is_none() {
         frames.push(frame_for(language, &labels, &CallOptions::default()));
     }
 
-    let training_set = TrainingSet { labels, rows, depths: depth..=depth, logit_scale: 1.0 };
+    let training_set = TrainingSet { labels, rows, features, logit_scale: 1.0 };
     let (total, mut fitted) = (frames.len() * examples.len(), Vec::new());
     for (index, frame) in frames.into_iter().enumerate() {
         let mut states = Vec::new();
@@ -90,6 +104,13 @@ pub(crate) async fn learn(
 }
 
 impl TrainingSet<'_> {
+    fn depths(&self) -> RangeInclusive<usize> {
+        match &self.features {
+            Features::LastState(depths) => depths.clone(),
+            &Features::Pooled(depth) => depth..=depth,
+        }
+    }
+
     /// Each span's output is its row's states at all the depths.
     pub async fn read(
         &self,
@@ -100,9 +121,12 @@ impl TrainingSet<'_> {
         let resources = &*call.resources;
         let questions: Vec<_> =
             rows.iter().map(|(text, ..)| frame.question(resources, text)).collect();
-        let readout = Readout::States { from_depth: *self.depths.start() };
-        ask(call, &frame.prefix(&resources.tokenizer), &questions, &[], *self.depths.end(), readout)
-            .await
+        let (from_depth, depth) = self.depths().into_inner();
+        let readout = match self.features {
+            Features::LastState(_) => Readout::States { from_depth },
+            Features::Pooled(_) => Readout::Pooled { depths: vec![depth] },
+        };
+        ask(call, &frame.prefix(&resources.tokenizer), &questions, &[], depth, readout).await
     }
 
     pub async fn fit_head(
@@ -111,7 +135,19 @@ impl TrainingSet<'_> {
         frame: Frame,
         states: &[Vec<f32>],
     ) -> Result<(Head, Validation)> {
-        let (resources, width) = (&*call.resources, call.resources.model.config.hidden);
+        let (layer, linear, validation) = self.fit_linear(call, states).await?;
+        let (model, labels) = (&call.resources.model, self.labels.clone());
+        Ok((Head::new(model, labels, frame, layer, linear, validation.accuracy), validation))
+    }
+
+    /// The best depth, and the calibrated fit on it.
+    pub async fn fit_linear(
+        &self,
+        call: &CallHandle,
+        states: &[Vec<f32>],
+    ) -> Result<(usize, Linear, Validation)> {
+        let depths = self.depths();
+        let width = states[0].len() / depths.clone().count();
         ensure!(
             states.iter().flatten().all(|value| value.is_finite()),
             BadOutput,
@@ -128,22 +164,17 @@ impl TrainingSet<'_> {
         };
 
         let mut validations = Vec::new();
-        for index in 0..self.depths.clone().count() {
+        for index in 0..depths.clone().count() {
             validations.push(self.cross_validate(call, &rows_at(index)).await);
         }
         let best =
             validations.iter().map(|validation| validation.loss).fold(f64::INFINITY, f64::min);
-        let usual = (self.depths.end() * USUAL_TENTHS / 10).saturating_sub(*self.depths.start());
+        let usual = (depths.end() * USUAL_TENTHS / 10).saturating_sub(*depths.start());
         let tied = (0..validations.len()).filter(|&index| validations[index].loss <= best * TIE);
         let index = tied.min_by_key(|index| index.abs_diff(usual)).unwrap_or(0);
         let mut linear = self.fit(call, &rows_at(index), None).await;
         linear.sharpen(validations[index].sharpness * self.logit_scale);
-        let layer = self.depths.start() + index;
-        let (labels, validation) = (self.labels.clone(), validations[index]);
-        Ok((
-            Head::new(&resources.model, labels, frame, layer, linear, validation.accuracy),
-            validation,
-        ))
+        Ok((depths.start() + index, linear, validations[index]))
     }
 
     async fn cross_validate(&self, call: &CallHandle, rows: &[Row<'_>]) -> Validation {
@@ -161,7 +192,7 @@ impl TrainingSet<'_> {
 
     async fn fit(&self, call: &CallHandle, rows: &[Row<'_>], held_out: Option<usize>) -> Linear {
         let kept = rows.iter().filter(|row| Some(row.fold) != held_out);
-        let design = Design::new(kept, self.labels.len(), call.resources.model.config.hidden);
+        let design = Design::new(kept, self.labels.len(), rows[0].state.len());
         let mut fits = Vec::new();
         for label in 0..self.labels.len() {
             call.yield_step().await;

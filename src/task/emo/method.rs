@@ -1,13 +1,16 @@
 //! The ways to score a text, and which of them a call gets.
 
-use super::frame::{Frame, Question, check_fit, within_budget};
+use super::frame::{Frame, Question, within_budget};
 use super::head::Head;
 use super::label_tree::LabelTree;
+use super::packed::SentimentHeads;
+use super::passes::{ask, by_logits, by_probe, prior_of};
+use super::prior::{self, Priors};
+use super::probes::Choice;
 use crate::error::{Result, ensure};
 use crate::inference::examples::{self, default_labels};
 use crate::inference::{CallHandle, Opening, Resources, shared_prompt};
 use crate::language::Language;
-use crate::model::{AdapterTask, Readout, Span};
 use crate::options::{CallOptions, Example, check_labels};
 use std::rc::Rc;
 
@@ -101,8 +104,10 @@ impl Scored {
 pub(super) enum Method {
     /// A linear head on a middle layer.
     Head(Rc<Head>),
-    /// The logits of the labels' own tokens.
-    Prompt(Frame, LabelTree),
+    /// A probe for a trained label set, which may answer after few layers.
+    Probe(Choice),
+    /// The logits of the labels' own tokens. All but the default pair are corrected for their priors.
+    Prompt { frame: Frame, tree: LabelTree, corrected: bool },
     /// The same, in the chat template and on the prefix that chats use.
     Shared(LabelTree),
 }
@@ -113,20 +118,25 @@ impl Method {
         labels: &Labels,
         language: Language,
         options: &CallOptions,
-        packed_head: Option<&Rc<Head>>,
+        packed: Option<&SentimentHeads>,
     ) -> Result<Self> {
         if let Some(head) = &labels.classifier {
             return Ok(Self::Head(Rc::clone(head)));
         }
-        let is_plain =
-            labels.polarity.is_some() && options.examples.is_empty() && options.system.is_none();
+        let is_bare = options.examples.is_empty() && options.system.is_none();
+        let is_plain = is_bare && labels.polarity.is_some();
         let emo_only = resources.model.config.emo_only;
         if is_plain && resources.options.shared_prefix && !emo_only {
             let names = default_labels(resources.options.language);
             return Ok(Self::Shared(LabelTree::spelled(&resources.tokenizer, "", &names)?));
         }
-        if let Some(head) = packed_head.filter(|_| is_plain) {
-            return Ok(Self::Head(Rc::clone(head)));
+        if let Some(packed) = packed.filter(|_| is_bare) {
+            if let Some(head) = packed.head(language).filter(|_| is_plain) {
+                return Ok(Self::Head(Rc::clone(head)));
+            }
+            if let Some(choice) = packed.probe(language, &labels.as_scored()) {
+                return Ok(Self::Probe(choice));
+            }
         }
         resources.require_output_head(
             "labels, examples or an instruction of your own (a learned classifier does work)",
@@ -139,10 +149,15 @@ impl Method {
         };
         let frame = frame_for(language, &names, options);
         let tree = LabelTree::new(&resources.tokenizer, &names)?;
-        Ok(Self::Prompt(frame, tree))
+        Ok(Self::Prompt { frame, tree, corrected: labels.polarity.is_none() })
     }
 
-    pub async fn score(&self, call: &CallHandle, texts: &[&str]) -> Result<Vec<Scored>> {
+    pub async fn score(
+        &self,
+        call: &CallHandle,
+        priors: &Priors,
+        texts: &[&str],
+    ) -> Result<Vec<Scored>> {
         let resources = &*call.resources;
         let framed = |frame: &Frame| {
             (
@@ -152,7 +167,8 @@ impl Method {
         };
         let (prefix, questions): (Vec<u32>, Vec<Question>) = match self {
             Self::Head(head) => framed(&head.frame),
-            Self::Prompt(frame, _) => framed(frame),
+            Self::Probe(choice) => framed(&choice.file.frame),
+            Self::Prompt { frame, .. } => framed(frame),
             Self::Shared(_) => shared_questions(resources, texts)?,
         };
         call.stats().tokens +=
@@ -160,11 +176,17 @@ impl Method {
         let probabilities = match self {
             Self::Head(head) => {
                 head.check_model(call).await?;
-                let readout = Readout::States { from_depth: head.layer };
-                let spans = ask(call, &prefix, &questions, &[], head.layer, readout).await?;
+                let spans = ask(call, &prefix, &questions, &[], head.layer, head.readout()).await?;
                 spans.iter().map(|span| head.probabilities(&span.output)).collect()
             }
-            Self::Prompt(_, tree) | Self::Shared(tree) => {
+            Self::Probe(choice) => by_probe(call, &prefix, &questions, choice).await?,
+            Self::Prompt { frame, tree, corrected: true } => {
+                let mut all = by_logits(call, &prefix, &questions, tree).await?;
+                let prior = prior_of(call, priors, &prefix, frame, tree).await?;
+                all.iter_mut().for_each(|probabilities| prior::correct(probabilities, &prior));
+                all
+            }
+            Self::Prompt { tree, .. } | Self::Shared(tree) => {
                 by_logits(call, &prefix, &questions, tree).await?
             }
         };
@@ -187,60 +209,14 @@ pub(super) fn frame_for(language: Language, names: &[String], options: &CallOpti
     Frame::new(is_sentiment, options.system.as_deref().or(listing.as_deref()), examples)
 }
 
-/// Runs each question, followed by `ending`, on the prefix.
-pub(super) async fn ask(
-    call: &CallHandle,
-    prefix: &[u32],
-    questions: &[Question],
-    ending: &[u32],
-    depth: usize,
-    readout: Readout,
-) -> Result<Vec<Span>> {
-    check_fit(&call.resources, prefix, questions)?;
-    let adapter = call.resources.model.adapter_for(AdapterTask::Emo);
-    let (cache, _) = call.prefix(prefix, depth, adapter).await;
-    let span = |question: &Question| {
-        Span::new(cache.clone(), [&question.tokens, ending].concat(), readout.clone())
-    };
-    Ok(call.run_all(questions.iter().map(span).collect()).await)
-}
-
-async fn by_logits(
-    call: &CallHandle,
-    prefix: &[u32],
-    questions: &[Question],
-    tree: &LabelTree,
-) -> Result<Vec<Vec<f64>>> {
-    let (root, depth) = (&tree.forks[0], call.resources.model.config.layers);
-    let mut all = Vec::new();
-    for span in
-        ask(call, prefix, questions, &root.path, depth, Readout::LogitsOf(root.branches.clone()))
-            .await?
-    {
-        let deeper = tree.forks[1..].iter().map(|fork| {
-            Span::new(
-                span.cache.clone(),
-                fork.path[root.path.len()..].to_vec(),
-                Readout::LogitsOf(fork.branches.clone()),
-            )
-        });
-        let deeper = call.run_all(deeper.collect()).await;
-        let logits: Vec<_> = [span].into_iter().chain(deeper).map(|span| span.output).collect();
-        all.push(tree.probabilities(&logits));
-    }
-    Ok(all)
-}
-
 fn shared_questions(resources: &Resources, texts: &[&str]) -> Result<(Vec<u32>, Vec<Question>)> {
     let messages =
         shared_prompt::opening(resources.options.language, resources.options.system.as_deref());
     let opening = Opening::new(resources, messages, shared_prompt::EMO)?;
     let (mut prefix, mut questions) = (Vec::new(), Vec::new());
     for text in texts {
-        let Question { tokens, truncated } = within_budget(resources, text);
-        let kept: Vec<u8> =
-            tokens.iter().flat_map(|&token| resources.tokenizer.bytes(token)).copied().collect();
-        let prompt = opening.prompt(resources, &[], String::from_utf8_lossy(&kept).trim_start())?;
+        let kept @ Question { truncated, .. } = within_budget(resources, text);
+        let prompt = opening.prompt(resources, &[], &kept.text(&resources.tokenizer))?;
         prefix = prompt.shared().to_vec();
         questions.push(Question { tokens: prompt.tokens[prefix.len()..].to_vec(), truncated });
     }

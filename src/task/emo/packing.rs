@@ -5,10 +5,12 @@
 
 use super::fit::Validation;
 use super::frame::Frame;
-use super::head::stored_key;
 use super::label_tree::LabelTree;
-use super::learn::TrainingSet;
+use super::learn::{Features, TrainingSet};
 use super::method::WINDOW;
+use super::packed::stored_key;
+use super::probe_fitting::fit_probes;
+use super::probes::{PROBES_KEY, Probes};
 use super::shipped;
 use crate::error::{Result, ensure};
 use crate::inference::examples::default_labels;
@@ -34,7 +36,7 @@ fn training_set(language: Language, rows: &[shipped::Row], layers: usize) -> Tra
     TrainingSet {
         labels: default_labels(language).map(String::from).into(),
         rows: rows.iter().map(|row| (row.text.as_str(), row.label, row.domain)).collect(),
-        depths: layers.div_ceil(2)..=layers,
+        features: Features::LastState(layers.div_ceil(2)..=layers),
         logit_scale: LOGIT_SCALE,
     }
 }
@@ -50,8 +52,9 @@ pub(crate) async fn fit_heads(call: &CallHandle, emo_only: bool) -> Result<Fitte
     let layers = resources.model.config.layers;
     let sets =
         Language::ALL.map(|language| (language, shipped::rows(language, &resources.tokenizer)));
-    let (mut done, total) = (0, sets.iter().map(|(_, rows)| rows.len()).sum());
-    let (mut fitted, mut prefixes) = (Fitted::default(), Vec::new());
+    let feelings = shipped::feelings();
+    let total = sets.iter().map(|(_, rows)| rows.len()).sum::<usize>() + feelings.len();
+    let (mut fitted, mut prefixes, mut done) = (Fitted::default(), Vec::new(), 0);
     for (language, rows) in sets {
         let (training_set, frame) =
             (training_set(language, &rows, layers), Frame::sentiment(language));
@@ -78,23 +81,52 @@ pub(crate) async fn fit_heads(call: &CallHandle, emo_only: bool) -> Result<Fitte
             "{}: a head on layer {} of {layers} is {:.1}% right on held-out domains and the prompt {:.1}%; the {} is used.",
             language.code(), head.layer, 100.0 * accuracy, 100.0 * prompt_accuracy, if keep { "head" } else { "prompt" },
         ));
+        fitted.depth = fitted.depth.max(head.layer);
         if keep {
-            fitted.depth = fitted.depth.max(head.layer);
             fitted.heads.push((stored_key(language), head.to_json()));
         }
         prefixes.push((prefix, if keep { head.layer } else { layers }, AdapterTask::Emo));
     }
+    let on_read = |read| call.report_progress(done + read, total);
+    let (probes, notes) = fit_probes(call, &feelings, fitted.depth, on_read).await?;
+    fitted.notes.extend(notes);
+    let json = serde_json::to_string(&probes).expect("strings and numbers serialise");
+    fitted.heads.push((PROBES_KEY.into(), json));
+    fitted.prefixes = stored_prefixes(call, prefixes, &probes, emo_only).await;
+    Ok(fitted)
+}
+
+/// For a preset whose probes were trained beforehand: only its prefixes are left to compute.
+pub(crate) async fn keep_probes(call: &CallHandle, json: &str, emo_only: bool) -> Result<Fitted> {
+    let probes = Probes::parse(json, &call.resources.model.config)?;
+    Ok(Fitted {
+        heads: vec![(PROBES_KEY.into(), json.into())],
+        prefixes: stored_prefixes(call, Vec::new(), &probes, emo_only).await,
+        depth: probes.depth(),
+        notes: Vec::new(),
+    })
+}
+
+/// The KV of `prefixes`, of the probes' prefix and of chat's, each under its key.
+async fn stored_prefixes(
+    call: &CallHandle,
+    mut prefixes: Vec<(Vec<u32>, usize, AdapterTask)>,
+    probes: &Probes,
+    emo_only: bool,
+) -> Vec<(String, Vec<u32>)> {
+    let (resources, mut stored) = (&*call.resources, Vec::new());
+    prefixes.push((probes.frame.prefix(&resources.tokenizer), probes.depth(), AdapterTask::Emo));
     // A model without a chat template still labels.
     if let Ok(opening) = Opening::for_chat(resources, None)
         && !emo_only
     {
-        prefixes.push((opening.tokens, layers, AdapterTask::Chat));
+        prefixes.push((opening.tokens, resources.model.config.layers, AdapterTask::Chat));
     }
     for (index, (prefix, depth, task)) in prefixes.into_iter().enumerate() {
         let (cache, _) = call.prefix(&prefix, depth, resources.model.adapter_for(task)).await;
-        fitted.prefixes.push((prefixes::stored_key(index, &cache), cache.to_words()));
+        stored.push((prefixes::stored_key(index, &cache), cache.to_words()));
     }
-    Ok(fitted)
+    stored
 }
 
 /// The prompt method's answers, for the price of each span's last token again.

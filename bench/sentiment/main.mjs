@@ -1,0 +1,59 @@
+/** Prints the accuracy table of docs/sentiment.md: `node bench/sentiment/main.mjs DATA_FOLDER MODEL...`. */
+import { execFileSync } from 'node:child_process';
+import { basename, join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { EMOCHAT, ROOT } from '../paths.mjs';
+import { percent, printTable, progress } from '../report.mjs';
+import { balanced, readTable } from './rows.mjs';
+
+const TWO = ['positive', 'negative'];
+const THREE = ['positive', 'neutral', 'negative'];
+const SEVEN = ['joy', 'anger', 'sadness', 'fear', 'disgust', 'surprise', 'neutral'];
+
+const { values: flags, positionals } = parseArgs({
+  options: { threads: { type: 'string' }, only: { type: 'string', default: '' } },
+  allowPositionals: true,
+});
+const [folder, ...models] = positionals;
+const published = (name) => readTable(join(folder, `${name}.tsv`));
+const own = (name) => readTable(join(ROOT, 'bench/sentiment', `${name}.tsv`));
+const byEmotion = (rows) => rows.map(({ emotion, text }) => ({ label: emotion, text }));
+const inLanguage = (wanted) => published('brighter_dev').filter(({ language }) => language === wanted);
+
+/** A name, the labels offered, the rows, and the most of each label to take. */
+const SETS = [
+  ['SST-2 dev', TWO, published('sst2_dev'), Infinity],
+  ['cr', TWO, published('cr'), 500],
+  ['waimai', TWO, published('waimai').filter((_, index) => index % 2 === 1), 400],
+  ['GoEmotions dev, three labels', THREE, published('goemotions_dev'), 400],
+  ...['en', 'zh', 'de', 'es', 'pt'].map((code) => [`BRIGHTER dev, ${code}`, THREE, inLanguage(code), Infinity]),
+  ...['french', 'traditional-chinese', 'no-feeling'].map((name) => [name, THREE, own(name), Infinity]),
+  ['GoEmotions dev, emotions', SEVEN, byEmotion(published('goemotions_dev')), 55],
+  ['diary', SEVEN, own('diary'), Infinity],
+].filter(([name]) => new RegExp(flags.only).test(name));
+
+/** @param {number[][]} confusion */
+function macroF1(confusion) {
+  const sum = (values) => values.reduce((total, value) => total + value, 0);
+  const f1 = (row, label) => (2 * row[label]) / (sum(row) + sum(confusion.map((other) => other[label])));
+  return sum(confusion.map(f1)) / confusion.length;
+}
+
+/** @type {(model: string, labels: string[], rows: import('./rows.mjs').Row[]) => string} */
+function cell(model, labels, rows) {
+  const input = rows.map(({ label, text }) => JSON.stringify({ label, text })).join('\n');
+  const args = ['eval', '-', '--format', 'jsonl', '--json', '--model', model, '--labels', labels.join()];
+  if (flags.threads) args.push('--threads', flags.threads);
+  const scores = JSON.parse(execFileSync(EMOCHAT, args, { input, encoding: 'utf8', stdio: 'pipe' }));
+  if (scores.rows !== rows.length) throw new Error(`${model} scored ${scores.rows} of ${rows.length} rows.`);
+  const figure = labels === SEVEN ? `F1 ${macroF1(scores.confusion).toFixed(2)}` : percent(scores.balanced_accuracy);
+  return `${figure} / ${scores.calibration_error.toFixed(3)}`;
+}
+
+const table = SETS.map(([name, labels, all, most]) => {
+  const rows = balanced(all, labels, most);
+  const line = [name, String(rows.length), ...models.map((model) => cell(model, labels, rows))];
+  progress(line.join(', '));
+  return line;
+});
+printTable('Balanced accuracy or macro-F1 / calibration error', ['', 'rows', ...models.map((model) => basename(model))], table);

@@ -1,0 +1,23 @@
+//! The weights of the preset `emo-small`: the first layers of SmolLM2-135M, at 4 bits.
+//!
+//! Its adapter and probes were trained on exactly these, so a change here needs `train/run.sh emo`.
+
+use super::options::OnProgress;
+use super::safetensors::{self, Files};
+use super::staged::Staged;
+use super::{emo_only, quantize};
+use crate::Result;
+use crate::preset::{EMO_SMALL, Preset};
+
+const BASE: &str = "smollm2-135m";
+const LAYERS: usize = 12;
+
+pub(super) fn read(on_progress: OnProgress) -> Result<Staged> {
+    let base = Preset::find(BASE).expect("it is a preset");
+    let mut model = safetensors::convert(&Files::Hub(base.source.into()), on_progress)?;
+    model.set_text("general.name", EMO_SMALL);
+    model.set_text("general.license", base.licence);
+    emo_only::cut(&mut model, LAYERS);
+    quantize::quantize_smallest(&mut model, on_progress)?;
+    Ok(model)
+}
