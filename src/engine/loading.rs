@@ -31,6 +31,8 @@ pub(crate) struct Loading {
 impl Loading {
     pub fn new(options: Options, pool: Pool, clock: Clock, entropy: u64) -> Result<Self> {
         options.check()?;
+        #[cfg(target_arch = "wasm32")]
+        super::heap::grow_for_header();
         let router =
             options.rules.as_deref().map(Router::from_json).transpose()?.unwrap_or_default();
         let setup = Some(Setup { options, router, pool, clock, entropy });
@@ -57,6 +59,10 @@ impl Loading {
 
     fn read_header(&mut self) -> Result<()> {
         let Some(header) = Header::parse(&self.header)? else { return Ok(()) };
+        #[cfg(target_arch = "wasm32")]
+        if let Some(setup) = &self.setup {
+            super::heap::grow_for_model(&header, setup.pool.threads())?;
+        }
         let mut weights = WeightLoader::new(&header)?;
         let Setup { options, router, pool, clock, entropy } =
             self.setup.take().ok_or_else(|| error!(InvalidModel, "Loading has already failed."))?;

@@ -2,6 +2,8 @@
 
 mod api;
 mod dispatch;
+#[cfg(target_arch = "wasm32")]
+mod heap;
 mod loading;
 mod metrics;
 #[cfg(not(target_arch = "wasm32"))]

@@ -28,6 +28,10 @@ impl Planned {
         self.columns / self.data_type.block_size() * self.data_type.type_size()
     }
 
+    fn matrix_bytes(&self) -> u64 {
+        if self.is_vector { 0 } else { tensor::bits(self.data_type).bytes(self.rows, self.columns) }
+    }
+
     fn layer(&self) -> Option<usize> {
         layer_of(&self.name)
     }
@@ -68,7 +72,7 @@ fn plan(header: &Header, config: &Config) -> Result<Vec<Planned>> {
         let (is_vector, start) = (wanted.len() == 1, header.data_start + offset);
         let planned = Planned { name: name.clone(), is_vector, rows, columns, data_type, start };
         end = offset + rows as u64 * planned.row_bytes() as u64;
-        memory += if is_vector { 0 } else { tensor::bits(data_type).bytes(rows, columns) };
+        memory += planned.matrix_bytes();
         plan.push(planned);
     }
     if let Some((name, _)) = expected.iter().find(|(_, spec)| spec.required) {
@@ -117,6 +121,14 @@ impl WeightLoader {
             matrices: BTreeMap::new(),
             vectors: BTreeMap::new(),
         })
+    }
+
+    /// The most memory that the file's matrices and a KV cache of `tokens` will take, each.
+    #[cfg(target_arch = "wasm32")]
+    pub fn planned_bytes(header: &Header, tokens: usize) -> Result<(u64, usize)> {
+        let config = Config::read(header)?;
+        let matrices = plan(header, &config)?.iter().map(Planned::matrix_bytes).sum();
+        Ok((matrices, Model::empty(config, [None, None]).sequence_bytes(tokens)))
     }
 
     pub fn model(&self) -> &Arc<Model> {

@@ -15,6 +15,9 @@ pub(crate) const VERSION: u64 = 1;
 pub(crate) struct Manifest {
     pub name: String,
     pub parts: Vec<Part>,
+    /// The parts of a second GGUF, cut down to what labels need. Most are among `parts` too.
+    #[serde(default)]
+    pub emo: Vec<Part>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -57,11 +60,13 @@ impl Manifest {
         if self.parts.is_empty() {
             return Err(invalid("it lists no parts"));
         }
-        let mut names = HashSet::new();
-        for part in &self.parts {
-            part.check()?;
-            if !names.insert(&part.name) {
-                return Err(invalid(format!("it lists {:?} twice", part.name)));
+        for parts in [&self.parts, &self.emo] {
+            let mut names = HashSet::new();
+            for part in parts {
+                part.check()?;
+                if !names.insert(&part.name) {
+                    return Err(invalid(format!("it lists {:?} twice", part.name)));
+                }
             }
         }
         Ok(())

@@ -5,6 +5,11 @@ use candle_core::quantized::gguf_file::Value;
 use super::staged::Staged;
 use crate::model::layout::{OUTPUT, layer_of};
 use crate::model::{AdapterTask, adapter};
+use crate::{Engine, ErrorCode, Options, Result};
+
+const PREFIX_KEY: &str = "emochat.prefix.";
+/// One for each language that has heads of its own.
+const PROBES: [&str; 2] = ["It works", "很好用"];
 
 /// Keeps the first `depth` layers, and drops all that only chat needs.
 pub(super) fn cut(model: &mut Staged, depth: usize) {
@@ -17,4 +22,28 @@ pub(super) fn cut(model: &mut Staged, depth: usize) {
         Some(matrix) => is_read(matrix),
         None => !key.starts_with(adapter::KEY_PREFIX),
     });
+    model.metadata.retain(|key, words| {
+        let is_for_chat = key.ends_with(AdapterTask::Chat.name());
+        !key.starts_with(PREFIX_KEY) || !is_for_chat && prefix_depth(words) <= Some(depth)
+    });
+}
+
+/// A stored KV cache begins with its version and its depth.
+fn prefix_depth(words: &Value) -> Option<usize> {
+    Some(words.to_vec().ok()?.get(1)?.to_u32().ok()? as usize)
+}
+
+/// The cut model's file. `None` if it cannot label: where the prompt beat a head, every layer is needed.
+pub(super) fn gguf(mut model: Staged, depth: usize) -> Result<Option<Vec<u8>>> {
+    if depth == 0 {
+        return Ok(None);
+    }
+    cut(&mut model, depth);
+    let gguf = model.to_gguf()?;
+    drop(model);
+    let mut engine = Engine::read(gguf.as_slice(), Options::default())?;
+    match PROBES.into_iter().try_for_each(|text| engine.emo(text).map(drop)) {
+        Err(error) if error.code() == ErrorCode::EmoOnlyModel => Ok(None),
+        labelled => labelled.map(|()| Some(gguf)),
+    }
 }

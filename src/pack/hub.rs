@@ -1,8 +1,9 @@
 //! Files of a Hugging Face repository, kept in the cache that the hub's other clients use.
 //!
-//! hf-hub finds that cache and the user's token. The requests are ours: hf-hub has no time limit,
+//! hf-hub knows that cache's layout. The requests are ours: hf-hub has no time limit,
 //! and it looks for a file's commit in the answer to a GET, where mirrors give it only to a HEAD.
 
+use std::env;
 use std::error::Error as StdError;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
@@ -14,11 +15,18 @@ use sha2::{Digest, Sha256};
 
 use super::options::{OnProgress, PackStage};
 use crate::Result;
-use crate::error::error;
+use crate::error::{ensure, error};
 use crate::limits::SOURCE_BYTES;
 use crate::model::manifest::is_plain_name;
 
-const ATTEMPTS: usize = 3;
+const ATTEMPTS: u32 = 3;
+/// Doubles with each attempt.
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+/// The hub counts requests in windows of five minutes.
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+/// Files that a repository may lack. Offline, one that is not in the cache counts as lacking.
+const OPTIONAL_FILES: [&str; 3] =
+    ["generation_config.json", "chat_template.jinja", "model.safetensors"];
 const REDIRECTS: u32 = 5;
 /// A mirror may fetch a whole file before it sends the first byte.
 const SILENCE: Duration = Duration::from_secs(300);
@@ -26,9 +34,10 @@ const SILENCE: Duration = Duration::from_secs(300);
 type Attempt<T> = std::result::Result<T, Box<dyn StdError>>;
 
 pub(super) struct Hub {
-    pub endpoint: String,
-    pub cache: Cache,
-    pub token: Option<String>,
+    endpoint: String,
+    cache: Cache,
+    token: Option<String>,
+    offline: bool,
 }
 
 struct Revision {
@@ -38,14 +47,22 @@ struct Revision {
 }
 
 impl Hub {
+    /// Reads the variables as huggingface_hub does.
     pub fn from_env() -> Self {
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
         let endpoint = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
-        let cache = Cache::from_env();
+        let folder = |name| variable(name).map(PathBuf::from);
+        let caches = folder("XDG_CACHE_HOME")
+            .unwrap_or_else(|| env::home_dir().unwrap_or_else(env::temp_dir).join(".cache"));
+        let home = folder("HF_HOME").unwrap_or(caches.join("huggingface"));
+        // The token stays in the home folder, wherever the files go.
+        let usual = Cache::new(home.join("hub"));
+        let is_on = |value: String| ["1", "ON", "YES", "TRUE"].contains(&&*value.to_uppercase());
         Self {
             endpoint: endpoint.trim_end_matches('/').into(),
-            token: variable("HF_TOKEN").or_else(|| cache.token()),
-            cache,
+            token: variable("HF_TOKEN").or_else(|| usual.token()),
+            cache: folder("HF_HUB_CACHE").map_or(usual, Cache::new),
+            offline: variable("HF_HUB_OFFLINE").is_some_and(is_on),
         }
     }
 
@@ -59,12 +76,25 @@ impl Hub {
         if let Some(path) = self.cache.model(repository.into()).get(file) {
             return Ok(Some(path));
         }
+        if self.offline {
+            ensure!(
+                OPTIONAL_FILES.contains(&file),
+                DownloadFailed,
+                "HF_HUB_OFFLINE is set, and {} lacks {file} of {repository}. Unset it to download \
+                 the model.",
+                self.cache.path().display()
+            );
+            return Ok(None);
+        }
         let mut attempts = 0;
         loop {
             let failure = match self.download(repository, file, on_progress) {
                 Ok(path) => return Ok(Some(path)),
                 Err(failure) => failure,
             };
+            let pause = failure.downcast_ref().map_or(Duration::ZERO, |failure| {
+                asked_pause(failure).unwrap_or(FIRST_PAUSE * 2u32.pow(attempts))
+            });
             attempts += 1;
             let advice = match failure.downcast_ref() {
                 Some(ureq::Error::Status(404, _)) => return Ok(None),
@@ -72,7 +102,13 @@ impl Hub {
                 Some(ureq::Error::Status(401 | 403, _)) => {
                     "Check the name, and set HF_TOKEN if the repository is gated or private"
                 }
-                _ if attempts < ATTEMPTS => continue,
+                _ if attempts < ATTEMPTS && pause <= LONGEST_PAUSE => {
+                    std::thread::sleep(pause);
+                    continue;
+                }
+                Some(ureq::Error::Status(429, _)) => {
+                    "The hub limits requests: try again later, or set HF_TOKEN for a higher limit"
+                }
                 _ => "Try again, or set HF_ENDPOINT to a mirror",
             };
             return Err(error!(
@@ -171,6 +207,17 @@ impl Hub {
             None => request,
         }
     }
+}
+
+/// The hub's own header reads `RateLimit: "resolvers";r=0;t=55`. Mirrors send `Retry-After`.
+fn asked_pause(failure: &ureq::Error) -> Option<Duration> {
+    let ureq::Error::Status(429 | 503, response) = failure else { return None };
+    let until_reset = response
+        .header("ratelimit")
+        .filter(|_| response.status() == 429)
+        .and_then(|limit| limit.split(';').find_map(|field| field.trim().strip_prefix("t=")));
+    let seconds = until_reset.or(response.header("retry-after"))?.parse().ok()?;
+    Some(Duration::from_secs(seconds).max(FIRST_PAUSE))
 }
 
 fn verify(file: &mut File, path: &Path, sha256: Option<String>) -> Attempt<()> {

@@ -9,6 +9,7 @@ mod heads;
 mod hub;
 mod locate;
 mod options;
+mod parts;
 mod pipeline;
 mod quantize;
 mod replace;

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::adapters::Adapters;
 use super::options::{PackOptions, PackProgress, PackReport};
 use super::source::ModelSource;
-use super::{check, emo_only, heads, quantize, replace};
+use super::{check, emo_only, heads, parts, quantize, replace};
 use crate::Result;
 
 /// Packs `source` into the folder `out`, replacing a packed model that is already there.
@@ -30,24 +30,32 @@ pub fn pack(
     let licence = model.text("general.license").map(str::to_owned);
     let mut notes =
         Vec::from_iter(licence.iter().map(|terms| format!("Licence of the weights: {terms}")));
+    let mut second_cut = None;
     if options.head || options.emo_only {
         let (depth, head_notes) =
             heads::add_heads(&mut model, adapters.probes, options.emo_only, &mut on_progress)?;
         notes.extend(head_notes);
         if options.emo_only {
             emo_only::cut(&mut model, depth);
+        } else {
+            second_cut = Some(depth);
         }
     }
 
     let name = model.text("general.name").unwrap_or_default().to_owned();
-    let gguf = model.to_gguf()?;
+    let (gguf, layers) = (model.to_gguf()?, model.layers());
     check::runnable(&gguf)?;
-    let manifest = replace::write_folder(out, &name, &gguf, &mut on_progress)?;
+    let emo_gguf = second_cut.map(|depth| emo_only::gguf(model, depth)).transpose()?.flatten();
+    notes.extend(emo_gguf.iter().map(|cut| {
+        format!("A page that only labels fetches {:.1} MB of it.", cut.len() as f64 / 1e6)
+    }));
+    let split = parts::split(&name, &gguf, emo_gguf.as_deref())?;
+    replace::write_folder(out, &split, &mut on_progress)?;
     Ok(PackReport {
         name,
         bytes: gguf.len() as u64,
-        parts: manifest.parts.len(),
-        layers: model.layers(),
+        parts: split.manifest.parts.len(),
+        layers,
         licence,
         notes,
     })

@@ -8,13 +8,13 @@ use std::io::Write;
 use std::path::Path;
 
 use super::options::{OnProgress, PackStage};
+use super::parts::{self, Split};
 use crate::Result;
 use crate::error::cannot;
 use crate::error::error;
-use crate::model::folder::{MANIFEST, manifest_text, sha256};
+use crate::model::folder::{MANIFEST, manifest_text};
 use crate::model::manifest::{FORMAT, Manifest, Part, VERSION};
 
-const PART_SIZE: usize = 16 << 20;
 /// The next manifest. Written first, it tells a later run what an interrupted one left behind.
 const PENDING_MANIFEST: &str = ".emochat-manifest.partial";
 const PENDING_PART: &str = ".emochat-part.partial";
@@ -34,11 +34,9 @@ pub(super) fn check_destination(folder: &Path) -> Result<()> {
 
 pub(super) fn write_folder(
     folder: &Path,
-    name: &str,
-    gguf: &[u8],
+    Split { manifest, files }: &Split,
     on_progress: OnProgress,
-) -> Result<Manifest> {
-    let manifest = describe(name, gguf);
+) -> Result<()> {
     fs::create_dir_all(folder).map_err(cannot("create", folder))?;
     // Two packs into one folder take turns. Only Unix can lock a folder.
     #[cfg(unix)]
@@ -49,44 +47,33 @@ pub(super) fn write_folder(
     let pending = folder.join(PENDING_MANIFEST);
     let old_parts = own_parts(&folder.join(MANIFEST));
     remove_parts(folder, &own_parts(&pending), &old_parts)?;
-    write_durably(&pending, to_json(&manifest).as_bytes())?;
+    write_durably(&pending, to_json(manifest).as_bytes())?;
 
-    let mut written = 0;
-    for (part, bytes) in manifest.parts.iter().zip(gguf.chunks(PART_SIZE)) {
+    let (mut written, total) = (0, files.iter().map(|(_, bytes)| bytes.len()).sum());
+    for (part, bytes) in files {
         write_durably(&folder.join(PENDING_PART), bytes)?;
         rename(folder, PENDING_PART, &part.name)?;
         written += bytes.len();
-        on_progress(PackStage::Write.at(written, gguf.len()));
+        on_progress(PackStage::Write.at(written, total));
     }
     rename(folder, PENDING_MANIFEST, MANIFEST)?;
-    remove_parts(folder, &old_parts, &manifest.parts)?;
-    Ok(manifest)
+    remove_parts(folder, &old_parts, &[&manifest.parts[..], &manifest.emo].concat())
 }
 
-fn describe(name: &str, gguf: &[u8]) -> Manifest {
-    let hashes: Vec<String> = gguf.chunks(PART_SIZE).map(sha256).collect();
-    let model_hash = sha256(hashes.concat().as_bytes());
-    let parts = gguf.chunks(PART_SIZE).zip(hashes).enumerate();
-    let parts = parts.map(|(index, (bytes, sha256))| Part {
-        name: format!("model-{}-{index:03}.bin", &model_hash[..8]),
-        size: bytes.len() as u64,
-        sha256,
-    });
-    Manifest { name: name.to_owned(), parts: parts.collect() }
-}
-
-fn to_json(Manifest { name, parts }: &Manifest) -> String {
-    let json =
+fn to_json(Manifest { name, parts, emo }: &Manifest) -> String {
+    let mut json =
         serde_json::json!({ "format": FORMAT, "version": VERSION, "name": name, "parts": parts });
+    if !emo.is_empty() {
+        json["emo"] = serde_json::json!(emo);
+    }
     format!("{json:#}\n")
 }
 
 /// The files that `pack` may delete: listed in a manifest, and named as it names them.
 fn own_parts(manifest: &Path) -> Vec<Part> {
     let manifest = manifest_text(manifest).and_then(|text| Manifest::parse(&text));
-    let mut parts = manifest.map(|manifest| manifest.parts).unwrap_or_default();
-    parts.retain(|part| part.name.starts_with("model-") && part.name.ends_with(".bin"));
-    parts
+    let listed = manifest.into_iter().flat_map(|manifest| [manifest.parts, manifest.emo]).flatten();
+    listed.filter(|part| parts::is_own_name(&part.name)).collect()
 }
 
 fn remove_parts(folder: &Path, parts: &[Part], keep: &[Part]) -> Result<()> {

@@ -52,14 +52,15 @@ impl Runtime {
         self.address
     }
 
-    /// Takes the next bytes of the GGUF, and says what can run.
-    #[wasm_bindgen(unchecked_return_type = "'loading' | 'emo' | 'whole'")]
+    /// Takes the next bytes of the GGUF, and says what can run. Past `header`, memory has its planned size.
+    #[wasm_bindgen(unchecked_return_type = "'header' | 'loading' | 'emo' | 'whole'")]
     pub fn push(&mut self, bytes: &[u8]) -> Result<String> {
         self.loading.push(bytes)?;
         let stage = match self.loading.engine() {
             Some(engine) if engine.resources.model.is_whole() => "whole",
             Some(engine) if engine.can_label() => "emo",
-            _ => "loading",
+            Some(_) => "loading",
+            None => "header",
         };
         Ok(stage.into())
     }

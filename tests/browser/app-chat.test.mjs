@@ -11,6 +11,7 @@ import {
   turnEnded,
   watchedPage,
 } from './app-support.mjs';
+import { FOLDER, MANIFEST } from './only-support.mjs';
 import { launch, launchProfile } from './support/chromium.mjs';
 import { serve } from './support/server.mjs';
 
@@ -39,7 +40,7 @@ test('the real model labels a complaint negative and streams a reply, with no cl
 
   const turn = await send(page, 'The battery died after two days');
   await turnEnded(page);
-  assert.match(await turn.locator('.emo-mood').textContent(), /^negative ([5-9]\d|100)% confidence$/);
+  assert.match(await turn.locator('.emo-mood').textContent(), /^negative \d+% confidence$/);
   assert.match(await turn.locator('.route').textContent(), /^Route: (chat|sentiment) · /);
   assert.match(await turn.locator('.emo-reply').textContent(), /[a-z]+ [a-z]+/i);
   assert.doesNotMatch(await turn.locator('.emo-note').textContent(), /Fixed/);
@@ -82,12 +83,29 @@ test('the language and the theme switch, and are remembered', async (t) => {
   await page.getByRole('button', { name: '深色主题' }).click();
 
   const turn = await send(page, '？？？');
-  assert.match(await turn.locator('.emo-mood').textContent(), /^[正负]面 /);
+  assert.match(await turn.locator('.emo-mood').textContent(), /^(正面|中性|负面) /);
   assert.match(await turn.locator('.emo-reply').textContent(), /\p{Script=Han}/u);
   assert.equal(await page.locator('.emo-turn').count(), 2);
   await page.reload();
   assert.equal(await page.locator('html').getAttribute('lang'), 'zh-Hans');
   assert.equal(await page.locator('html').getAttribute('data-theme'), 'dark');
+});
+
+test('on an emo-only model the app labels, and says that there are no replies', async (t) => {
+  const server = await host(t);
+  server.mounts['/model/'] = FOLDER;
+  server.files['/model/manifest.json'] = JSON.stringify({ ...MANIFEST, parts: MANIFEST.emo, emo: undefined });
+  const page = await watchedPage(t, await browser.newContext());
+  await page.goto(server.url);
+  await page.locator('#greeting').getByText(/does not write back/).waitFor();
+  const turn = await send(page, 'Hello');
+  assert.match(await turn.locator('.emo-mood').textContent(), /^(positive|negative) /);
+  assert.match(await turn.locator('.emo-reply').textContent(), /does not write back/);
+
+  await page.getByRole('link', { name: 'Reviews' }).click();
+  await page.getByRole('button', { name: 'Try a sample' }).click();
+  await page.getByRole('button', { name: 'Label 24 rows' }).click();
+  await page.getByText('Labelled 24 rows.').waitFor();
 });
 
 test('away from loopback, a large model waits for the visitor', async (t) => {

@@ -74,7 +74,7 @@ test('on a host without headers the app gets threads, installs, and answers with
   await devtools.send('Network.clearBrowserCache');
   await page.goto(`${address}index.html?from=home-screen`);
   const turn = await send(page, 'The battery died after two days');
-  assert.match(await turn.locator('.emo-mood').textContent(), /^(positive|negative) \d+%/);
+  assert.match(await turn.locator('.emo-mood').textContent(), /^(positive|neutral|negative) \d+%/);
   assert.ok(Number(await fact(page, 'Threads').textContent()) > 1);
   await page.getByRole('link', { name: 'Reviews' }).click();
   await page.getByRole('button', { name: 'Try a sample' }).click();

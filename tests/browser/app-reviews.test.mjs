@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { MARKUP, assertAccessible, holdBack } from './app-support.mjs';
+import { FOLDER, MANIFEST } from './only-support.mjs';
 import { button, choose, download, reviewsApp } from './reviews-support.mjs';
 
 const openApp = await reviewsApp({ after });
@@ -65,8 +66,9 @@ test('a dropped file is labelled, corrected, learned from and downloaded', async
   assert.equal(await page.locator('#rows td').first().textContent(), MARKUP);
   assert.equal(await page.locator('#rows img, #rows b').count(), 0);
   const counts = (await page.locator('#shares span').allTextContents()).map(parseFloat);
-  assert.equal(counts[0] + counts[1], 29);
+  assert.equal(counts[0] + counts[1] + counts[2], 29);
 
+  await button(page, 'Remove neutral').click();
   await page.getByLabel('New label').fill('<i>mixed</i>');
   await page.getByLabel('New label').press('Enter');
   const corrections = ['positive', 'negative', '<i>mixed</i>'].flatMap((label) => [label, label, label]);
@@ -114,10 +116,29 @@ test('a run that is stopped keeps its labels, and the next goes on from there', 
   page.once('dialog', (dialog) => dialog.dismiss());
   await Promise.all([page.waitForEvent('dialog'), choose(page, 'other.csv', 'review\nFine by me\n')]);
   const lines = linesOf(await download(page, 'Download CSV'));
-  assert.match(lines[8], /^Review number 7,(positive|negative),/);
+  assert.match(lines[8], /^Review number 7,(positive|neutral|negative),/);
   assert.equal(lines[9], 'Review number 8,,,,not labelled yet');
   await button(page, 'Label 192 rows').click();
   await page.getByText('Labelled 200 rows.').waitFor();
+});
+
+test('a run waits through a cancel late in the download, and then goes on', async (t) => {
+  let release;
+  const prepare = (server) => {
+    server.mounts['/model/'] = FOLDER;
+    release = holdBack(server, new RegExp(MANIFEST.parts.at(-1).name));
+  };
+  const { page } = await openApp(t, { prepare });
+  await choose(page, 'shop.csv', ['review', ...numbered(3, 'Parcel')].join('\n'));
+  await button(page, 'Label 3 rows').click();
+  // This model's heads know two labels, so the three wait for its last layers.
+  await page.getByText('Labelling…').waitFor();
+  await button(page, 'Cancel').click();
+  await page.getByText('Waiting for the model…').waitFor();
+  release();
+  await button(page, /^Download model/).click();
+  await page.getByText('Labelled 3 rows.').waitFor();
+  assert.equal(await page.locator('#file-problem').textContent(), '');
 });
 
 test('every state of the file flow is accessible, and a bad file says why', async (t) => {
@@ -134,8 +155,6 @@ test('every state of the file flow is accessible, and a bad file says why', asyn
 
   release();
   await page.getByText('Labelled 24 rows.').waitFor();
-  await page.getByLabel('New label').fill('neutral');
-  await button(page, 'Add label').click();
   for (const [index, label] of ['positive', 'negative', 'neutral'].entries()) {
     await page.locator('#rows select').nth(index).selectOption(label);
   }
@@ -185,7 +204,7 @@ test('a removed label leaves the rows, and what is learned next', async (t) => {
   const { page } = await openApp(t);
   await labelFile(page, 'shop.csv', numbered(12, 'Parcel'));
   for (const row of [11, 12]) await rowLabel(page, row).selectOption('positive');
-  await button(page, 'Remove negative').click();
+  for (const label of ['neutral', 'negative']) await button(page, `Remove ${label}`).click();
   assert.doesNotMatch((await download(page, 'Download CSV')).text, /negative/);
   await page.getByLabel('New label').fill('other');
   await button(page, 'Add label').click();
@@ -213,14 +232,14 @@ test('a download brings its corrections back, and comes out the same again', asy
   }
 });
 
-test('a change of language in a run leaves two labels', async (t) => {
+test('a change of language in a run leaves three labels', async (t) => {
   const { page } = await openApp(t);
   await choose(page, 'long.csv', ['review', ...numbered(60, 'Parcel')].join('\n'));
   await clickOnceStarted(page, '#language');
   await button(page, 'Label 60 rows').click();
   await button(page, '标注 52 行').click();
   await page.getByText('已标注 60 行。').waitFor();
-  assert.deepEqual(await shownLabels(page), ['positive', 'negative']);
+  assert.deepEqual(await shownLabels(page), ['positive', 'neutral', 'negative']);
 });
 
 test('Next shows every row once, whatever was corrected under a sort or a filter', async (t) => {

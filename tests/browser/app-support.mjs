@@ -8,7 +8,7 @@ import axe from 'axe-core';
 import { MODELS, ROOT } from './support/server.mjs';
 
 export const MARKUP = '<img src=x onerror="window.hacked=1"><b>bold</b>';
-export const PATIENCE_MS = 90_000;
+export const PATIENCE_MS = 30_000;
 
 export const runNode = (...args) => promisify(execFile)(process.execPath, args);
 

@@ -2,6 +2,7 @@
 /* global emochat, failure, answers */
 import assert from 'node:assert/strict';
 import { after, before, describe, test } from 'node:test';
+import { loadThroughOutage } from './outage-support.mjs';
 import { launchProfile } from './support/chromium.mjs';
 import { folderOf, ggufOf, host, TINY, tryLoad, until, visit } from './support/page.mjs';
 
@@ -9,7 +10,7 @@ const GGUF = ggufOf('tiny');
 /** The same size, and valid, under another name. */
 const NEXT = Buffer.from(GGUF.toString('latin1').replace('tiny', 'next'), 'latin1');
 /** Makes the worker's waits for a retry or a stall short. */
-const HURRY = 'const wait = setTimeout; globalThis.setTimeout = (act, ms) => wait(act, ms / 15)';
+const HURRY = 'const wait = setTimeout; globalThis.setTimeout = (act, ms) => wait(act, ms < 30_000 ? 50 : ms / 15)';
 const LFS_POINTER = 'version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5275328\n';
 
 const KINDS = {
@@ -29,7 +30,16 @@ const KINDS = {
 
 let context;
 let expected;
-before(async () => void (context = await launchProfile()));
+let outages;
+before(async () => {
+  context = await launchProfile();
+  // These wait in real time, so they do it beside the other tests, and are judged last.
+  outages = Promise.allSettled(
+    Object.values(KINDS).flatMap(({ model, publish }) =>
+      [5, 40].map((seconds) => loadThroughOutage(context, model, publish(GGUF), seconds)),
+    ),
+  );
+});
 after(() => context.close());
 
 async function setUp(t, { publish, body }) {
@@ -290,6 +300,15 @@ describe('other cases', { timeout: 120_000 }, () => {
     assert.equal(gets().length - earlier, 2);
   });
 
+  test('a host that has never answered is given up on sooner than one that has', async (t) => {
+    const { server, page } = await setUp(t, folder);
+    const withoutCors = await host(t, { files: folder.publish(GGUF) });
+    const { code, message } = await tryLoad(page, { model: `${withoutCors.url}/m` });
+    assert.deepEqual([code, /CORS/.test(message), withoutCors.requests.length], ['download_failed', true, 6]);
+    server.fault(/manifest\.json$/, { status: 503, times: 20 });
+    assertWorks(await tryLoad(page, { model: '/m' }));
+  });
+
   test('parts are fetched in parallel', async (t) => {
     const { server, page } = await setUp(t, folder);
     server.fault(/-000\.bin$/, {
@@ -376,4 +395,15 @@ describe('other cases', { timeout: 120_000 }, () => {
       ['invalid_model', true, []],
     );
   });
+});
+
+test('outages of 5 and 40 seconds are ridden out with back-off, and no byte comes twice', { timeout: 120_000 }, async (t) => {
+  await setUp(t, KINDS['a single GGUF']);
+  for (const { value, reason } of await outages) {
+    assert.ifError(reason);
+    const { seconds, result, sentBytes, refusals } = value;
+    assertWorks(result);
+    assert.equal(sentBytes, GGUF.length);
+    assert.ok(refusals >= 3 && refusals <= 5 + seconds / 4, `${refusals} tries of one file in ${seconds} s`);
+  }
 });

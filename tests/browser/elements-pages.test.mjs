@@ -172,3 +172,43 @@ test('a Chinese visitor is told in Chinese what to do, and the console gets the 
   assert.equal(await badge.locator('.emo-error').textContent(), setUpWrongly);
   assert.match(logged.join('\n'), /invalid_model: .*HTML page.*context_overflow: .*invalid_option: /s);
 });
+
+test('hide-label hides the label from eyes and screen readers, keeps its event, and starts no new chat', async (t) => {
+  const { page, chat, badge } = await open(t, [CHAT, BADGE].map((tag) => withAttributes(tag, 'hide-label')).join(FIELD));
+  await page.evaluate(() => {
+    window.heard = [];
+    document.addEventListener('emotion', ({ target }) => window.heard.push(target.localName));
+  });
+  await send(chat, 'Hello');
+  await turnEnded(chat);
+  await page.getByLabel('Review').fill('Lovely');
+  await page.waitForFunction(() => window.heard.join() === 'emo-chat,emo-badge');
+  assert.match(await chat.locator('.emo-chat > [role=status]').textContent(), /^…/);
+  for (const each of [chat, badge]) {
+    assert.equal(await each.locator('.emo-mood').isVisible(), false);
+    await each.evaluate((element) => element.removeAttribute('hide-label'));
+    assert.equal(await each.locator('.emo-mood').isVisible(), true);
+  }
+});
+
+test('each sentiment and emotion has its own face and a readable colour, in both languages', async (t) => {
+  const english = 'positive negative neutral joy Anger sadness fear disgust surprise'.split(' ');
+  const chinese = '正面 负面 中性 喜悦 愤怒 悲伤 恐惧 厌恶 惊讶'.split(' ');
+  const { page, badge } = await open(t, FIELD + BADGE.repeat(english.length));
+  const looksOf = async (labels) => {
+    await page.evaluate((labels) => (window.spy.labels = labels), labels);
+    await page.getByLabel('Review').fill(labels[0]);
+    for (const label of labels) await badge.getByText(label, { exact: true }).waitFor();
+    return badge.locator('.emo-mood').evaluateAll((pills) =>
+      pills
+        .map((pill) => [pill.part.value, pill.querySelector('path').getAttribute('d'), getComputedStyle(pill).color])
+        .sort(),
+    );
+  };
+  const looks = await looksOf(english);
+  assert.deepEqual(await looksOf(chinese), looks);
+  for (const index of [0, 1, 2]) assert.equal(new Set(looks.map((look) => look[index])).size, english.length);
+  const [, neutralFace] = looks.find(([part]) => part === 'mood neutral other');
+  assert.match(neutralFace, /h7$/, 'its mouth is a level line');
+  await assertAccessible(page, 'every mood');
+});

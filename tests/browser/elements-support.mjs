@@ -23,7 +23,7 @@ export async function load(options) {
       const emotion = await ai.emo(text, options);
       spy.calls.push(call);
       if (spy.delay) await new Promise((answer) => (call.answer = answer));
-      return { ...emotion, text };
+      return { ...emotion, text, label: spy.labels?.pop() ?? emotion.label };
     },
     async session(options) {
       const session = (spy.session = await ai.session(options));

@@ -26,7 +26,7 @@ test('the example in docs/embedding.md works under a strict policy', async (t) =
   const page = await watchedPage(t, await browser.newContext());
   await page.goto(server.url);
   await page.getByLabel('Your review').fill('Lovely');
-  assert.match(await page.locator('emo-badge .emo-mood').textContent(), /^(positive|negative) \d+% confidence$/);
+  assert.match(await page.locator('emo-badge .emo-mood').textContent(), /^(positive|neutral|negative) \d+% confidence$/);
   await send(page.locator('emo-chat'), 'Hello');
   assert.equal(await page.locator('emo-chat').evaluate((chat) => chat.offsetHeight), 448);
 });

@@ -281,7 +281,7 @@ describe('workers', { timeout: 120_000 }, () => {
     });
   }
 
-  test('when a thread dies, calls reject and the next restarts', async (t) => {
+  test('when a thread dies, calls reject and the next start has one thread', async (t) => {
     const { server, page } = await setUp(t, { isolated: true });
     let release;
     const helperFault = {
@@ -298,7 +298,9 @@ describe('workers', { timeout: 120_000 }, () => {
       ['worker_crashed', 'worker_crashed'],
     );
     assertWorks({ answers: await page.evaluate(() => answers(ai)) });
-    assert.equal(await page.evaluate(() => ai.info.threads), 2);
+    for (const info of [await page.evaluate(() => ai.info), (await tryLoad(page, { model: TINY, threads: 2 })).info]) {
+      assert.deepEqual([info.threads, /crashed/.test(info.threadsReason)], [1, true]);
+    }
   });
 
   test('dispose rejects what is pending and ends every worker', async (t) => {

@@ -11,6 +11,7 @@ mod generated;
 mod interop;
 mod limits;
 mod pack;
+mod pack_emo;
 mod pack_hub;
 mod pack_refusals;
 mod pack_support;

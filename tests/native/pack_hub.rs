@@ -6,6 +6,7 @@ use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Command, Output};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use sha2::{Digest, Sha256};
 
@@ -19,6 +20,8 @@ enum Fault {
     CutsFirstDownloadAndIgnoresRange,
     FlipsAByte,
     Refuses,
+    /// Answers the first request with 429 and these headers.
+    LimitsOnce(&'static str),
 }
 
 /// Serves the workshop's source as every repository, and records the request lines.
@@ -42,13 +45,19 @@ impl Hub {
     }
 
     fn pack(&self, shop: &Workshop, model: &str) -> Output {
+        self.pack_with(shop, model, &[("HF_HOME", "hub-home")])
+    }
+
+    /// Relative paths in `variables` lie in the workshop, which is also the user's home.
+    fn pack_with(&self, shop: &Workshop, model: &str, variables: &[(&str, &str)]) -> Output {
         Command::new(env!("CARGO_BIN_EXE_emochat"))
             .args(["pack", model, "--no-head", "--out"])
             .arg(&shop.out)
             .current_dir(shop.root.path())
             .env_clear()
             .env("HF_ENDPOINT", &self.endpoint)
-            .env("HF_HOME", shop.root.path().join("hub-home"))
+            .env("HOME", shop.root.path())
+            .envs(variables.iter().copied())
             .output()
             .unwrap()
     }
@@ -67,7 +76,8 @@ fn answer(mut stream: TcpStream, folder: &Path, fault: Fault, log: &mut Vec<Stri
     let start: usize = start.map_or(0, |range| range.trim_end_matches('-').parse().unwrap());
     let request = format!("{method} {route} from {start}");
     let is_first = !log.iter().any(|line| line.starts_with("GET /store/"));
-    log.push(request);
+    let token = lines.iter().find_map(|line| line.strip_prefix("Authorization: "));
+    log.push(format!("{request} {}", token.unwrap_or_default()));
 
     let name = route.rsplit('/').next().unwrap();
     let mut send = |status: u16, headers: String, length: usize, body: &[u8]| {
@@ -78,6 +88,9 @@ fn answer(mut stream: TcpStream, folder: &Path, fault: Fault, log: &mut Vec<Stri
         stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
     };
     let commit = "X-Repo-Commit: 0123abcd\r\n";
+    if let (Fault::LimitsOnce(headers), 1) = (fault, log.len()) {
+        return send(429, headers.into(), 0, &[]);
+    }
     match fs::read(folder.join(name)) {
         _ if fault == Fault::Refuses => send(401, String::new(), 0, &[]),
         Err(_) => send(404, String::new(), 0, &[]),
@@ -92,7 +105,7 @@ fn answer(mut stream: TcpStream, folder: &Path, fault: Fault, log: &mut Vec<Stri
             let length = file.len();
             match fault {
                 Fault::FlipsAByte => file[length - 1] ^= 1,
-                Fault::None | Fault::Refuses => {}
+                Fault::None | Fault::Refuses | Fault::LimitsOnce(_) => {}
                 _ if is_first => file.truncate(10_001),
                 _ => {}
             }
@@ -162,4 +175,59 @@ fn an_unsupported_model_is_refused_before_its_weights_are_fetched() {
     let hub = Hub::start(&shop, Fault::None);
     assert_fails(hub.pack(&shop, "someone/model"), "phi3");
     assert_eq!(hub.count("safetensors"), 0);
+}
+
+#[test]
+fn a_rate_limit_is_waited_out_for_as_long_as_the_hub_asks() {
+    let limits = [("RateLimit: \"resolvers\";r=0;t=2\r\n", 2), ("Retry-After: 2\r\n", 2), ("", 1)];
+    std::thread::scope(|scope| {
+        for (headers, seconds) in limits {
+            scope.spawn(move || {
+                let shop = Workshop::new(SPECK);
+                let (hub, start) = (Hub::start(&shop, Fault::LimitsOnce(headers)), Instant::now());
+                let output = hub.pack(&shop, "someone/model");
+                assert!(output.status.success(), "{output:?}");
+                assert!(start.elapsed() >= Duration::from_secs(seconds), "{headers}");
+            });
+        }
+    });
+    let shop = Workshop::new(SPECK);
+    let hub = Hub::start(&shop, Fault::LimitsOnce("Retry-After: 86400\r\n"));
+    assert_fails(hub.pack(&shop, "someone/model"), "limits requests");
+    assert_eq!(hub.count(""), 1);
+}
+
+#[test]
+fn the_cache_and_the_token_are_where_the_hubs_other_clients_have_them() {
+    let variables = [("XDG_CACHE_HOME", "xdg"), ("HF_HOME", "home"), ("HF_HUB_CACHE", "files")];
+    let places = [
+        (".cache/huggingface", ".cache/huggingface/hub"),
+        ("xdg/huggingface", "xdg/huggingface/hub"),
+        ("home", "home/hub"),
+        ("home", "files"),
+    ];
+    for (set, (home, cache)) in places.into_iter().enumerate() {
+        let shop = Workshop::new(SPECK);
+        let (hub, root) = (Hub::start(&shop, Fault::None), shop.root.path());
+        fs::create_dir_all(root.join(home)).unwrap();
+        fs::write(root.join(home).join("token"), "made-up").unwrap();
+        assert!(hub.pack_with(&shop, "someone/model", &variables[..set]).status.success());
+        assert!(root.join(cache).join("models--someone--model/refs/main").exists(), "{cache}");
+        assert_eq!(hub.count("Bearer made-up"), hub.count(""));
+    }
+}
+
+#[test]
+fn offline_the_cache_alone_is_read() {
+    let shop = Workshop::new(SPECK);
+    let hub = Hub::start(&shop, Fault::None);
+    let pack = |offline| hub.pack_with(&shop, "someone/model", &[("HF_HUB_OFFLINE", offline)]);
+    assert_fails(pack("1"), "HF_HUB_OFFLINE");
+    assert_eq!(hub.count(""), 0);
+
+    assert!(pack("0").status.success());
+    let (expected, requests) = (joined(&shop.out), hub.count(""));
+    fs::remove_dir_all(&shop.out).unwrap();
+    assert!(pack("true").status.success());
+    assert!(joined(&shop.out) == expected && hub.count("") == requests);
 }

@@ -1,14 +1,17 @@
 import { ChatBox, type ChatHooks } from '../src/elements/chat-box.js';
-import { element } from '../src/elements/dom.js';
+import { element, setText } from '../src/elements/dom.js';
+import { isEmoOnly } from '../src/elements/engine-loader.js';
 import type { TurnView } from '../src/elements/turn-view.js';
 import { WORDS } from '../src/elements/words.js';
 import type { Emochat } from '../src/index.js';
 import { find, translate, type Setting } from './page.js';
+import { withSentiments } from './sentiments.js';
 import { DEMO_WORDS } from './words.js';
 
 /** The chat box of `<emo-chat>`, with suggestions and with the router's verdict on each message. */
 export class ChatView {
   readonly #greeting = find('greeting', HTMLElement);
+  readonly #detail = find('greeting-detail', HTMLElement);
   readonly #suggestions = find('suggestions', HTMLElement);
   readonly #box: ChatBox;
   #words = DEMO_WORDS.en;
@@ -20,9 +23,15 @@ export class ChatView {
 
   use({ language, words, loader, until }: Setting): void {
     this.#words = words;
-    this.#box.use(loader, WORDS[language], until);
+    this.#box.use(loader, WORDS[language], until, {
+      label: (engine, text, signal) =>
+        withSentiments(language, (labels) => engine.emo(text, { labels, signal, priority: 'interactive' })),
+    });
     this.#box.remark(words.restarted);
     translate(this.#greeting, words);
+    loader.watch(() => {
+      setText(this.#detail, loader.engine && isEmoOnly(loader.engine) ? words.emoOnly : words.greetingDetail);
+    }, until);
     this.#suggestions.replaceChildren(...words.suggestions.map((text) => this.#suggest(text)));
   }
 
@@ -41,11 +50,11 @@ export class ChatView {
   }
 
   async #showRoute(engine: Emochat, text: string, turn: TurnView): Promise<string | undefined> {
-    const { route, routes, reasons } = this.#words;
+    const { route, routes, reasons, emoOnly } = this.#words;
     const { task, reason } = await engine.route(text);
     const why = reasons[reason] ?? reason;
     turn.tags.append(element('span', { class: 'route' }, route, element('b', {}, routes[task]), ` · ${why}`));
-    if (task !== 'reject') return undefined;
+    if (task !== 'reject') return isEmoOnly(engine) ? emoOnly : undefined;
     const answer = await engine.ask(text);
     return answer.task === 'reject' ? answer.reply : undefined;
   }

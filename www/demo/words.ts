@@ -16,6 +16,7 @@ const english = {
 
   greetingTitle: 'How was it, really?',
   greetingDetail: 'One small model reads the mood of each message and writes back, right here on your device.',
+  emoOnly: 'This site’s model reads the mood of each message, but it does not write back.',
   suggestions: ['The battery died after two days', 'I love this little café!', 'How do I make good green tea?'],
   restarted: 'The model has restarted in English and does not remember the messages above.',
   route: 'Route: ',
@@ -87,7 +88,7 @@ const english = {
   fileFirst: 'This is a classifier. First open the file to label and pick its column, then open the classifier.',
   stopFirst: 'Wait for this run to end, or stop it. Then open the classifier.',
   newLabel: 'New label',
-  newLabelExample: 'e.g. neutral',
+  newLabelExample: 'e.g. delivery',
   addLabel: 'Add label',
   labelAdded: (label: string) => `Pick “${label}” in two rows or more, then learn.`,
   learn: (n: number) => (n ? `Learn from ${some(n, 'checked row')}` : 'Learn from checked rows'),
@@ -157,6 +158,7 @@ const chinese: DemoWords = {
 
   greetingTitle: '说说看，感觉怎么样？',
   greetingDetail: '一个小模型读懂每条消息的情绪并作出回复，全程都在你的设备上完成。',
+  emoOnly: '本网站的模型只判断每条消息的情绪，不会回复。',
   suggestions: ['电池用了两天就坏了', '今天天气真好！', '怎样泡一杯好喝的绿茶？'],
   restarted: '模型已切换为中文，不会记得以上消息。',
   route: '路由：',
@@ -225,7 +227,7 @@ const chinese: DemoWords = {
   fileFirst: '这是一个分类器。请先打开要标注的文件并选好列，再打开分类器。',
   stopFirst: '请等待本次运行结束或将其停止，再打开分类器。',
   newLabel: '新标签',
-  newLabelExample: '例如：中性',
+  newLabelExample: '例如：物流',
   addLabel: '添加标签',
   labelAdded: (label) => `请至少为两行选择“${label}”，然后开始学习。`,
   learn: (n) => (n ? `从已核对的 ${count(n)} 行学习` : '从已核对的行学习'),

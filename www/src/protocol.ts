@@ -39,6 +39,8 @@ export interface Setup {
   revalidate: boolean;
   /** False after a load in shared memory has failed. */
   sharedMemory: boolean;
+  /** True after a model of this page has crashed with threads. */
+  threadsCrashed?: boolean;
 }
 
 export interface SharedInstance {
@@ -89,7 +91,9 @@ export type Update =
   | { type: 'emotion'; emotion: Emotion }
   | ({ type: 'progress' } & Progress)
   | { type: 'loading'; progress: LoadProgress }
-  | { type: 'helpers'; count: number; instance: SharedInstance }
+  | { type: 'helpers'; count: number }
+  /** Memory has its planned size, so the helpers may now share it. */
+  | { type: 'memory-grown'; instance: SharedInstance }
   | { type: 'emo-ready'; info: Info };
 
 export type ToWorker =

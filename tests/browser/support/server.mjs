@@ -45,6 +45,12 @@ export async function serve({ mounts = {}, files = {}, isolated = false, cors = 
       faults.add(fault);
       return () => faults.delete(fault);
     },
+    /** Breaks every connection, and refuses new ones for a while. */
+    async goDown(ms) {
+      await host.close();
+      await new Promise((resume) => setTimeout(resume, ms));
+      await new Promise((resolve) => server.listen(new URL(host.url).port, '127.0.0.1', resolve));
+    },
     close() {
       server.closeAllConnections();
       return new Promise((resolve) => server.close(() => resolve()));

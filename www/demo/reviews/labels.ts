@@ -7,13 +7,13 @@ const HUES = [290, 75, 235, 340, 195, 115, 50, 262];
 export interface Label {
   readonly id: number;
   readonly tone: Tone;
-  /** Which colour it has, among the labels that are no sentiment. */
+  /** Which colour it has, among the labels that are no sentiment or emotion. */
   readonly colour: number;
   name: string;
   removed: boolean;
 }
 
-const isSentiment = (tone: Tone): boolean => tone === 'positive' || tone === 'negative';
+const isSentiment = (tone: Tone): boolean => tone !== 'other';
 
 /** The labels of one sheet. */
 export class Labels {

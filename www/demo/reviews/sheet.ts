@@ -1,5 +1,6 @@
-import { EmochatError, type Classifier, type Emochat, type Emotion } from '../../src/index.js';
+import { EmochatError, type Classifier, type Emochat, type Emotion, type Language } from '../../src/index.js';
 import type { RowResult, Table, TableChoices } from '../../src/tables.js';
+import { withSentiments } from '../sentiments.js';
 import { Labels, type Label } from './labels.js';
 
 /** Enough to fill the engine's passes, and few enough that Stop loses only a moment's work. */
@@ -118,7 +119,12 @@ export class Sheet {
     return JSON.stringify({ ...(JSON.parse(this.#learned.file) as object), labels });
   }
 
-  async label(engine: Emochat, signal: AbortSignal, onProgress: (done: number, total: number) => void): Promise<void> {
+  async label(
+    engine: Emochat,
+    language: Language,
+    signal: AbortSignal,
+    onProgress: (done: number, total: number) => void,
+  ): Promise<void> {
     const { pending } = this;
     const learned = this.#learned;
     // Through its file, because the engine that learned it may have been replaced since.
@@ -127,7 +133,8 @@ export class Sheet {
     const labelRows = async (rows: Row[]): Promise<void> => {
       const texts = rows.map((row) => row.text);
       try {
-        const emotions = await (classifier?.classifyBatch(texts, options) ?? engine.emoBatch(texts, options));
+        const emotions = await (classifier?.classifyBatch(texts, options) ??
+          withSentiments(language, (labels) => engine.emoBatch(texts, { ...options, labels })));
         emotions.forEach((emotion, index) => this.#record(rows[index] as Row, emotion, learned));
       } catch (error) {
         // One bad cell fails its whole batch. Find it, and let it say why in its own row.

@@ -1,6 +1,6 @@
 import { onSingleClick, setText } from '../../src/elements/dom.js';
 import { formatPercent } from '../../src/elements/words.js';
-import type { Emochat } from '../../src/index.js';
+import type { Emochat, Language } from '../../src/index.js';
 import { readTable, writeTable, type Table, type TableChoices } from '../../src/tables.js';
 import { find, saveFile, type Setting } from '../page.js';
 import { DEMO_WORDS } from '../words.js';
@@ -41,6 +41,7 @@ export class ReviewsView {
   );
   readonly #onJobEnd: () => void;
   #setting: Setting | undefined;
+  #language: Language = 'en';
   #words = DEMO_WORDS.en;
   #sheet: Sheet | undefined;
   #job: AbortController | undefined;
@@ -67,6 +68,7 @@ export class ReviewsView {
 
   use(setting: Setting): void {
     this.#setting = setting;
+    this.#language = setting.language;
     this.#words = setting.words;
     this.#status.textContent = this.#problem.textContent = '';
     setting.until.addEventListener('abort', () => this.#job?.abort(), { once: true });
@@ -148,7 +150,11 @@ export class ReviewsView {
     this.#attempt(async () => {
       let report = '';
       try {
-        report = await work(sheet, await loader.whenUsable(job.signal), job.signal);
+        const workOn = (engine: Emochat): Promise<string> =>
+          work(sheet, engine, job.signal).finally(() => {
+            if (engine !== loader.engine && this.#job === job) this.#beginStage(this.#words.waiting);
+          });
+        report = await loader.withEngine(workOn, job.signal);
       } catch (error) {
         if (!job.signal.aborted) throw error;
         report = this.#words.stopped;
@@ -168,7 +174,7 @@ export class ReviewsView {
   }
 
   readonly #labelAll: Job = async (sheet, engine, signal) => {
-    await sheet.label(engine, signal, this.#beginStage(this.#words.labelling));
+    await sheet.label(engine, this.#language, signal, this.#beginStage(this.#words.labelling));
     return this.#words.labelled(sheet.rows.filter(labelOf).length);
   };
 

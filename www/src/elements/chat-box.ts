@@ -3,7 +3,7 @@ import { ChatMemory } from './chat-memory.js';
 import { Composer } from './composer.js';
 import { element, part } from './dom.js';
 import type { EngineLoader } from './engine-loader.js';
-import { Labeller } from './labeller.js';
+import type { Labeller } from './labeller.js';
 import { explain, logProblem } from './problems.js';
 import { TurnView } from './turn-view.js';
 import type { Words } from './words.js';
@@ -22,7 +22,7 @@ export interface ChatHooks {
 interface Backend {
   loader: EngineLoader;
   words: Words;
-  labeller: Labeller;
+  labeller: Pick<Labeller, 'label'>;
 }
 
 /** A conversation: each message gets a label, then a streamed reply from one session. */
@@ -51,7 +51,7 @@ export class ChatBox {
   }
 
   /** Talks to this loader's engine until `until` aborts. The log stays; the model's memory does not. */
-  use(loader: EngineLoader, words: Words, until: AbortSignal, labeller = new Labeller()): void {
+  use(loader: EngineLoader, words: Words, until: AbortSignal, labeller: Backend['labeller']): void {
     this.#source = { loader, words, labeller };
     this.#log.setAttribute('aria-label', words.conversation);
     this.#setRunning(undefined);

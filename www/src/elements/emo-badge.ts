@@ -67,7 +67,7 @@ export class EmoBadgeElement extends ModelElement {
   #labelShown = false;
 
   constructor() {
-    super(HOST_STYLES);
+    super(HOST_STYLES, 'emo');
     this.shadowRoot?.append(this.#result, this.#status.root);
   }
 

@@ -1,8 +1,10 @@
 import {
   deleteModel,
+  EmochatError,
   load,
   modelSize,
   type Emochat,
+  type Info,
   type LoadOptions,
   type LoadProgress,
   type ModelSize,
@@ -13,6 +15,13 @@ import { logProblem } from './problems.js';
 const ASK_ABOVE_BYTES = 20e6;
 /** The library goes on trying for minutes, and the visitor should hear why nothing moves. */
 const STALLED_AFTER_MS = 8000;
+
+/** How an engine refuses what needs layers that it lacks. */
+const NEEDS_MORE_LAYERS = ['emo_only_model', 'classifier_mismatch'];
+
+export function isEmoOnly({ info }: Emochat): boolean {
+  return (info as Info & { emoOnly: boolean }).emoOnly;
+}
 
 export type LoaderState =
   | { name: 'idle' | 'asking' }
@@ -27,7 +36,7 @@ export class EngineLoader {
   /** Set as soon as labels work, which is before the last layers arrive. */
   engine: Emochat | undefined;
 
-  readonly #options: LoadOptions;
+  #options: LoadOptions;
   readonly #changes = new EventTarget();
   #attempt = new AbortController();
   #mayDownload = false;
@@ -53,6 +62,15 @@ export class EngineLoader {
     const waived = mayDownload && !this.#mayDownload;
     this.#mayDownload ||= mayDownload;
     if (this.state.name === 'idle' || (waived && this.state.name === 'asking')) this.retry();
+  }
+
+  /** Gives up `only`. The smaller engine ends first, and a visitor who has agreed to a download is not asked again. */
+  requireWhole(): void {
+    if (!this.#options.only) return;
+    this.#options = { ...this.#options, only: undefined };
+    if (this.state.name === 'idle' || (this.engine && !isEmoOnly(this.engine))) return;
+    this.size = undefined;
+    this.retry();
   }
 
   /** Downloads the model, or its update. */
@@ -94,7 +112,7 @@ export class EngineLoader {
   }
 
   /** Waits through questions and failures, which the visitor can still resolve. */
-  async whenUsable(signal: AbortSignal, until: LoadOptions['until'] = 'emo'): Promise<Emochat> {
+  async #whenUsable(signal: AbortSignal, until: LoadOptions['until'] = 'emo'): Promise<Emochat> {
     for (;;) {
       signal.throwIfAborted();
       if (this.engine && (until === 'emo' || this.state.name === 'ready')) return this.engine;
@@ -107,17 +125,19 @@ export class EngineLoader {
     }
   }
 
-  /** Does `work` once there is an engine. If that one is ended under it, the work waits for the next. */
+  /** Does `work` once there is an engine. If that one is ended, or proves too small, the work waits for the next. */
   async withEngine<T>(
     work: (engine: Emochat) => Promise<T>,
     signal: AbortSignal,
     until?: LoadOptions['until'],
   ): Promise<T> {
     for (;;) {
-      const engine = await this.whenUsable(signal, until);
+      const engine = await this.#whenUsable(signal, until);
       try {
         return await work(engine);
       } catch (error) {
+        const needsMore = error instanceof EmochatError && NEEDS_MORE_LAYERS.includes(error.code);
+        if (needsMore && engine === this.engine) this.requireWhole();
         if (engine === this.engine) throw error;
       }
     }

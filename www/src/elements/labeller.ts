@@ -12,9 +12,9 @@ export class Labeller {
   readonly #classifierUrl: string | undefined;
   readonly #classifiers = new WeakMap<Emochat, Promise<Classifier>>();
 
-  constructor(element?: Element) {
-    this.#labels = parseLabels(element?.getAttribute('labels') ?? '');
-    this.#classifierUrl = element?.getAttribute('classifier')?.trim() || undefined;
+  constructor(element: Element) {
+    this.#labels = parseLabels(element.getAttribute('labels') ?? '');
+    this.#classifierUrl = element.getAttribute('classifier')?.trim() || undefined;
   }
 
   async label(engine: Emochat, text: string, signal: AbortSignal): Promise<Emotion> {

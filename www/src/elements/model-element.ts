@@ -1,3 +1,4 @@
+import type { LoadOptions } from '../index.js';
 import type { EngineLoader } from './engine-loader.js';
 import { shareEngine } from './shared-engines.js';
 import { styleSheet } from './styles/sheet.js';
@@ -10,11 +11,13 @@ export const MODEL_ATTRIBUTES = ['model', 'language', 'hub', 'autoload'];
 
 /** What both elements do: hold a share of the engine that their attributes name, while on a page. */
 export abstract class ModelElement extends Base {
+  readonly #only: LoadOptions['only'];
   #tenure: AbortController | undefined;
   #settings: string | undefined;
 
-  protected constructor(hostStyles: string) {
+  protected constructor(hostStyles: string, only?: LoadOptions['only']) {
     super();
+    this.#only = only;
     // Constructed sheets, unlike <style>, need no 'unsafe-inline' in the page's policy.
     this.attachShadow({ mode: 'open' }).adoptedStyleSheets = [styleSheet(hostStyles)];
   }
@@ -59,6 +62,7 @@ export abstract class ModelElement extends Base {
       model: this.getAttribute('model') ?? undefined,
       hub: this.getAttribute('hub') ?? undefined,
       language,
+      only: this.#only,
     };
     const loader = shareEngine(options, signal);
     if (this.hasAttribute('autoload')) loader.prepare(true);

@@ -11,12 +11,13 @@ function keyOf({ model, language, hub }: LoadOptions): string {
   return JSON.stringify([address.replace(/\/(manifest\.json)?$/, ''), language, hub]);
 }
 
-/** The page's one loader for these options. It is closed when the last user's signal aborts. */
+/** The page's one loader for this model, whole if any user needs that. It closes when the last user's signal aborts. */
 export function shareEngine(options: LoadOptions, until: AbortSignal): EngineLoader {
   const key = keyOf(options);
   const entry = shared.get(key) ?? { loader: new EngineLoader(options), users: 0 };
   shared.set(key, entry);
   entry.users += 1;
+  if (!options.only) entry.loader.requireWhole();
   const release = (): void => {
     entry.users -= 1;
     if (entry.users > 0) return;

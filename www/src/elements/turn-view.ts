@@ -28,7 +28,8 @@ export class TurnView {
 
   /** What a screen reader is told once the turn is over. */
   get summary(): string {
-    const pieces = [this.tags.firstChild, this.#reply, this.#note].map((node) => node?.textContent);
+    const label = getComputedStyle(this.tags).display === 'none' ? null : this.tags.firstChild;
+    const pieces = [label, this.#reply, this.#note].map((node) => node?.textContent);
     return pieces.filter(Boolean).join('. ');
   }
 

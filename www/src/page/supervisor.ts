@@ -1,10 +1,14 @@
 import { EmochatError, isFailure } from '../errors.js';
-import type { Method, RequestOf, ResultOf, Setup, SharedInstance, Update } from '../protocol.js';
+import type { Method, RequestOf, ResultOf, Setup, Update } from '../protocol.js';
+import { askToPersist } from '../storage/persistence.js';
 import type { Info, LoadOptions } from '../types.js';
 import { abortable } from './abortable.js';
 import { Connection, type Listeners } from './connection.js';
 
 const MAX_STARTS = 3;
+
+/** The fault may be the browser's, so it holds for every model of the page. */
+let threadsCrashed = false;
 
 type Hooks = Pick<LoadOptions, 'until' | 'onProgress' | 'onWarning'> & { assets?: string };
 
@@ -68,18 +72,21 @@ export class Supervisor {
     for (let starts = 1; ; starts++) {
       this.#life.signal.throwIfAborted();
       const connection = (this.#connection = new Connection(this.#hooks.onWarning, this.#hooks.assets));
-      let threaded = false;
+      let helpers: Connection[] = [];
       try {
-        await this.#load(connection, setup, (update) => {
+        await this.#load(connection, { ...setup, threadsCrashed }, (update) => {
           if (update.type === 'loading' && !restart) this.#hooks.onProgress?.(update.progress);
-          if (update.type !== 'helpers') return;
-          threaded = true;
-          for (let started = 0; started < update.count; started++) startHelper(connection, update.instance);
+          if (update.type === 'helpers') helpers = startHelpers(connection, update.count);
+          if (update.type !== 'memory-grown') return;
+          for (const helper of helpers) {
+            helper.request('serveThread', update.instance).catch((thrown: unknown) => connection.close(thrown));
+          }
         });
         return connection;
       } catch (thrown) {
         connection.close(thrown);
         if (starts === MAX_STARTS || !isFailure(thrown)) throw thrown;
+        const threaded = helpers.length > 0;
         if (thrown.code === 'model_changed') setup.revalidate = true;
         else if (threaded && ['worker_crashed', 'model_too_large'].includes(thrown.code)) setup.sharedMemory = false;
         else throw thrown;
@@ -97,15 +104,25 @@ export class Supervisor {
           if (this.#hooks.until === 'emo') resolve();
         },
       });
-      this.ready = loaded.then((info) => void (this.info = info));
+      this.ready = loaded.then((info) => {
+        this.info = info;
+        if (!info.cached && info.cacheReason === undefined) askToPersist();
+      });
       this.ready.then(resolve, reject);
     });
   }
 }
 
-/** The page starts the threads, and not the worker, so that it sees them die and can end them. */
-function startHelper(main: Connection, instance: SharedInstance): void {
-  const helper = new Connection(undefined, main.assets);
-  main.ended.addEventListener('abort', () => helper.close());
-  helper.request('serveThread', instance).catch((thrown: unknown) => main.close(thrown));
+/**
+ * The page starts the threads, and not the worker, so that it sees them die and can end them. Their script is
+ * fetched now, while the link is known to work.
+ */
+function startHelpers(main: Connection, count: number): Connection[] {
+  const helpers = Array.from({ length: count }, () => new Connection(undefined, main.assets));
+  main.ended.addEventListener('abort', () => {
+    const reason: unknown = main.ended.reason;
+    threadsCrashed ||= isFailure(reason) && reason.code === 'worker_crashed';
+    for (const helper of helpers) helper.close();
+  });
+  return helpers;
 }

@@ -1,10 +1,12 @@
 /**
  * The layout of cached models in the origin private file system: `emochat-models/<hash of URL>/` holds
  * parts named by their SHA-256, each followed by its checksums, `whole.json` for the model in use and
- * `partial.json` for a download under way.
+ * `partial.json` for a download under way. `emo.json` and `emo-partial.json` are the same for its emo-only cut,
+ * which shares most of its parts.
  */
 import { EmochatError, messageOf } from '../errors.js';
 import type { CachedModel } from '../types.js';
+import { lockModel } from './lock.js';
 
 const ROOT = 'emochat-models';
 export const RECORD_VERSION = 1;
@@ -27,10 +29,14 @@ export interface ModelRecord {
   size: number;
   /** A single GGUF's ETag or Last-Modified. */
   validator?: string;
+  /** Set on the emo-only cut of a packed folder. */
+  only?: 'emo';
   parts: Part[];
 }
 
-export type RecordFile = 'whole.json' | 'partial.json';
+const RECORD_FILES = ['whole.json', 'emo.json', 'partial.json', 'emo-partial.json'] as const;
+export type RecordFile = (typeof RECORD_FILES)[number];
+export type Records = Map<RecordFile, ModelRecord>;
 
 export async function hashOf(bytes: BufferSource): Promise<string> {
   const digest = new Uint8Array(await crypto.subtle.digest('SHA-256', bytes));
@@ -41,21 +47,23 @@ export function folderName(id: string): Promise<string> {
   return hashOf(new TextEncoder().encode(id));
 }
 
-/** Whoever reads or changes a model's folder holds this lock. */
-export function lockName(id: string): string {
-  return `emochat:model:${id}`;
-}
-
 /** Throws where the browser gives no storage. */
 export async function modelsFolder(): Promise<FileSystemDirectoryHandle> {
   return (await navigator.storage.getDirectory()).getDirectoryHandle(ROOT, { create: true });
 }
 
+/** A folder's records, the complete ones first. */
+export async function readRecords(folder: FileSystemDirectoryHandle): Promise<Records> {
+  const read = await Promise.all(RECORD_FILES.map(async (file) => [file, await readRecord(folder, file)] as const));
+  return new Map(read.flatMap(([file, record]) => (record ? [[file, record]] : [])));
+}
+
+export function partsOf(records: Records): Part[] {
+  return [...records.values()].flatMap((record) => record.parts);
+}
+
 /** A record that is missing, damaged or of another version counts as none. */
-export async function readRecord(
-  folder: FileSystemDirectoryHandle,
-  file: RecordFile,
-): Promise<ModelRecord | undefined> {
+async function readRecord(folder: FileSystemDirectoryHandle, file: RecordFile): Promise<ModelRecord | undefined> {
   try {
     const record = JSON.parse(await (await (await folder.getFileHandle(file)).getFile()).text()) as ModelRecord;
     const sound = ({ size, sha256 }: Part): boolean =>
@@ -72,12 +80,11 @@ export async function listModels(): Promise<CachedModel[]> {
   const models: CachedModel[] = [];
   for await (const folder of root?.values() ?? []) {
     if (!(folder instanceof FileSystemDirectoryHandle)) continue;
-    const whole = await readRecord(folder, 'whole.json');
-    const partial = await readRecord(folder, 'partial.json');
-    const record = whole ?? partial;
+    const records = await readRecords(folder);
+    const [record] = records.values();
     if (!record) continue;
-    const bytes = await bytesIn(folder, [...(whole?.parts ?? []), ...(partial?.parts ?? [])]);
-    models.push({ id: record.id, name: record.name, bytes, complete: whole !== undefined });
+    const complete = records.has('whole.json') || records.has('emo.json');
+    models.push({ id: record.id, name: record.name, bytes: await bytesIn(folder, partsOf(records)), complete });
   }
   return models.sort((a, b) => a.id.localeCompare(b.id));
 }
@@ -98,9 +105,9 @@ export async function removeModel(id: string): Promise<void> {
   const root = await modelsFolder().catch(() => undefined);
   if (!root) return;
   try {
-    await navigator.locks.request(lockName(id), async () =>
-      root.removeEntry(await folderName(id), { recursive: true }),
-    );
+    const name = await folderName(id);
+    const lock = await lockModel(id);
+    await root.removeEntry(name, { recursive: true }).finally(() => lock.release());
   } catch (thrown) {
     if (thrown instanceof DOMException && thrown.name === 'NotFoundError') return;
     throw new EmochatError(

@@ -1,6 +1,7 @@
 /** Stored conversations. They are in IndexedDB because a write there is whole or not at all. */
 import { EmochatError, messageOf } from '../errors.js';
 import type { StoredSession } from '../types.js';
+import { askToPersist } from './persistence.js';
 
 const DATABASE = 'emochat';
 const VERSION = 1;
@@ -55,6 +56,7 @@ export async function replaceSession(
     };
     return reading;
   });
+  if (written) askToPersist();
   return written;
 }
 

@@ -44,17 +44,18 @@ function reserve(shared: boolean): WebAssembly.Memory | undefined {
 
 const NO_SHARED_MEMORY = 'The browser could not give enough shared memory.';
 
-function whyOneThread({ threads, sharedMemory }: Choice): string | undefined {
+function whyOneThread({ threads, sharedMemory, threadsCrashed }: Choice): string | undefined {
   if (threads === 1) return 'One thread was asked for.';
   if (!crossOriginIsolated)
     return 'The page is not cross-origin isolated. Threads need the Cross-Origin-Opener-Policy and Cross-Origin-Embedder-Policy headers.';
   // WebKitGTK isolates a page and makes shared memory, but cannot hand it to another worker.
   if (typeof SharedArrayBuffer === 'undefined') return 'This browser does not share memory between workers.';
   if (threads === undefined && navigator.hardwareConcurrency === 1) return 'The device has one core.';
+  if (threadsCrashed) return 'A model crashed in shared memory, so this page goes on without threads.';
   return sharedMemory ? undefined : NO_SHARED_MEMORY;
 }
 
-type Choice = Pick<Setup, 'threads' | 'simd' | 'sharedMemory'>;
+type Choice = Pick<Setup, 'threads' | 'simd' | 'sharedMemory' | 'threadsCrashed'>;
 
 export async function startBuild(
   builds: Builds,
@@ -63,7 +64,7 @@ export async function startBuild(
   if (!runs(VECTOR))
     throw new EmochatError(
       'unsupported_browser',
-      'This browser has no WebAssembly SIMD. Use Chrome 91, Firefox 114, Safari 16.4 or later.',
+      'This browser has no WebAssembly SIMD. Use Chrome 111, Firefox 114, Safari 16.4 or later.',
     );
   const simd = choice.simd ?? (runs(RELAXED_DOT) ? 'relaxed' : 'simd128');
   const obstacle = whyOneThread(choice);

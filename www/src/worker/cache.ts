@@ -1,12 +1,14 @@
 import { messageOf } from '../errors.js';
+import { lockModel, type ModelLock } from '../storage/lock.js';
 import {
   folderName,
-  lockName,
   modelsFolder,
-  readRecord,
+  partsOf,
+  readRecords,
   type ModelRecord,
   type Part,
   type RecordFile,
+  type Records,
 } from '../storage/models.js';
 import { checksumsOf } from './checksum.js';
 
@@ -15,13 +17,12 @@ const OPEN_RETRY_MS = 50;
 
 /** One model's folder on the device. It never fails a load: when it cannot store, it says why in `refusal`. */
 export class ModelCache {
-  whole?: ModelRecord;
-  partial?: ModelRecord;
   refusal?: string;
+  #records: Records = new Map();
   #root?: FileSystemDirectoryHandle;
   #folder?: FileSystemDirectoryHandle;
   #name = '';
-  #unlock?: () => void;
+  #lock?: ModelLock;
 
   static refusing(reason: string): ModelCache {
     const cache = new ModelCache();
@@ -38,30 +39,43 @@ export class ModelCache {
     const cache = new ModelCache();
     try {
       [cache.#root, cache.#name] = await Promise.all([modelsFolder(), folderName(id)]);
-      if (onWait) cache.#unlock = await lock(lockName(id), onWait);
+      if (onWait) cache.#lock = await lockModel(id, onWait);
     } catch (thrown) {
       return ModelCache.refusing(
         `The browser gives this page no storage, as in a private window (${messageOf(thrown)}).`,
       );
     }
-    const folder = (cache.#folder = await cache.#root.getDirectoryHandle(cache.#name).catch(() => undefined));
-    if (folder)
-      [cache.whole, cache.partial] = await Promise.all([
-        readRecord(folder, 'whole.json'),
-        readRecord(folder, 'partial.json'),
-      ]);
+    cache.#folder = await cache.#root.getDirectoryHandle(cache.#name).catch(() => undefined);
+    if (cache.#folder) cache.#records = await readRecords(cache.#folder);
     return cache;
   }
 
+  get whole(): ModelRecord | undefined {
+    return this.#records.get('whole.json');
+  }
+
+  get partial(): ModelRecord | undefined {
+    return this.#records.get('partial.json');
+  }
+
+  /** The complete records that can serve a load, the smaller first. */
+  usable(only: ModelRecord['only']): ModelRecord[] {
+    return [only && this.#records.get('emo.json'), this.whole].filter((record) => record !== undefined);
+  }
+
+  isComplete(record: ModelRecord): boolean {
+    return record === this.#records.get(completeFile(record));
+  }
+
   close(): void {
-    this.#unlock?.();
+    this.#lock?.release();
   }
 
   /** The part's file, for the caller to close. */
   async openPart(part: Part): Promise<FileSystemSyncAccessHandle | undefined> {
     return this.#folder
       ?.getFileHandle(part.sha256)
-      .then(openFile)
+      .then((handle) => openFile(handle, 'read-only'))
       .catch(() => undefined);
   }
 
@@ -76,30 +90,29 @@ export class ModelCache {
   /** Stores a part of `record` that matches its hash, or the start of a part. */
   async store(record: ModelRecord, part: Part, bytes: Uint8Array): Promise<void> {
     // The record goes first, so that no part is ever there without being listed and deletable.
-    if (record !== this.whole && record !== this.partial) {
-      this.partial = record;
-      await this.#writeRecord('partial.json', record);
+    if (!this.isComplete(record) && record !== this.#records.get(partialFile(record))) {
+      this.#records.set(partialFile(record), record);
+      await this.#writeRecord(partialFile(record), record);
     }
     await this.#write(part.sha256, bytes.length === part.size ? [bytes, checksumsOf(part, bytes)] : [bytes]);
   }
 
-  /** Makes `record` the model in use, and removes the one that it replaces. */
+  /** Makes `record` the model in use, and removes what it replaces. A whole model replaces the emo-only cut too. */
   async commit(record: ModelRecord): Promise<void> {
-    if (record !== this.whole && (await this.#writeRecord('whole.json', record))) this.whole = record;
-    else if (!this.refusal) return;
-    await this.discard('partial.json');
+    const file = completeFile(record);
+    if (!this.isComplete(record) && (await this.#writeRecord(file, record))) {
+      this.#records.set(file, record);
+      if (!record.only) for (const cut of ['emo.json', 'emo-partial.json'] as const) this.#records.delete(cut);
+    } else if (!this.refusal) return;
+    await this.discard(partialFile(record));
   }
 
-  /** Removes a record, and whatever the other record does not need. */
+  /** Removes a record, and whatever the others do not need. */
   async discard(file: RecordFile): Promise<void> {
-    this[file === 'whole.json' ? 'whole' : 'partial'] = undefined;
-    const needed = new Set(
-      [this.whole, this.partial].flatMap((record) => record?.parts.map((part) => part.sha256) ?? []),
-    );
-    if (this.whole) needed.add('whole.json');
-    if (this.partial) needed.add('partial.json');
+    this.#records.delete(file);
+    const needed = new Set<string>([...this.#records.keys(), ...partsOf(this.#records).map((part) => part.sha256)]);
     const folder = this.#folder;
-    if (!folder) return;
+    if (!folder || this.#lock?.lost) return;
     try {
       const names = [];
       for await (const name of folder.keys()) if (!needed.has(name)) names.push(name);
@@ -117,10 +130,11 @@ export class ModelCache {
   }
 
   async #write(name: string, pieces: (Uint8Array | BigUint64Array)[]): Promise<boolean> {
+    if (this.#lock?.lost) this.refusal = 'Another tab took over storing the model while this one was frozen.';
     if (this.refusal || !this.#root) return false;
     try {
       this.#folder ??= await this.#root.getDirectoryHandle(this.#name, { create: true });
-      const file = await openFile(await this.#folder.getFileHandle(name, { create: true }));
+      const file = await openFile(await this.#folder.getFileHandle(name, { create: true }), 'readwrite');
       try {
         let at = 0;
         for (const piece of pieces) {
@@ -139,11 +153,25 @@ export class ModelCache {
   }
 }
 
-/** A worker that has just been ended may give up the model's lock before its open files. */
-async function openFile(handle: FileSystemFileHandle): Promise<FileSystemSyncAccessHandle> {
+function completeFile({ only }: ModelRecord): RecordFile {
+  return only ? 'emo.json' : 'whole.json';
+}
+
+export function partialFile({ only }: ModelRecord): RecordFile {
+  return only ? 'emo-partial.json' : 'partial.json';
+}
+
+/**
+ * A worker that has just been ended may give up the model's lock before its open files.
+ * Where the browser knows `mode`, a file that a frozen tab is reading can still be read.
+ */
+async function openFile(
+  handle: { createSyncAccessHandle(options: { mode: string }): Promise<FileSystemSyncAccessHandle> },
+  mode: 'read-only' | 'readwrite',
+): Promise<FileSystemSyncAccessHandle> {
   for (let tries = 1; ; tries++) {
     try {
-      return await handle.createSyncAccessHandle();
+      return await handle.createSyncAccessHandle({ mode });
     } catch (thrown) {
       // The first is the standard's name for a file in use; Safari throws the second now and then.
       const busy =
@@ -165,18 +193,4 @@ export function readAt(
   } catch {
     return 0;
   }
-}
-
-/** Resolves to the function that releases the lock. A worker that is ended releases it too. */
-function lock(name: string, onWait: () => void): Promise<() => void> {
-  return new Promise((resolve, reject) => {
-    const hold = (): Promise<void> => new Promise((release) => resolve(release));
-    navigator.locks
-      .request(name, { ifAvailable: true }, (granted) => {
-        if (granted) return hold();
-        onWait();
-        return navigator.locks.request(name, hold);
-      })
-      .catch(reject);
-  });
 }

@@ -14,7 +14,7 @@ export type EngineEvent = { id: number } & (
 
 export interface Runtime {
   threadAddress(): number;
-  push(bytes: Uint8Array): 'loading' | 'emo' | 'whole';
+  push(bytes: Uint8Array): 'header' | 'loading' | 'emo' | 'whole';
   finish(): void;
   submit(task: Task, options: object): number;
   cancel(id: number): void;
@@ -35,7 +35,7 @@ interface Core {
   checkModelSize: (bytes: number) => void;
   chooseThreads: (requested: number | undefined, cores: number) => number;
   findPreset: (name: string | undefined, language: string) => { repository: string; file: string } | undefined;
-  readManifest: (text: string) => { name: string; parts: Part[] };
+  readManifest: (text: string) => { name: string; parts: Part[]; emo: Part[] };
   serveThread: (address: number) => void;
   sha256: (bytes: Uint8Array) => string;
   xxh64: (bytes: Uint8Array, seed: bigint) => bigint;

@@ -1,8 +1,13 @@
 import { EmochatError, messageOf } from '../errors.js';
 
-/** Tries in a row that bring no new byte. */
-const MAX_FAILURES = 4;
-const FIRST_RETRY_MS = 250;
+/** How long a download waits for its next byte: a tunnel, a lift, or a change of network. */
+const OUTAGE_MS = 120_000;
+/** About 8 seconds. Where a host has never answered, the address or its CORS may simply be wrong. */
+const FIRST_CONTACT_RETRIES = 5;
+const FIRST_PAUSE_MS = 250;
+const LONGEST_PAUSE_MS = 4000;
+/** After so many in a row, one try does without Range. */
+const UNDECODABLE_RANGES = 3;
 const STALL_MS = 30_000;
 /** How long a cached model waits to hear whether it has changed. */
 export const REVALIDATE_MS = 3000;
@@ -18,31 +23,64 @@ export interface DownloadOptions {
   inspect?: (response: Response, start: number) => void;
 }
 
+/** The origins that have answered this worker. */
+const reached = new Set<string>();
+
 /** The bytes of a URL. When the link breaks or stalls, it goes on from where it was. */
 export async function* download(url: string, options: DownloadOptions = {}): AsyncGenerator<Uint8Array> {
   let position = options.from ?? 0;
-  for (let failures = 1; ; failures++) {
+  // All since the last new byte. Waits are added up and not timed, so a frozen tab loses no patience.
+  let [failures, waitedMs, undecodable] = [0, 0, 0];
+  for (;;) {
     try {
-      // The last try does without Range: some hosts cut ranges from a compressed copy, which cannot be decoded.
-      const ranged = failures < MAX_FAILURES && (position > 0 || options.alwaysRange === true);
+      const ranged = undecodable < UNDECODABLE_RANGES && (position > 0 || options.alwaysRange === true);
       for await (const chunk of attempt(url, position, ranged, options)) {
         position += chunk.length;
-        failures = 1;
+        failures = waitedMs = undecodable = 0;
         yield chunk;
       }
       return;
     } catch (thrown) {
       if (!(thrown instanceof Passing)) throw thrown;
-      if (failures === MAX_FAILURES || options.once || options.signal?.aborted) {
+      if (thrown.costly) waitedMs += STALL_MS;
+      undecodable = thrown.mayBeUndecodable && (await isUp(url)) ? undecodable + 1 : 0;
+      const neverReached = failures >= FIRST_CONTACT_RETRIES && !reached.has(new URL(url).origin);
+      if (waitedMs >= OUTAGE_MS || neverReached || options.once || options.signal?.aborted) {
         throw new EmochatError('download_failed', `Could not download ${url}: ${thrown.message}`);
       }
     }
-    await new Promise((resolve) => setTimeout(resolve, FIRST_RETRY_MS * 2 ** (failures - 1)));
+    const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** failures++, LONGEST_PAUSE_MS);
+    waitedMs += pauseMs;
+    await pause(pauseMs, options.signal);
   }
 }
 
+/** Chromium fails on a compressed range just as on a dead link. Only the latter fails this too. */
+function isUp(url: string): Promise<boolean> {
+  return fetch(url, { method: 'HEAD', cache: 'no-store', signal: AbortSignal.timeout(REVALIDATE_MS) }).then(
+    () => true,
+    () => false,
+  );
+}
+
+function pause(ms: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const end = (): void => {
+      signal?.removeEventListener('abort', end);
+      resolve();
+    };
+    signal?.addEventListener('abort', end);
+    setTimeout(end, ms);
+  });
+}
+
 /** A failure that another try may get past. */
-class Passing extends Error {}
+class Passing extends Error {
+  /** The try stalled, or was spent on bytes that had come before. */
+  costly = false;
+  /** Some hosts cut ranges from a compressed copy, and the request then fails before its first byte. */
+  mayBeUndecodable = false;
+}
 
 async function* attempt(
   url: string,
@@ -55,13 +93,23 @@ async function* attempt(
   const hangUp = (): void => link.abort();
   signal?.addEventListener('abort', hangUp);
 
+  let mayBeCompressedRange = ranged;
+  let repeats = false;
+
   async function network<T>(work: Promise<T>): Promise<T> {
     const timer = setTimeout(hangUp, STALL_MS);
     try {
       return await work;
     } catch (thrown) {
-      if (link.signal.aborted) throw new Passing('the host went silent. Check the connection and try again.');
-      throw new Passing(`${messageOf(thrown)}. Check the connection, and that a host on another origin allows CORS.`);
+      const stalled = link.signal.aborted;
+      const failure = new Passing(
+        stalled
+          ? 'the host went silent. Check the connection and try again.'
+          : `${messageOf(thrown)}. Check the connection, and that a host on another origin allows CORS.`,
+      );
+      failure.costly = stalled || repeats;
+      failure.mayBeUndecodable = !stalled && mayBeCompressedRange;
+      throw failure;
     } finally {
       clearTimeout(timer);
     }
@@ -71,18 +119,23 @@ async function* attempt(
     // No If-Range: it would need a CORS preflight, which many static hosts do not answer.
     const headers: HeadersInit = ranged ? { range: `bytes=${from}-` } : {};
     const response = await network(fetch(url, { headers, cache: 'no-store', signal: link.signal }));
+    reached.add(new URL(url).origin);
     if (response.status === 416) return;
     checkStatus(url, response);
     const start = startOf(response, from);
     if (start > from) throw new Passing('the host sent another range than was asked for.');
     inspect?.(response, start);
+    // A host on another origin hides its encoding.
+    mayBeCompressedRange &&= response.type === 'cors' || response.headers.has('content-encoding');
 
     const reader = response.body?.getReader();
     let unwanted = from - start;
     while (reader) {
       const { done, value } = await network(reader.read());
       if (done) return;
-      if (value.length > unwanted) yield value.subarray(unwanted);
+      mayBeCompressedRange = false;
+      repeats = value.length <= unwanted;
+      if (!repeats) yield value.subarray(unwanted);
       unwanted = Math.max(0, unwanted - value.length);
     }
   } finally {

@@ -7,25 +7,21 @@ import { readParts, type Bytes, type Reading } from './parts.js';
 
 const MAX_MANIFEST_BYTES = 1 << 20;
 
-/** `cached` is returned as it is if the host has the same model. With it, the host gets one short try. */
+/** One of `cached` is returned as it is if the host has the same model. With any, the host gets one short try. */
 export async function describeFolder(
-  id: string,
-  cached: ModelRecord | undefined,
+  { id, only }: Pick<ModelRecord, 'id' | 'only'>,
+  cached: ModelRecord[],
   core: Promise<unknown>,
 ): Promise<ModelRecord> {
   const url = new URL('manifest.json', id).href;
-  const text = await fetchManifest(url, cached !== undefined);
+  const text = await fetchManifest(url, cached.length > 0);
   await core;
   try {
-    const { name, parts } = readManifest(text);
-    const record: ModelRecord = {
-      version: RECORD_VERSION,
-      id,
-      name,
-      size: parts.reduce((size, part) => size + part.size, 0),
-      parts,
-    };
-    return cached && sameParts(cached, record) ? cached : record;
+    const { name, parts: whole, emo } = readManifest(text);
+    const current = cached.find((record) => JSON.stringify(record.parts) === JSON.stringify(record.only ? emo : whole));
+    const parts = only && emo.length > 0 ? emo : whole;
+    const size = parts.reduce((sum, part) => sum + part.size, 0);
+    return current ?? { version: RECORD_VERSION, id, name, size, parts, ...(parts === emo && { only }) };
   } catch (thrown) {
     throw isFailure(thrown) ? new EmochatError(thrown.code, `${url}: ${thrown.message}`) : thrown;
   }
@@ -50,17 +46,13 @@ async function fetchManifest(url: string, hurried: boolean): Promise<string> {
   return new Blob(chunks).text();
 }
 
-function sameParts(one: ModelRecord, other: ModelRecord): boolean {
-  return JSON.stringify(one.parts) === JSON.stringify(other.parts);
-}
-
 export async function* readFolder(reading: Reading): AsyncGenerator<Bytes> {
   const { record } = reading;
   try {
     yield* readParts(reading);
   } catch (thrown) {
     // A part that is gone or different may belong to a model that was replaced meanwhile.
-    const current = await describeFolder(record.id, record, Promise.resolve()).catch(() => record);
+    const current = await describeFolder(record, [record], Promise.resolve()).catch(() => record);
     throw current === record ? thrown : modelChanged(record.id);
   }
 }

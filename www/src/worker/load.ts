@@ -2,6 +2,7 @@ import { EmochatError, isFailure } from '../errors.js';
 import type { Setup } from '../protocol.js';
 import type { Info } from '../types.js';
 import { startBuild } from './build.js';
+import { partialFile } from './cache.js';
 import { checkModelSize, Runtime } from './core.js';
 import { refuseImpostor } from './download.js';
 import { Meter } from './meter.js';
@@ -17,13 +18,16 @@ export async function load(setup: Setup, { update }: Caller, onRunner: (runner: 
   const meter = new Meter((progress) => update({ type: 'loading', progress }));
   const starting = startBuild(setup.builds, setup).then(({ module, memory, threads, threadsReason }) => {
     const runtime = new Runtime({ ...setup.options, threads });
-    if (threads > 1)
-      update({ type: 'helpers', count: threads - 1, instance: { module, memory, address: runtime.threadAddress() } });
-    return { runner: new Runner(runtime), threadsReason };
+    if (threads > 1) update({ type: 'helpers', count: threads - 1 });
+    const shareMemory = (): void => {
+      if (threads > 1) update({ type: 'memory-grown', instance: { module, memory, address: runtime.threadAddress() } });
+    };
+    return { runner: new Runner(runtime), threadsReason, shareMemory };
   });
-  const [{ runner, threadsReason }, source] = await Promise.all([starting, openSource(setup, meter, starting)]);
+  const [started, source] = await Promise.all([starting, openSource(setup, meter, starting)]);
+  const { runner, threadsReason, shareMemory } = started;
   const { cache, record } = source;
-  const expectedCached = record !== undefined && record === cache.whole;
+  const expectedCached = record !== undefined && cache.isComplete(record);
   const refusedAtFirst = record === undefined || !setup.cache;
   onRunner(runner);
 
@@ -37,7 +41,10 @@ export async function load(setup: Setup, { update }: Caller, onRunner: (runner: 
   try {
     checkModelSize(source.size);
     meter.total = source.size;
-    await feed(runner, source, meter, () => update({ type: 'emo-ready', info: info(expectedCached) }));
+    await feed(runner, source, meter, {
+      onMemoryGrown: shareMemory,
+      onEmoReady: () => update({ type: 'emo-ready', info: info(expectedCached) }),
+    });
     if (record) await cache.commit(record);
     if (cache.refusal && !refusedAtFirst) warn('not_cached', cache.refusal);
     meter.finish();
@@ -45,7 +52,7 @@ export async function load(setup: Setup, { update }: Caller, onRunner: (runner: 
   } catch (thrown) {
     if (!isFailure(thrown)) throw thrown;
     // Only a download that broke off is worth keeping.
-    if (!['download_failed', 'model_changed'].includes(thrown.code)) await cache.discard('partial.json');
+    if (record && !['download_failed', 'model_changed'].includes(thrown.code)) await cache.discard(partialFile(record));
     runner.loadFailed({ code: thrown.code, message: thrown.message });
     throw thrown;
   } finally {
@@ -53,7 +60,12 @@ export async function load(setup: Setup, { update }: Caller, onRunner: (runner: 
   }
 }
 
-async function feed(runner: Runner, { label, bytes }: ModelSource, meter: Meter, onEmoReady: () => void): Promise<void> {
+async function feed(
+  runner: Runner,
+  { label, bytes }: ModelSource,
+  meter: Meter,
+  { onMemoryGrown, onEmoReady }: Record<'onMemoryGrown' | 'onEmoReady', () => void>,
+): Promise<void> {
   function naming<T>(act: () => T): T {
     try {
       return act();
@@ -63,6 +75,7 @@ async function feed(runner: Runner, { label, bytes }: ModelSource, meter: Meter,
   }
 
   let first = true;
+  let grown = false;
   let usable = false;
   for await (const chunk of bytes) {
     if (first) refuseImpostor(label, chunk);
@@ -71,7 +84,11 @@ async function feed(runner: Runner, { label, bytes }: ModelSource, meter: Meter,
       const piece = chunk.subarray(start, start + PUSH_BYTES);
       const stage = naming(() => runner.runtime.push(piece));
       meter.loaded(piece.length);
-      if (stage !== 'loading') {
+      if (!grown && stage !== 'header') {
+        grown = true;
+        onMemoryGrown();
+      }
+      if (stage === 'emo' || stage === 'whole') {
         if (!usable) onEmoReady();
         usable = true;
         runner.wake();
@@ -80,5 +97,6 @@ async function feed(runner: Runner, { label, bytes }: ModelSource, meter: Meter,
     }
   }
   naming(() => runner.runtime.finish());
+  if (!grown) onMemoryGrown();
   runner.wake();
 }

@@ -26,7 +26,7 @@ export function digest(bytes: Bytes): Promise<string> {
 
 /** Yields the parts' bytes in order. Each piece is overwritten once the next is asked for. */
 export function readParts(reading: Reading): AsyncGenerator<Bytes> {
-  return reading.record === reading.cache.whole ? readCached(reading) : readDownloading(reading);
+  return reading.cache.isComplete(reading.record) ? readCached(reading) : readDownloading(reading);
 }
 
 /** Holds one block at a time, unless a part is damaged and has to be fetched again. */

@@ -16,6 +16,7 @@ const FILE_SLICE_BYTES = 8 << 20;
 interface Remote {
   kind: 'folder' | 'gguf';
   id: string;
+  only?: 'emo';
 }
 
 export interface ModelSource {
@@ -30,7 +31,10 @@ export interface ModelSource {
 }
 
 /** A preset's name has no slash, so most URLs need not wait for the wasm that knows the presets. */
-async function locate({ model, url, language, hub }: ModelAddress, core: Promise<unknown>): Promise<Remote | Blob> {
+async function locate(
+  { model, url, language, hub, only }: ModelAddress,
+  core: Promise<unknown>,
+): Promise<Remote | Blob> {
   if (model instanceof Blob) return model;
   if (!model?.includes('/')) {
     await core;
@@ -43,17 +47,18 @@ async function locate({ model, url, language, hub }: ModelAddress, core: Promise
   if (address.protocol === 'blob:' || /\.gguf$/i.test(address.pathname)) return { kind: 'gguf', id: address.href };
   address.pathname = address.pathname.replace(/\/(manifest\.json)?$|$/, '/');
   address.search = '';
-  return { kind: 'folder', id: address.href };
+  return { kind: 'folder', id: address.href, only };
 }
 
 /** What the host has now or, if it cannot say, what the cache has. */
-async function describe({ kind, id }: Remote, cache: ModelCache, core: Promise<unknown>): Promise<ModelRecord> {
+async function describe(remote: Remote, cache: ModelCache, core: Promise<unknown>): Promise<ModelRecord> {
+  const cached = cache.usable(remote.only);
   try {
-    return await (kind === 'folder' ? describeFolder(id, cache.whole, core) : describeGguf(id, cache));
+    return await (remote.kind === 'folder' ? describeFolder(remote, cached, core) : describeGguf(remote.id, cache));
   } catch (thrown) {
-    if (!cache.whole || !isFailure(thrown)) throw thrown;
+    if (!cached[0] || !isFailure(thrown)) throw thrown;
     warn('update_check_failed', `Using the cached model without knowing whether it is the latest. ${thrown.message}`);
-    return cache.whole;
+    return cached[0];
   }
 }
 
@@ -63,8 +68,9 @@ function chooseRecord(
   revalidate: boolean,
   core: Promise<unknown>,
 ): Promise<ModelRecord> | ModelRecord {
-  if (cache.whole && !revalidate) return cache.whole;
-  if (cache.whole || remote.kind === 'folder') return describe(remote, cache, core);
+  const [cached] = cache.usable(remote.only);
+  if (cached && !revalidate) return cached;
+  if (cached || remote.kind === 'folder') return describe(remote, cache, core);
   // The download itself shows whether an unfinished file is still the same.
   return cache.partial?.validator ? cache.partial : emptyRecord(remote.id);
 }
@@ -105,8 +111,9 @@ export async function measure(address: ModelAddress, core: Promise<unknown>): Pr
   const record = await describe(remote, cache, core).catch((thrown: unknown) =>
     Promise.reject(hinted(thrown, address)),
   );
-  const cached = record === cache.whole;
-  return { bytes: record.size || undefined, cached, ...(cache.whole && !cached && { outdated: true }) };
+  const cached = cache.isComplete(record);
+  const outdated = !cached && cache.usable(remote.only).length > 0;
+  return { bytes: record.size || undefined, cached, ...(outdated && { outdated }) };
 }
 
 /** A mistyped preset looks like a folder that is not there. */

@@ -18,7 +18,8 @@ export const BASE = css`
     --_focus: color-mix(in srgb, var(--_accent) 65%, var(--_text));
   }
   [hidden],
-  :host([hidden]) {
+  :host([hidden]),
+  :host([hide-label]) :is(.emo-mood, .emo-tags) {
     display: none !important;
   }
   [class^='emo-'] {
@@ -53,6 +54,27 @@ export const BASE = css`
   }
   [data-tone='negative'] {
     --_tone: var(--_negative);
+  }
+  [data-tone='neutral'] {
+    --_tone: var(--emo-neutral, #7a8190);
+  }
+  [data-tone='joy'] {
+    --_tone: var(--emo-joy, #d19200);
+  }
+  [data-tone='anger'] {
+    --_tone: var(--emo-anger, #e5412d);
+  }
+  [data-tone='sadness'] {
+    --_tone: var(--emo-sadness, #3b7fdb);
+  }
+  [data-tone='fear'] {
+    --_tone: var(--emo-fear, #a159d9);
+  }
+  [data-tone='disgust'] {
+    --_tone: var(--emo-disgust, #6f9a1f);
+  }
+  [data-tone='surprise'] {
+    --_tone: var(--emo-surprise, #0f9fb3);
   }
   [data-tone='other'] {
     --_tone: var(--_accent);

@@ -1,0 +1,55 @@
+/**
+ * The lock that whoever reads or changes a model's folder holds. A frozen tab keeps its locks, so the holder
+ * sends a heartbeat, and a waiter that hears none takes the lock from it.
+ */
+const BEAT_MS = 1000;
+/** Counted and not timed, so that a waiter which was frozen itself does not blame the holder. */
+const MISSED_BEATS = 10;
+
+export interface ModelLock {
+  /** True once another tab has taken it. The folder is then no longer ours to change. */
+  lost: boolean;
+  /** A worker that is ended releases it too. */
+  release(): void;
+}
+
+export async function lockModel(id: string, onWait?: () => void): Promise<ModelLock> {
+  const name = `emochat:model:${id}`;
+  const free = await take(name, { ifAvailable: true });
+  if (free) return free;
+  onWait?.();
+
+  const patience = new AbortController();
+  const channel = new BroadcastChannel(name);
+  let missed = 0;
+  channel.onmessage = () => (missed = 0);
+  const timer = setInterval(() => ++missed === MISSED_BEATS && patience.abort(), BEAT_MS);
+  try {
+    return (await take(name, { signal: patience.signal }).catch(() => take(name, { steal: true })))!;
+  } finally {
+    clearInterval(timer);
+    channel.close();
+  }
+}
+
+function take(name: string, options: LockOptions): Promise<ModelLock | undefined> {
+  return new Promise((resolve, reject) => {
+    let held: ModelLock | undefined;
+    navigator.locks
+      .request(name, options, async (granted) => {
+        if (!granted) return resolve(undefined);
+        const channel = new BroadcastChannel(name);
+        const beat = (): void => channel.postMessage(null);
+        const timer = setInterval(beat, BEAT_MS);
+        beat();
+        await new Promise<void>((release) => resolve((held = { lost: false, release })));
+        clearInterval(timer);
+        channel.close();
+      })
+      .catch((thrown: unknown) => {
+        if (!held) return reject(thrown);
+        held.lost = true;
+        held.release();
+      });
+  });
+}
