@@ -1,6 +1,7 @@
 """The first layers of a packed model in PyTorch, so training sees the very weights that run."""
 
 import json
+import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ import torch.nn.functional as F
 from tokenizers import Tokenizer
 
 HEAD_SIZE = 64
+# Several times as fast on a CPU with AMX, and far slower on most others.
+PRODUCTS = torch.bfloat16 if os.environ.get("TRAIN_BFLOAT16") else torch.float32
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,9 @@ class Network:
             for tensor in reader.tensors
             if not tensor.name.startswith("blk.") or int(tensor.name.split(".")[1]) < layers
         }
+        for name, tensor in self.weights.items():
+            if name.startswith("blk.") and tensor.dim() == 2:
+                self.weights[name] = tensor.to(PRODUCTS)
         family = reader.fields["general.architecture"].contents()
 
         def setting(key: str, default: float = 1.0) -> float:
@@ -114,9 +120,10 @@ class Network:
         return F.rms_norm(hidden, [self.width], self.weights.get(name), self.epsilon)
 
     def multiply(self, inputs: Any, name: str) -> Any:
-        product = F.linear(inputs, self.weights[name])
+        inputs = inputs.to(PRODUCTS)
+        product = F.linear(inputs, self.weights[name]).float()
         if name in self.lora:
-            a, b = self.lora[name]
+            a, b = (half.to(PRODUCTS) for half in self.lora[name])
             product = product + F.linear(F.linear(inputs, a), b)
         return product
 
