@@ -61,7 +61,6 @@ case $command in
     everything
     scripts/test-models.sh
     scripts/pack-once.sh smollm2-360m smollm2-360m
-    scripts/pack-once.sh smollm2-135m-emo smollm2-135m --emo-only
     # With SmolLM2's tokenizer, so that every engine gets the same tokens.
     scripts/generate-once.sh qwen-size-bench qwen-size smollm2-135m
     exec bench/run.sh "$@"
@@ -71,7 +70,7 @@ case $command in
     cargo build --locked --release
     scripts/pack-once.sh smollm2-360m-plain smollm2-360m --no-head
     scripts/pack-once.sh granite-4.0-350m-unadapted ibm-granite/granite-4.0-350m --no-head
-    scripts/pack-once.sh granite-4.0-350m-headless granite-4.0-350m --no-head
+    scripts/pack-once.sh granite-4.0-350m granite-4.0-350m
     exec node bench/chat/main.mjs "$@"
     ;;
   soak)
