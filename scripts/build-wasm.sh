@@ -19,9 +19,16 @@ link=(--shared-memory --import-memory --max-memory=4294967296
 
 # Next to nothing of these is used, so their functions are compiled only where they are called.
 lazy=(-Zprofile-hint-mostly-unused)
-for crate in aho-corasick candle-{core,nn,transformers} fancy-regex regex-{automata,syntax}; do
+for crate in candle-core gemm-{c32,c64,f16,f32,f64} rayon; do
   lazy+=(--config "profile.wasm.package.$crate.hint-mostly-unused=true")
 done
+
+# These flags reach only the kernels, so that builds share the compiled dependencies.
+# Loop strength reduction turns the constant offsets of loads, which are free, into additions.
+kernel_flags() {
+  kernel=(-Zprofile-rustflags --config
+    "profile.wasm.package.emochat-kernel.rustflags=['-Cllvm-args=-disable-lsr', '-Ctarget-feature=$1']")
+}
 
 # bind CRATE FLAGS...
 bind() {
@@ -31,12 +38,11 @@ bind() {
 
 mkdir -p "$out"
 for simd in simd128 relaxed; do
-  # These flags reach only our own crate, so both builds share the compiled dependencies.
-  # Loop strength reduction turns the constant offsets of loads, which are free, into additions.
-  flags=("${link[@]/#/-Clink-arg=}" -Cllvm-args=-disable-lsr)
-  [[ $simd == simd128 ]] || flags+=(-Ctarget-feature=+relaxed-simd)
+  features=+simd128
+  [[ $simd == simd128 ]] || features=+relaxed-simd
+  kernel_flags "$features"
   cargo rustc --locked --lib --crate-type cdylib --profile wasm --target wasm32-unknown-unknown \
-    -Zbuild-std=std,panic_abort "${lazy[@]}" -- "${flags[@]}"
+    -Zbuild-std=std,panic_abort "${lazy[@]}" "${kernel[@]}" -- "${link[@]/#/-Clink-arg=}"
   bind emochat --out-dir "$work/$simd"
   node scripts/finish-wasm.mjs "$work/$simd/emochat_bg.wasm" "$out/$simd"
 done

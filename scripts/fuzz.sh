@@ -16,7 +16,7 @@ workspace = {}
 package = { name = "readers", edition = "2024", metadata.cargo-fuzz = true }
 dependencies = { emochat.path = "$PWD", libfuzzer-sys = "0.4" }
 bin = [{ name = "readers", path = "main.rs" }]
-profile.release.package = { "*".opt-level = 0, emochat.opt-level = 2, minijinja.opt-level = 2, serde_json.opt-level = 2, libm.opt-level = 2 }
+profile.release.package = { "*".opt-level = 0, emochat.opt-level = 2, emochat-kernel.opt-level = 2, minijinja.opt-level = 2, serde_json.opt-level = 2, libm.opt-level = 2 }
 END
 cat >"$crate/main.rs" <<'END'
 #![no_main]

@@ -11,12 +11,11 @@ wasm_clippy() {
 }
 
 lint() {
-  cargo fmt --check
+  cargo fmt --all --check
   rustfmt --edition 2024 --check bench/*/src/*.rs tests/tools/arm_kernels.rs
-  cargo clippy --locked --release --all-targets -- -D warnings
-  wasm_clippy -- -D warnings
-  wasm_clippy -- -D warnings -Ctarget-feature=+relaxed-simd
-  wasm_clippy --package emochat-tables -- -D warnings
+  cargo clippy --locked --release --all-targets -p emochat -p emochat-kernel -- -D warnings
+  wasm_clippy --workspace -- -D warnings
+  wasm_clippy --package emochat-kernel -- -D warnings -Ctarget-feature=+relaxed-simd
   wasm_clippy --manifest-path bench/candle/Cargo.toml -- -D warnings
   npm run --silent lint
   npm run --silent types
@@ -24,7 +23,7 @@ lint() {
   node_tests tests/layers.test.mjs
 }
 models() { scripts/test-models.sh; }
-native() { cargo test --locked --release; }
+native() { cargo test --locked --release -p emochat -p emochat-kernel; }
 arm() { scripts/test-arm.sh; }
 server() { node_tests tests/server/*.test.mjs; }
 node_api() { node_tests tests/node/*.test.mjs; }

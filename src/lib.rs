@@ -14,8 +14,6 @@ mod error;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod inference;
-#[allow(unsafe_code)]
-mod kernel;
 mod language;
 #[doc(hidden)]
 pub mod limits;
@@ -34,6 +32,7 @@ mod text;
 #[cfg(target_arch = "wasm32")]
 mod wasm;
 
+use emochat_kernel as kernel;
 pub use engine::{Engine, Info, Metrics, Percentiles, Task, TaskMetrics};
 pub use error::{Error, ErrorCode, Result};
 pub use inference::{

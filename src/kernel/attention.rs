@@ -23,10 +23,11 @@ pub struct AttentionHeads {
 }
 
 /// What a sequence attends to.
-pub trait History: Sync {
-    fn pages(&self) -> &[Arc<KvPage>];
+#[derive(Clone, Copy)]
+pub struct History<'a> {
+    pub pages: &'a [Arc<KvPage>],
     /// The attention that each position draws is added here, as far as it is long.
-    fn tally(&self) -> &[AtomicU32];
+    pub tally: &'a [AtomicU32],
 }
 
 /// Neighbouring rows of a batch that continue one sequence.
@@ -96,7 +97,7 @@ fn score_page<S: Simd, const Q: usize>(
 
 /// Softmax of the scores, with each value's fixed-point scale multiplied in.
 #[inline(always)]
-fn softmax<S: Simd>(s: S, query: &mut Query, history: &impl History, slot: usize) {
+fn softmax<S: Simd>(s: S, query: &mut Query, history: History, slot: usize) {
     let (own, beyond) = query.weights.split_at_mut(query.visible.next_multiple_of(LANES));
     beyond.fill(0.0);
     own[query.visible..].fill(f32::NEG_INFINITY);
@@ -113,10 +114,10 @@ fn softmax<S: Simd>(s: S, query: &mut Query, history: &impl History, slot: usize
         *scores = s.to_array(weights);
     }
     let share = 1.0 / sum_lanes(s.to_array(total));
-    for (tally, weight) in history.tally().iter().zip(&scores.as_flattened()[..query.visible]) {
+    for (tally, weight) in history.tally.iter().zip(&scores.as_flattened()[..query.visible]) {
         tally.fetch_add((weight * share * TALLY_UNITS + 0.5) as u32, Relaxed);
     }
-    for (weights, page) in scores.chunks_mut(PAGE / LANES).zip(history.pages()) {
+    for (weights, page) in scores.chunks_mut(PAGE / LANES).zip(history.pages) {
         for (weights, scales) in weights.iter_mut().zip(page.values(slot).1) {
             *weights = s.to_array(s.mul(s.mul(s.load(weights), s.splat(share)), s.load(scales)));
         }
@@ -150,16 +151,11 @@ fn sum_values_of_page<S: Simd, const Q: usize>(
     }
 }
 
-fn attend_tile<const Q: usize>(
-    isa: Isa,
-    mut queries: [Query; Q],
-    history: &impl History,
-    slot: usize,
-) {
+fn attend_tile<const Q: usize>(isa: Isa, mut queries: [Query; Q], history: History, slot: usize) {
     let positions = queries[0].weights.len();
     let pages = || {
         let firsts = (0..positions).step_by(PAGE);
-        firsts.zip(history.pages()).map(|(first, page)| (page, first, PAGE.min(positions - first)))
+        firsts.zip(history.pages).map(|(first, page)| (page, first, PAGE.min(positions - first)))
     };
     for (page, first, len) in pages() {
         dispatch!(isa, |s| score_page(s, &mut queries, page, slot, first, len));
@@ -176,11 +172,11 @@ impl Cpu {
     /// Each row of `queries` starts with its query heads; `out` gets as many rows, of those heads
     /// alone. `scratch` only ever grows.
     #[expect(clippy::too_many_arguments)]
-    pub fn attend(
+    pub fn attend<'a>(
         &self,
         heads: AttentionHeads,
         layer: usize,
-        histories: &[impl History],
+        history_of: &(dyn Fn(usize) -> History<'a> + Sync),
         runs: &[Run],
         queries: &[f32],
         scratch: &mut Vec<f32>,
@@ -227,7 +223,7 @@ impl Cpu {
                     }
                 };
                 let (history, slot) =
-                    (&histories[run.sequence], layer * heads.key_values + key_value);
+                    (history_of(run.sequence), layer * heads.key_values + key_value);
                 match count {
                     1 => attend_tile::<1>(isa, std::array::from_fn(query), history, slot),
                     2 => attend_tile::<2>(isa, std::array::from_fn(query), history, slot),

@@ -8,6 +8,8 @@ use std::array::from_fn;
 
 /// Columns that share a scale.
 pub const BLOCK: usize = 32;
+/// A scale, and the weights that it multiplies.
+pub type Block = (f32, [i8; BLOCK]);
 /// Rows in one task of a matmul: a block of the next matmul's input.
 pub(super) const GROUP: usize = BLOCK;
 
@@ -79,7 +81,7 @@ impl Matrix {
 
     /// Adds the next row from its blocks: a scale with at most the precision of an `f16`, and
     /// weights that fit the matrix's bits.
-    pub fn push_row(&mut self, blocks: impl Iterator<Item = (f32, [i8; BLOCK])>) {
+    pub fn push_row(&mut self, blocks: &[Block]) {
         let (row, panel_len) = (self.filled_rows, self.panel_len());
         assert!(row < self.rows);
         if row.is_multiple_of(GROUP) {
@@ -89,7 +91,7 @@ impl Matrix {
         self.filled_rows += 1;
         let panel = &mut self.vectors[row / LANES * panel_len..][..panel_len];
         let slots = panel.chunks_exact_mut(self.bits.vectors_per_block());
-        for (slot, (scale, weights)) in slots.zip(blocks) {
+        for (slot, &(scale, weights)) in slots.zip(blocks) {
             let sum: i32 = weights.iter().map(|&weight| i32::from(weight)).sum();
             let bytes = weights.map(|weight| weight as u8);
             let words: [i32; 8] = from_fn(|i| i32::from_le_bytes(bytes.as_chunks().0[i]));
@@ -110,7 +112,11 @@ impl Matrix {
     }
 
     /// A row's blocks, as they were pushed.
-    pub fn row(&self, row: usize) -> impl Iterator<Item = (f32, [i8; BLOCK])> {
+    pub fn row(&self, row: usize) -> Vec<Block> {
+        self.blocks_of(row).collect()
+    }
+
+    fn blocks_of(&self, row: usize) -> impl Iterator<Item = Block> {
         self.panel(row / LANES).chunks_exact(self.bits.vectors_per_block()).map(move |slot| {
             let word = |index: usize| slot[index].0[row % LANES];
             let byte = |step: usize, column: usize| word(1 + step).to_le_bytes()[column % 4] as i8;
@@ -127,7 +133,7 @@ impl Matrix {
 
     /// A row as floats, such as a token's embedding.
     pub fn read_row(&self, row: usize, out: &mut [f32]) {
-        for ((scale, weights), out) in self.row(row).zip(out.as_chunks_mut().0) {
+        for ((scale, weights), out) in self.blocks_of(row).zip(out.as_chunks_mut().0) {
             *out = weights.map(|weight| f32::from(weight) * scale);
         }
     }

@@ -1,10 +1,12 @@
-//! Packed matrices, matmul, attention and the thread pool: the crate's only `unsafe`.
+//! Packed matrices, matmul, attention and the thread pool: the product's only `unsafe`.
 //!
 //! Every kernel is written once, over the eight-lane operations of [`simd::Simd`]. A lane is an
 //! output, integer sums are exact and no multiply is fused with an add, so each instruction set
 //! and thread count gives the same bits.
 //!
-//! This folder uses nothing but `std`, so that its tests compile alone for any target.
+//! It is a crate of its own, so that wasm can have it optimised for speed and all else for size.
+//! A generic function would be compiled with its caller, so nothing public here is one. It uses
+//! nothing but `std`, so that its tests compile alone for any target.
 
 mod activations;
 mod attention;
@@ -25,8 +27,6 @@ pub use attention::{AttentionHeads, History, Run};
 pub use cpu::Cpu;
 pub use kv_page::{KvPage, PAGE};
 pub use lora::{Lora, LoraB, LoraChoice};
-pub use matrix::{BLOCK, Bits, Matrix};
-#[cfg(target_arch = "wasm32")]
-pub use pool::Helper;
-pub use pool::Pool;
+pub use matrix::{BLOCK, Bits, Block, Matrix};
+pub use pool::{Helper, Pool};
 pub use simd::Isa;

@@ -30,7 +30,7 @@ impl Random {
                 (scale, [(); BLOCK].map(|()| (code() as i32 - span as i32 / 2) as i8))
             };
             let blocks: Vec<_> = (0..columns / BLOCK).map(&mut block).collect();
-            matrix.push_row(blocks.iter().copied());
+            matrix.push_row(&blocks);
             let floats =
                 blocks.iter().flat_map(|(scale, block)| block.map(|w| f32::from(w) * scale));
             plain.push(floats.collect());
@@ -244,15 +244,6 @@ fn a_broken_row_stays_broken() {
 
 struct Sequence(Vec<Arc<KvPage>>, Vec<AtomicU32>);
 
-impl History for Sequence {
-    fn pages(&self) -> &[Arc<KvPage>] {
-        &self.0
-    }
-    fn tally(&self) -> &[AtomicU32] {
-        &self.1
-    }
-}
-
 #[cfg_attr(not(target_arch = "wasm32"), test)]
 #[cfg_attr(target_arch = "wasm32", unsafe(no_mangle))]
 fn attention_is_causal_and_survives_large_key_biases() {
@@ -279,7 +270,15 @@ fn attention_is_causal_and_survives_large_key_biases() {
             };
             let runs: Vec<_> = run_rows.iter().map(run).collect();
             let mut out = vec![f32::NAN; LEN * 144];
-            cpu.attend(heads, 1, &sequence, &runs, &queries, &mut Vec::new(), &mut out);
+            cpu.attend(
+                heads,
+                1,
+                &|_| History { pages: &sequence[0].0, tally: &sequence[0].1 },
+                &runs,
+                &queries,
+                &mut Vec::new(),
+                &mut out,
+            );
             out.extend(sequence[0].1.iter().map(|units| units.load(Relaxed) as f32 / 1024.0));
             out
         })

@@ -139,7 +139,7 @@ impl Adapter {
             };
             for row in a.chunks_exact(2 * columns) {
                 tensor::blocks(GgmlDType::F16, row, &mut blocks)?;
-                lora.a.push_row(blocks.iter().copied());
+                lora.a.push_row(&blocks);
             }
             let b: Vec<f32> =
                 tensor::floats(GgmlDType::F16, b)?.iter().map(|b| b * scale).collect();

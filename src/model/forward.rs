@@ -163,7 +163,8 @@ impl Runner {
         let Scratch { runs, hidden, qkv, attended, scores, input, low_rank, .. } =
             &mut self.scratch;
         attended.resize(hidden.len() / config.hidden * config.query_width(), 0.0);
-        cpu.attend(config.heads, index, spans, runs, qkv, scores, attended);
+        let history_of = |sequence: usize| spans[sequence].history();
+        cpu.attend(config.heads, index, &history_of, runs, qkv, scores, attended);
         cpu.quantise(config.activation_terms(index), attended, config.query_width(), None, input);
         let site =
             Site { model: &self.model, spans, layer: index, projection: Projection::AttentionOut };

@@ -4,10 +4,10 @@ use super::adapter::{Adapter, AdapterTask};
 use super::config::Config;
 use super::gguf::{Header, TensorInfo};
 use super::layout::{EMBEDDING, OUTPUT_NORM, ROPE_FACTORS, layer_of, tensor_specs};
-use super::tensor::{self, Block};
+use super::tensor;
 use super::weights::{Layer, Model, OutputHead};
 use crate::error::{Result, ensure, error};
-use crate::kernel::Matrix;
+use crate::kernel::{Block, Matrix};
 use crate::limits;
 use candle_core::quantized::GgmlDType;
 use std::collections::{BTreeMap, VecDeque};
@@ -182,26 +182,26 @@ impl WeightLoader {
 
     /// A matrix gets memory only once a row differs from the one that it may be tied to.
     fn store_blocks(&mut self) -> Result<()> {
-        let (tensor, row) = (&self.waiting[0], self.blocks.iter().copied());
+        let (tensor, row) = (&self.waiting[0], &self.blocks);
         if self.current.is_none() {
             let bits = tensor::bits(tensor.data_type);
             let tied =
                 self.tied.as_ref().filter(|tied| tensor.layer().is_none() && tied.bits == bits);
-            if tied.is_some_and(|tied| tied.row(self.rows_done).eq(row.clone())) {
+            if tied.is_some_and(|tied| tied.row(self.rows_done) == *row) {
                 return Ok(());
             }
             let mut matrix = Matrix::reserve(tensor.rows, tensor.columns, bits).ok_or_else(|| {
                 error!(ModelTooLarge, "Memory ran out while loading {}. Use a smaller model, or one packed with --quant q4_0.", tensor.name)
             })?;
             if let Some(tied) = tied {
-                (0..self.rows_done).for_each(|equal| matrix.push_row(tied.row(equal)));
+                (0..self.rows_done).for_each(|equal| matrix.push_row(&tied.row(equal)));
             }
             self.model
                 .weight_bytes
                 .fetch_add(bits.bytes(tensor.rows, tensor.columns) as usize, Relaxed);
             self.current = Some(matrix);
         }
-        self.current.iter_mut().for_each(|matrix| matrix.push_row(row.clone()));
+        self.current.iter_mut().for_each(|matrix| matrix.push_row(row));
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! The unit of work that a task gives the model.
 
 use super::kv_cache::KvCache;
-use crate::kernel::{History, KvPage};
+use crate::kernel::History;
 use std::sync::{Arc, atomic::AtomicU32};
 
 /// What the forward pass writes to a span's `output`.
@@ -104,14 +104,9 @@ impl Span {
             self.cache = self.cache.shallower(depth);
         }
     }
-}
 
-impl History for Span {
-    fn pages(&self) -> &[Arc<KvPage>] {
-        &self.cache.pages
-    }
-
-    fn tally(&self) -> &[AtomicU32] {
-        if self.sums_attention { &self.attention } else { &[] }
+    pub(super) fn history(&self) -> History<'_> {
+        let tally: &[_] = if self.sums_attention { &self.attention } else { &[] };
+        History { pages: &self.cache.pages, tally }
     }
 }

@@ -1,12 +1,10 @@
 //! Turns the rows of a GGUF tensor, in whatever type, into blocks that have a kernel.
 
 use crate::error::{Result, error};
-use crate::kernel::{BLOCK, Bits};
+use crate::kernel::{BLOCK, Bits, Block};
 use candle_core::quantized::GgmlDType;
 use half::f16;
 use std::borrow::Cow;
-
-pub(super) type Block = (f32, [i8; BLOCK]);
 
 pub(super) fn data_type(tensor: &str, id: u32) -> Result<GgmlDType> {
     use GgmlDType::*;
@@ -51,26 +49,35 @@ fn scale(block: &[u8]) -> f32 {
     f16::from_le_bytes([block[0], block[1]]).to_f32()
 }
 
-/// GGUF puts the first 16 weights in the low halves of the bytes, and the rest in the high halves.
-fn nibble(bytes: &[u8], index: usize) -> i8 {
-    (bytes[index % 16] >> (index / 16 * 4) & 0xf) as i8
+/// A 1 in each of eight bytes.
+const ONES: u64 = u64::MAX / 0xff;
+
+/// Eight weights to a word. GGUF puts the first 16 in the low halves of `bytes` and the rest in the
+/// high halves, adds `zero` to each, and keeps their fifth bits apart.
+fn unpack(bytes: &[u8], fifth_bits: [u8; 4], zero: u64) -> [i8; BLOCK] {
+    let words: [u64; 2] = bytemuck::pod_read_unaligned(bytes);
+    let eight = |index: usize| {
+        let nibbles = (u64::from_le(words[index % 2]) >> (index / 2 * 4)) & (ONES * 0xf);
+        let own_bits = (u64::from(fifth_bits[index]) * ONES) & 0x8040_2010_0804_0201;
+        let fifths = ((own_bits + ONES * 0x7f) & (ONES * 0x80)) >> 3;
+        ((nibbles + fifths + ONES * (0x80 - zero)) ^ (ONES * 0x80)).to_le()
+    };
+    bytemuck::cast([eight(0), eight(1), eight(2), eight(3)])
 }
 
 /// Q8_0, Q5_0 and Q4_0 are kept exactly. Other types are rounded as Q8_0 is.
 pub(super) fn blocks(data_type: GgmlDType, row: &[u8], out: &mut Vec<Block>) -> Result<()> {
-    use std::array::from_fn;
     out.clear();
     match data_type {
         GgmlDType::Q8_0 => {
-            let read = |block: &[u8; 34]| (scale(block), from_fn(|i| block[2 + i] as i8));
+            let read = |block: &[u8; 34]| (scale(block), bytemuck::pod_read_unaligned(&block[2..]));
             out.extend(row.as_chunks().0.iter().map(read));
         }
         GgmlDType::Q5_0 => out.extend(row.as_chunks::<22>().0.iter().map(|block| {
-            let fifth = |i: usize| (block[2 + i / 8] >> (i % 8) & 1) as i8;
-            (scale(block), from_fn(|i| nibble(&block[6..], i) + 16 * fifth(i) - 16))
+            (scale(block), unpack(&block[6..], [block[2], block[3], block[4], block[5]], 16))
         })),
         GgmlDType::Q4_0 => {
-            let read = |block: &[u8; 18]| (scale(block), from_fn(|i| nibble(&block[2..], i) - 8));
+            let read = |block: &[u8; 18]| (scale(block), unpack(&block[2..], [0; 4], 8));
             out.extend(row.as_chunks().0.iter().map(read));
         }
         _ => out.extend(floats(data_type, row)?.as_chunks::<BLOCK>().0.iter().map(|values| {

@@ -1,8 +1,7 @@
 //! Picks the next token from the likeliest few, without sorting the vocabulary.
 
-use candle_core::{Device, Tensor};
-use candle_transformers::generation::{self, LogitsProcessor};
-
+use rand::distr::{Distribution, weighted::WeightedIndex};
+use rand::{SeedableRng, rngs::StdRng};
 use std::collections::BTreeMap;
 
 #[derive(Debug, Clone, Copy)]
@@ -31,7 +30,7 @@ impl Sampling {
 
 pub(crate) struct Sampler {
     sampling: Sampling,
-    nucleus: LogitsProcessor,
+    random: StdRng,
     /// Likeliest first; of equals, the lowest token.
     best: Vec<(f32, u32)>,
     /// How often each token has been sampled.
@@ -40,11 +39,9 @@ pub(crate) struct Sampler {
 
 impl Sampler {
     pub fn new(sampling: Sampling) -> Self {
-        let nucleus = generation::Sampling::TopP { p: sampling.top_p.max(1e-9), temperature: 1.0 };
-        let nucleus = LogitsProcessor::from_sampling(sampling.seed, nucleus);
         Self {
             sampling,
-            nucleus,
+            random: StdRng::seed_from_u64(sampling.seed),
             best: Vec::with_capacity(sampling.top_k + 1),
             counts: BTreeMap::new(),
         }
@@ -67,7 +64,7 @@ impl Sampler {
         if !logits.iter().fold(true, |finite, logit| finite & logit.is_finite()) {
             return None;
         }
-        let Sampling { temperature, top_k, .. } = self.sampling;
+        let Sampling { temperature, top_k, top_p, .. } = self.sampling;
         let wanted = if temperature == 0.0 { 1 } else { top_k };
         let mut floor = f32::NEG_INFINITY;
         self.best.clear();
@@ -85,19 +82,17 @@ impl Sampler {
         if wanted == 1 {
             return Some(likeliest);
         }
-        // candle's softmax takes `exp` from the platform, whose last bit varies. libm's does not.
+        // The last bit of a platform's `exp` varies. That of libm's does not.
         let weight = |&(logit, _): &(f32, u32)| libm::exp(f64::from(logit - top) / temperature);
         let total: f64 = self.best.iter().map(weight).sum();
-        let portable = |shares: &mut [f32]| {
-            shares
-                .iter_mut()
-                .zip(&self.best)
-                .for_each(|(share, best)| *share = (weight(best) / total) as f32);
-        };
-        let candidates =
-            Tensor::from_iter(self.best.iter().map(|&(logit, _)| logit), &Device::Cpu).ok()?;
-        let index = self.nucleus.sample_f(&candidates, portable).ok()?;
-        Some(self.best[index as usize].1)
+        let mut covered = 0.0;
+        let nucleus =
+            self.best.iter().map(|best| (weight(best) / total) as f32).take_while(|share| {
+                let is_inside = top_p >= 1.0 || covered < top_p.max(1e-9) as f32;
+                covered += share;
+                is_inside
+            });
+        Some(self.best[WeightedIndex::new(nucleus).ok()?.sample(&mut self.random)].1)
     }
 }
 
