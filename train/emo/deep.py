@@ -19,17 +19,17 @@ SURE_AT = {"polarity": 0.95, "three_way": 0.85, "emotions": 0.8}
 PENALTY = 300.0
 MOST_ROWS = {
     "own": 6000,
-    "emoji": 450,
-    "sst": 2400,
-    "goemotions": 3900,
-    "waimai": 1000,
-    "shop": 300,
-    "brighter": 300,
-    "requests": 350,
-    "unlabelled": 700,
+    "emoji": 900,
+    "sst": 7000,
+    "goemotions": 9000,
+    "waimai": 2400,
+    "shop": 900,
+    "brighter": 700,
+    "requests": 600,
+    "unlabelled": 2000,
 }
-LONGEST_BYTES = 130
-LONG_TEXTS = 42
+LONGEST_BYTES = 160
+LONG_TEXTS = 120
 
 
 def read_states(model: Path, rows: list[Row], kept: Path) -> tuple[list[Row], Any, Frame]:

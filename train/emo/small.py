@@ -33,21 +33,22 @@ MODULES = {
 RANK = 8
 LEARNING_RATE = 2e-3
 WARM_UP_STEPS = 30
-STEP_TOKENS = 320
+STEP_TOKENS = 512
+PASSES = 2
 SEED = 1
 MOST_ROWS = {
     "own": 6000,
-    "emoji": 450,
+    "emoji": 900,
     "sst": 7000,
-    "goemotions": 7000,
-    "waimai": 800,
-    "shop": 300,
-    "brighter": 150,
-    "requests": 500,
-    "unlabelled": 700,
+    "goemotions": 9000,
+    "waimai": 2400,
+    "shop": 900,
+    "brighter": 400,
+    "requests": 600,
+    "unlabelled": 2000,
 }
-LONGEST_BYTES = 130
-LONG_TEXTS = 42
+LONGEST_BYTES = 160
+LONG_TEXTS = 120
 # The teacher's share of the loss on a row that it has read. It has all where there is no label.
 TEACHER_SHARE = 0.5
 
@@ -100,8 +101,8 @@ def train(network: Network, rows: list[Row], teacher: dict[str, Any]) -> Linear:
         [network.question(row.text) for row in rows],
         lessons(rows, teacher),
     )
-    groups, lora = batches(questions, STEP_TOKENS), add_lora(network)
-    Random(SEED).shuffle(groups)
+    each_pass, lora, random = batches(questions, STEP_TOKENS), add_lora(network), Random(SEED)
+    groups = [group for _ in range(PASSES) for group in random.sample(each_pass, len(each_pass))]
     print(f"{len(rows)} rows, {sum(map(len, questions))} tokens", flush=True)
     # The states have a few large, nearly constant features, which would drown the others.
     sampled = network.read([row.text for row in rows[:: len(rows) // 200]], [LAYERS])[:, 0]
@@ -120,12 +121,13 @@ def train(network: Network, rows: list[Row], teacher: dict[str, Any]) -> Linear:
         logits = head((pooled[:, 0] - mean) / spread)
         log_shares = torch.cat([logits[:, each].log_softmax(1) for each in COLUMNS.values()], 1)
         loss = targets[group].loss(logits).sum() - (taught[group] * log_shares).sum()
-        (loss * len(groups) / len(rows)).backward()
+        loss = loss * len(each_pass) / len(rows)
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(weights, 2.0)
         optimizer.step()
         schedule.step()
         optimizer.zero_grad()
-        recent.append(loss.item() * len(groups) / len(rows))
+        recent.append(loss.item())
         if step % 50 == 0:
             loss, minutes = sum(recent[-50:]) / 50, (time.monotonic() - start) / 60
             print(f"step {step} of {len(groups)}: loss {loss:.2f}, {minutes:.1f} min", flush=True)

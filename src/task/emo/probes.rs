@@ -74,6 +74,7 @@ impl Probes {
     }
 
     /// The layers that every probe together needs.
+    #[cfg(not(target_arch = "wasm32"))]
     pub fn depth(&self) -> usize {
         self.probes.iter().map(Probe::depth).max().unwrap_or(0)
     }
