@@ -5,25 +5,25 @@ import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
-const MODULES = ['simd128', 'relaxed', 'simd128-threads', 'relaxed-threads', 'tables'];
+const MODULES = ['simd128', 'relaxed', 'simd128-threads', 'relaxed-threads', 'tables', 'search', 'encoder'];
+const WORKERS = { worker: 'www/src/worker/main.ts', 'search-worker': 'www/src/search/worker/main.ts' };
+const EXTRAS = { search: 'www/src/search/index.ts' };
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 await rm('pkg', { recursive: true, force: true });
 
 const common = { bundle: true, format: 'esm', target: 'es2022', outdir: 'pkg', logLevel: 'warning' };
-await build({
-  ...common,
-  minify: true,
-  entryPoints: { index: 'www/src/index.ts', elements: 'www/src/elements/index.ts' },
-  plugins: [shareIndex()],
-});
+const page = { ...common, minify: true };
+await build({ ...page, entryPoints: ['www/src/index.ts'] });
+await build({ ...page, entryPoints: { ...EXTRAS, elements: 'www/src/elements/index.ts' }, plugins: [shareEntries()] });
 // Bundlers copy the worker as a plain file, so it must import nothing, and they do not minify it.
-await build({ ...common, minify: true, entryPoints: { worker: 'www/src/worker/main.ts' } });
+await build({ ...page, entryPoints: WORKERS });
 
 // Node runs the same code, with the web's names that it lacks put in.
 const node = { ...common, platform: 'node', outdir: 'pkg/node' };
 await build({ ...node, entryPoints: ['www/src/index.ts'], inject: ['www/src/node/page-scope.ts'] });
-await build({ ...node, entryPoints: { worker: 'www/src/worker/main.ts' }, inject: ['www/src/node/worker-scope.ts'] });
+await build({ ...node, entryPoints: EXTRAS, inject: ['www/src/node/page-scope.ts'], plugins: [shareEntries()] });
+await build({ ...node, entryPoints: WORKERS, inject: ['www/src/node/worker-scope.ts'] });
 await build({ ...node, entryPoints: ['www/src/node/command.ts'] });
 
 await Promise.all(MODULES.map((name) => copyFile(`www/wasm/${name}.wasm`, `pkg/${name}.wasm`)));
@@ -32,11 +32,12 @@ const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
 execFileSync(process.execPath, [tsc, '--project', 'www/src/tsconfig.package.json'], { stdio: 'inherit' });
 await copyFile('www/src/element-types.d.ts', 'pkg/types/element-types.d.ts');
 
-/** The elements import index.js and hold no copy of it, so a page has one EmochatError and one default model. */
-function shareIndex() {
+/** The other entries import these and hold no copy of them, so a page has one EmochatError and one default model. */
+function shareEntries() {
+  const filter = /^(\.\.?\/index|\.\/error-class|\.\.?\/search\/index)\.js$/;
+  const entry = (path) => (path.includes('search') ? './search.js' : './index.js');
   return {
-    name: 'share-index',
-    setup: (bundler) =>
-      bundler.onResolve({ filter: /^\.\.\/index\.js$/ }, () => ({ path: './index.js', external: true })),
+    name: 'share-entries',
+    setup: (bundler) => bundler.onResolve({ filter }, ({ path }) => ({ path: entry(path), external: true })),
   };
 }

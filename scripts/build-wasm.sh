@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# Builds into www/wasm the engine's four wasm files and their one glue module, and the tables' module.
+# Builds into www/wasm the engine's four wasm files and their one glue module, and the other modules.
 set -euo pipefail
 source "$(dirname "$0")/env.sh"
 out=www/wasm
 work=$TARGET/wasm-bindgen
+others=(encoder search tables)
 
-# Cargo keeps one build of a cdylib, so even with nothing changed it would compile both of ours again.
-inputs=(Cargo.{toml,lock} data src www/tables scripts/{build-wasm.sh,finish-wasm.mjs})
+# Cargo keeps one build of a cdylib, so even with nothing changed it would compile ours again.
+inputs=(Cargo.{toml,lock} data src www/side_module.rs "${others[@]/#/www/}" scripts/{build-wasm.sh,finish-wasm.mjs})
 stamp=$({ rustc --version; find "${inputs[@]}" -type f ! -path 'src/bin/*' | sort | xargs cksum; } | cksum)
 [[ -f $out/stamp && $(<"$out/stamp") == "$stamp" ]] && exit
 rm -f "$out/stamp"
@@ -49,13 +50,17 @@ done
 cmp "$work"/{simd128,relaxed}/emochat.js
 cp "$work"/simd128/emochat.{js,d.ts} "$out"
 
-# The tables need no threads, so they take the toolchain's own std.
-unset CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS
-for crate in calamine js-sys rust_xlsxwriter; do
+# The other modules need no threads, so they take the toolchain's own std.
+export CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS=-Ctarget-feature=+simd128
+for crate in aho-corasick calamine fancy-regex js-sys regex-{automata,syntax} rust_xlsxwriter tokenizers; do
   lazy+=(--config "profile.wasm.package.$crate.hint-mostly-unused=true")
 done
-cargo build --locked --package emochat-tables --profile wasm --target wasm32-unknown-unknown "${lazy[@]}"
-bind emochat_tables --out-dir "$work/tables" --out-name tables
-cp "$work"/tables/tables.{js,d.ts} "$out"
-cp "$work/tables/tables_bg.wasm" "$out/tables.wasm"
+kernel_flags +simd128
+cargo build --locked "${others[@]/#/--package=emochat-}" --profile wasm --target wasm32-unknown-unknown \
+  "${lazy[@]}" "${kernel[@]}"
+for name in "${others[@]}"; do
+  bind "emochat_$name" --out-dir "$work/$name" --out-name "$name"
+  cp "$work/$name/$name".{js,d.ts} "$out"
+  cp "$work/$name/${name}_bg.wasm" "$out/$name.wasm"
+done
 echo "$stamp" >"$out/stamp"

@@ -9,10 +9,16 @@
 
 #![deny(unsafe_code, missing_docs)]
 
+#[cfg(not(target_arch = "wasm32"))]
+#[doc(hidden)]
+pub mod encoder;
 mod engine;
 mod error;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+#[cfg(not(target_arch = "wasm32"))]
+#[doc(hidden)]
+pub mod indexer;
 mod inference;
 mod language;
 #[doc(hidden)]
@@ -23,6 +29,9 @@ mod options;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod pack;
 mod preset;
+#[cfg(not(target_arch = "wasm32"))]
+#[doc(hidden)]
+pub mod search;
 mod session;
 #[cfg(not(target_arch = "wasm32"))]
 #[doc(hidden)]

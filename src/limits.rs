@@ -45,6 +45,13 @@ pub const TABLE_CELLS: usize = 20_000_000;
 pub const TABLE_COLUMNS: usize = 100_000;
 /// The parts of an .xlsx file, once unpacked.
 pub const WORKBOOK_BYTES: u64 = 1 << 30;
+/// One HTML or Markdown file of a site.
+pub const PAGE_BYTES: u64 = 16 << 20;
+/// An index is fetched and searched whole.
+pub const INDEX_SENTENCES: usize = 500_000;
+pub const INDEX_BYTES: usize = 1 << 30;
+pub const QUESTION_BYTES: usize = 16 << 10;
+pub const SEARCH_RESULTS: usize = 1_000;
 /// The body of a request to the server, and the time that it may take to arrive.
 pub const BODY_BYTES: usize = 16 * MIB;
 pub const BODY_SECONDS: u64 = 30;

@@ -11,6 +11,7 @@
 mod activations;
 mod attention;
 mod cpu;
+mod encoder;
 mod kv_page;
 mod lora;
 mod matmul;

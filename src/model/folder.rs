@@ -53,9 +53,9 @@ struct Parts {
     current: Cursor<Vec<u8>>,
 }
 
-impl Parts {
-    fn load(&self, part: &Part, mut bytes: Vec<u8>) -> Result<Vec<u8>> {
-        let path = self.folder.join(&part.name);
+    /// Reads and verifies a part, into the room of `bytes`.
+pub(crate) fn read_part(folder: &Path, part: &Part, mut bytes: Vec<u8>) -> Result<Vec<u8>> {
+        let path = folder.join(&part.name);
         bytes.clear();
         bytes.reserve_exact(part.size as usize + 1);
         let problem = match read_past(&path, part.size, &mut bytes) {
@@ -67,18 +67,17 @@ impl Parts {
         };
         Err(error!(
             InvalidModel,
-            "{} {problem}. Copy the folder again, or pack the model again.",
+            "{} {problem}. Copy the folder again, or make it again.",
             path.display()
         ))
     }
-}
 
 impl Read for Parts {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let exhausted = self.current.position() == self.current.get_ref().len() as u64;
         if exhausted && let Some(part) = self.remaining.next() {
             let spent = std::mem::take(&mut self.current).into_inner();
-            self.current = Cursor::new(self.load(&part, spent).map_err(io::Error::other)?);
+            self.current = Cursor::new(read_part(&self.folder, &part, spent).map_err(io::Error::other)?);
         }
         self.current.read(buffer)
     }

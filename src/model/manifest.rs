@@ -29,9 +29,9 @@ pub(crate) struct Part {
 
 /// What every version of the format starts with.
 #[derive(Deserialize)]
-struct Envelope {
-    format: String,
-    version: u64,
+pub(crate) struct Envelope {
+    pub format: String,
+    pub version: u64,
 }
 
 impl Manifest {
@@ -63,7 +63,7 @@ impl Manifest {
         for parts in [&self.parts, &self.emo] {
             let mut names = HashSet::new();
             for part in parts {
-                part.check()?;
+                part.problem().map_or(Ok(()), |problem| Err(invalid(problem)))?;
                 if !names.insert(&part.name) {
                     return Err(invalid(format!("it lists {:?} twice", part.name)));
                 }
@@ -74,7 +74,7 @@ impl Manifest {
 }
 
 impl Part {
-    fn check(&self) -> Result<()> {
+    pub fn problem(&self) -> Option<String> {
         let is_hex = |byte: u8| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
         let problem = if !is_plain_name(&self.name) {
             "is not a plain file name inside the folder".into()
@@ -83,9 +83,9 @@ impl Part {
         } else if self.sha256.len() != 64 || !self.sha256.bytes().all(is_hex) {
             "needs a SHA-256 of 64 lower-case hex digits".into()
         } else {
-            return Ok(());
+            return None;
         };
-        Err(invalid(format!("part {:?} {problem}", self.name)))
+        Some(format!("part {:?} {problem}", self.name))
     }
 }
 

@@ -3,6 +3,8 @@
 
 pub(crate) mod adapter;
 mod architecture;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) mod bert;
 mod config;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) mod folder;

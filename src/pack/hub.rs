@@ -33,7 +33,7 @@ const SILENCE: Duration = Duration::from_secs(300);
 
 type Attempt<T> = std::result::Result<T, Box<dyn StdError>>;
 
-pub(super) struct Hub {
+pub(crate) struct Hub {
     endpoint: String,
     cache: Cache,
     token: Option<String>,

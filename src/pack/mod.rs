@@ -20,6 +20,10 @@ mod staged;
 mod tokenizer_tests;
 mod trained;
 
+pub(crate) use hub::Hub;
+pub(crate) use options::OnProgress;
+pub(crate) use parts::PART_SIZE;
+pub(crate) use replace::{rename, write_durably};
 pub use locate::locate;
 pub use options::{PackOptions, PackProgress, PackReport, PackStage, Quant};
 pub use pipeline::pack;

@@ -79,6 +79,8 @@ pub enum PackStage {
     Fit,
     /// Counts bytes.
     Write,
+    /// Counts the sentences of an index.
+    Embed,
 }
 
 impl fmt::Display for PackStage {
@@ -89,6 +91,7 @@ impl fmt::Display for PackStage {
             Self::Quantize => "Quantising",
             Self::Fit => "Fitting the sentiment heads",
             Self::Write => "Writing",
+            Self::Embed => "Embedding",
         })
     }
 }
@@ -106,12 +109,12 @@ pub struct PackProgress {
 }
 
 impl PackStage {
-    pub(super) fn at(self, done: usize, total: usize) -> PackProgress {
+    pub(crate) fn at(self, done: usize, total: usize) -> PackProgress {
         PackProgress { stage: self, done: done as u64, total: total as u64 }
     }
 }
 
-pub(super) type OnProgress<'a> = &'a mut dyn FnMut(PackProgress);
+pub(crate) type OnProgress<'a> = &'a mut dyn FnMut(PackProgress);
 
 /// What was written.
 #[derive(Debug, Clone, Serialize)]

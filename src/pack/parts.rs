@@ -6,7 +6,7 @@ use crate::model::folder::sha256;
 use crate::model::gguf::Header;
 use crate::model::manifest::{Manifest, Part};
 
-const PART_SIZE: usize = 16 << 20;
+pub(crate) const PART_SIZE: usize = 16 << 20;
 const MODEL_STEM: &str = "model-";
 /// Another stem, so that `cat model-*.bin` still gives the whole model.
 const EMO_STEM: &str = "emo-";

@@ -86,13 +86,13 @@ fn remove_parts(folder: &Path, parts: &[Part], keep: &[Part]) -> Result<()> {
     Ok(())
 }
 
-fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
+pub(crate) fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
     File::create(path)
         .and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all()))
         .map_err(cannot("write", path))
 }
 
-fn rename(folder: &Path, from: &str, to: &str) -> Result<()> {
+pub(crate) fn rename(folder: &Path, from: &str, to: &str) -> Result<()> {
     let to = folder.join(to);
     fs::rename(folder.join(from), &to).map_err(cannot("write", &to))
 }

@@ -9,13 +9,13 @@ use crate::Result;
 /// How much the detector reads, from the first byte that is not ASCII.
 const DETECTOR_BYTES: usize = 1 << 20;
 
-pub(super) struct Decoded {
+pub(crate) struct Decoded {
     pub text: String,
     pub encoding: &'static Encoding,
     pub has_byte_order_mark: bool,
 }
 
-pub(super) fn decode(mut bytes: Vec<u8>) -> Result<Decoded> {
+pub(crate) fn decode(mut bytes: Vec<u8>) -> Result<Decoded> {
     let marked = Encoding::for_bom(&bytes);
     bytes.drain(..marked.map_or(0, |(_, length)| length));
     let encoding = marked.map_or_else(|| detect(&bytes), |(encoding, _)| encoding);

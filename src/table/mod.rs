@@ -15,6 +15,7 @@ mod split;
 mod workbook;
 mod write;
 
+pub(crate) use decode::decode;
 pub use earlier::{EarlierLabel, RESULT_COLUMNS};
 pub use format::{Format, Hints, Layout};
 pub use read::{Reading, Table};

@@ -3,7 +3,7 @@ import { element, setText } from '../src/elements/dom.js';
 import { isEmoOnly } from '../src/elements/engine-loader.js';
 import type { TurnView } from '../src/elements/turn-view.js';
 import { WORDS } from '../src/elements/words.js';
-import type { Emochat } from '../src/index.js';
+import type { Emochat, Emotion } from '../src/index.js';
 import { find, translate, type Setting } from './page.js';
 import { withSentiments } from './sentiments.js';
 import { DEMO_WORDS } from './words.js';
@@ -23,10 +23,9 @@ export class ChatView {
 
   use({ language, words, loader, until }: Setting): void {
     this.#words = words;
-    this.#box.use(loader, WORDS[language], until, {
-      label: (engine, text, signal) =>
-        withSentiments(language, (labels) => engine.emo(text, { labels, signal, priority: 'interactive' })),
-    });
+    const label = (engine: Emochat, text: string, signal: AbortSignal): Promise<Emotion> =>
+      withSentiments(language, (labels) => engine.emo(text, { labels, signal, priority: 'interactive' }));
+    this.#box.use({ words: WORDS[language], model: { loader, labeller: { label } } }, until);
     this.#box.remark(words.restarted);
     translate(this.#greeting, words);
     loader.watch(() => {

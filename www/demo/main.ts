@@ -5,6 +5,7 @@ import { WORDS } from '../src/elements/words.js';
 import type { Language } from '../src/index.js';
 import { ChatView } from './chat.js';
 import { DeviceView } from './device.js';
+import { HelpView } from './help.js';
 import { keepShell, offerInstall } from './offline.js';
 import { find, MODEL_URL, translate } from './page.js';
 import { offerLanguages, offerThemes } from './preferences.js';
@@ -23,6 +24,8 @@ const chat = new ChatView({
   onReply: (reply) => device.noteReply(reply),
 });
 const reviews = new ReviewsView(() => device.measure());
+// A site that was built without the manual has no such tab.
+const help = document.getElementById('help-view') && new HelpView();
 const status = new LoadStatus(() => chat.focus());
 let current: { loader: EngineLoader; lifetime: AbortController } | undefined;
 
@@ -38,7 +41,7 @@ function startIn(language: Language): void {
   const words = DEMO_WORDS[language];
   translate(document, words);
   status.follow(loader, WORDS[language], until);
-  for (const view of [chat, reviews, device]) view.use({ language, words, loader, until });
+  for (const view of [chat, reviews, help, device]) view?.use({ language, words, loader, until });
   void shell.settled.then(() => {
     if (!until.aborted) loader.prepare(SERVED_LOCALLY || wasDownloading);
   });

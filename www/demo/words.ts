@@ -8,6 +8,9 @@ const FORMATS = { csv: 'CSV', tsv: 'TSV', xlsx: 'Excel', json: 'JSON', jsonl: 'J
 const english = {
   chat: 'Chat',
   reviews: 'Reviews',
+  help: 'Manual',
+  helpTitle: 'Ask the manual',
+  helpDetail: 'The answer is the manual’s own sentence, or none. The first question downloads a 41 MB search model.',
   device: 'Device',
   install: 'Install',
   darkTheme: 'Dark theme',
@@ -150,6 +153,9 @@ export type DemoWords = typeof english;
 const chinese: DemoWords = {
   chat: '聊天',
   reviews: '评论',
+  help: '手册',
+  helpTitle: '向手册提问',
+  helpDetail: '回答只引用手册原文。手册是英文的，请用英文提问。第一次提问会下载 41 MB 的搜索模型。',
   device: '设备',
   install: '安装',
   darkTheme: '深色主题',

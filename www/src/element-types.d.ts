@@ -54,7 +54,7 @@ declare module 'react' {
   namespace JSX {
     interface IntrinsicElements {
       'emo-badge': EmoProps<BadgeEvents> & { for: string };
-      'emo-chat': EmoProps<ChatEvents> & { system?: string };
+      'emo-chat': EmoProps<ChatEvents> & { system?: string; index?: string };
     }
   }
 }

@@ -30,17 +30,8 @@ export type ErrorCode =
   | 'storage_failed'
   | 'disposed';
 
-/** Every failure but an abort. `code` is stable; the message names the cause and the way out. */
-export class EmochatError extends Error {
-  override readonly name = 'EmochatError';
-
-  constructor(
-    readonly code: ErrorCode,
-    message: string,
-  ) {
-    super(message);
-  }
-}
+// A file of its own, which the package's other bundles take from index.js.
+export { EmochatError } from './error-class.js';
 
 /** An error as it crosses from wasm, or between threads. */
 export interface Failure {

@@ -1,8 +1,9 @@
 import { checkPlatform, HAS_STORAGE } from '#platform';
 import { abortable } from './page/abortable.js';
-import { addressOf, assetsOf, checkOption, checkOptions, checkText, rulesText } from './page/arguments.js';
-import { requestOnce } from './page/connection.js';
+import { addressOf, checkOption, checkOptions, checkText, folderOf, rulesText } from './page/arguments.js';
+import { buildsIn } from './page/core-assets.js';
 import { modelOf } from './page/model.js';
+import { requestOnce } from './page/request-once.js';
 import { Supervisor } from './page/supervisor.js';
 import { removeModel } from './storage/models.js';
 import { removeSession } from './storage/sessions.js';
@@ -28,7 +29,7 @@ export async function load(given?: LoadOptions): Promise<Emochat> {
   checkPlatform();
   const { assets: folder, signal, onProgress, onWarning, ...settings } = checkOptions(given);
   const { model, hub, only, threads, simd, cache, update, until, rules, ...options } = settings;
-  const { assets, builds } = assetsOf(folder);
+  const assets = folderOf('assets', folder);
   checkOption('threads', threads, 'a whole number from 1 up', Number.isSafeInteger(threads) && Number(threads) > 0);
   checkOption('simd', simd, "'simd128'", simd === 'simd128');
   checkOption('cache', cache, 'true or false', typeof cache === 'boolean');
@@ -36,7 +37,7 @@ export async function load(given?: LoadOptions): Promise<Emochat> {
   checkOption('until', until, "'emo' or 'whole'", until === 'emo' || until === 'whole');
   const setup = {
     address: addressOf(model, { language: options.language, hub, only }),
-    builds,
+    builds: buildsIn(assets),
     options: rules === undefined ? options : { ...options, rules: rulesText(rules) },
     threads,
     simd,
@@ -77,8 +78,9 @@ export async function chat(text: string, options?: ChatOptions): Promise<Reply> 
 export async function modelSize(model?: Model, given?: SourceOptions): Promise<ModelSize> {
   checkPlatform();
   const options = checkOptions(given);
-  const { assets, builds } = assetsOf(options.assets);
-  return requestOnce('modelSize', { builds, address: addressOf(model, options) }, options.signal, assets);
+  const assets = folderOf('assets', options.assets);
+  const request = { builds: buildsIn(assets), address: addressOf(model, options) };
+  return requestOnce('modelSize', request, options.signal, assets);
 }
 
 /** Removes a model that `listModels` names. A copy that is already loaded keeps working. */

@@ -1,5 +1,6 @@
 /** What the page and a worker say to each other. */
 import type { Failure } from './errors.js';
+import type { SearchMethods } from './search/protocol.js';
 import type { TableMethods } from './table-types.js';
 import type {
   Emotion,
@@ -58,7 +59,7 @@ export type Task =
   | { learn: readonly Example[] }
   | { prefill: string };
 
-export interface Methods extends TableMethods {
+export interface Methods extends SearchMethods, TableMethods {
   load(request: Setup): Info;
   serveThread(request: SharedInstance): void;
   run(request: { task: Task; options: object }): unknown;

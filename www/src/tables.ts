@@ -1,5 +1,5 @@
 /** The reader and writer of tables, for the demo. They are a WebAssembly module of their own, fetched at first use. */
-import { requestOnce } from './page/connection.js';
+import { requestOnce } from './page/request-once.js';
 import type { RowResult, Table, TableChoices } from './table-types.js';
 
 export type { RowResult, Table, TableChoices };

@@ -1,23 +1,18 @@
 //! The bindings of `src/table`. They are a module of their own, so that a page without files never
 //! fetches the readers, and it compiles without the engine. Values cross as JSON.
 
-// Only a part of each of these is used here.
-#[allow(dead_code, unused_macros)]
-#[path = "../../src/error.rs"]
-mod error;
-#[allow(dead_code)]
-#[path = "../../src/limits.rs"]
-mod limits;
+#[path = "../side_module.rs"]
+mod side_module;
 #[allow(dead_code, unused_imports)]
 #[path = "../../src/table/mod.rs"]
 mod table;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use wasm_bindgen::prelude::*;
 
 use error::{Error, ErrorCode, Result};
+use side_module::{error, from_json, limits, to_json};
 use table::{EarlierLabel, Hints, Plan, RESULT_COLUMNS, Reading, Table, Writer};
 
 /// What the visitor chose in place of the reader's own findings.
@@ -43,21 +38,6 @@ struct Contents<'a> {
     earlier: Vec<Option<EarlierLabel>>,
     formula_cells: usize,
     extension: &'static str,
-}
-
-impl From<Error> for JsValue {
-    fn from(error: Error) -> Self {
-        to_json(&error).into()
-    }
-}
-
-fn to_json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("plain data")
-}
-
-fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
-    serde_json::from_str(json)
-        .map_err(|cause| Error::new(ErrorCode::InvalidOption, cause.to_string()))
 }
 
 fn open(bytes: Vec<u8>, file_name: &str, choices: &str) -> Result<Table> {

@@ -7,6 +7,7 @@ mod files;
 mod flags;
 mod output;
 mod pack;
+mod search;
 mod server;
 mod single;
 
@@ -41,6 +42,12 @@ enum Command {
     Learn(files::LearnArgs),
     /// Turn a model into a folder for any static host
     Pack(pack::PackArgs),
+    /// Make a site's pages searchable, in a folder for any static host
+    Index(search::IndexArgs),
+    /// List the pages of an index that fit a text best
+    Search(search::SearchArgs),
+    /// Quote the sentence of an index that answers a question, or say that none does
+    Answer(search::AnswerArgs),
     /// Answer HTTP requests
     Serve(server::ServeArgs),
 }
@@ -55,6 +62,9 @@ fn main() -> ExitCode {
         Command::Eval(args) => files::eval(args, json),
         Command::Learn(args) => files::learn(args, json),
         Command::Pack(args) => pack::run(args, json),
+        Command::Index(args) => search::index(args, json),
+        Command::Search(args) => search::search(args, json),
+        Command::Answer(args) => search::answer(args, json),
         Command::Serve(args) => server::run(args),
     };
     match outcome {

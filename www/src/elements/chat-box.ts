@@ -5,6 +5,7 @@ import { element, part } from './dom.js';
 import type { EngineLoader } from './engine-loader.js';
 import type { Labeller } from './labeller.js';
 import { explain, logProblem } from './problems.js';
+import type { SiteAnswers } from './site-answers.js';
 import { TurnView } from './turn-view.js';
 import type { Words } from './words.js';
 
@@ -19,10 +20,16 @@ export interface ChatHooks {
   onReply?(reply: Reply): void;
 }
 
-interface Backend {
+interface ChatModel {
   loader: EngineLoader;
-  words: Words;
   labeller: Pick<Labeller, 'label'>;
+}
+
+/** With a site, only small talk goes to the model. */
+interface Backend {
+  words: Words;
+  model?: ChatModel;
+  site?: SiteAnswers;
 }
 
 /** A conversation: each message gets a label, then a streamed reply from one session. */
@@ -50,30 +57,29 @@ export class ChatBox {
     this.#log.append(greeting);
   }
 
-  /** Talks to this loader's engine until `until` aborts. The log stays; the model's memory does not. */
-  use(loader: EngineLoader, words: Words, until: AbortSignal, labeller: Backend['labeller']): void {
-    this.#source = { loader, words, labeller };
-    this.#log.setAttribute('aria-label', words.conversation);
+  /** Talks to `source` until `until` aborts. The log stays; the model's memory does not. */
+  use(source: Backend, until: AbortSignal): void {
+    this.#source = source;
+    this.#log.setAttribute('aria-label', source.words.conversation);
     this.#setRunning(undefined);
     until.addEventListener('abort', () => this.#forget(), { once: true });
   }
 
   send(text: string): void {
     if (!this.#source || this.#running) return;
-    const { words } = this.#source;
+    const { words, site } = this.#source;
     const memory = this.#currentMemory();
     const running = new AbortController();
     const turn = new TurnView(text, words);
     this.#setRunning(running);
     this.#greeting.parentNode?.removeChild(this.#greeting);
     this.#log.append(turn.root);
-    turn.setNote(words.waitingForModel);
     this.#log.scrollTop = this.#log.scrollHeight;
 
     void this.#answer(text, turn, this.#source, memory, running.signal)
       .catch((error: unknown) => {
         if (running.signal.aborted) {
-          memory.keepStopped(text, turn.reply);
+          if (!site) memory.keepStopped(text, turn.reply);
           return this.#following(() => turn.finish(words.stopped));
         }
         logProblem(error);
@@ -99,8 +105,13 @@ export class ChatBox {
   }
 
   async #answer(text: string, turn: TurnView, source: Backend, memory: ChatMemory, signal: AbortSignal): Promise<void> {
-    const { loader, words } = source;
-    await this.#label(text, turn, source, signal);
+    const { model, site, words } = source;
+    const following = (change: () => void): void => this.#following(change);
+    if (site && (await site.respond(text, turn, words, following, signal)) === 'answered') return;
+    if (!model) return following(() => turn.finish('', words.askAboutSite));
+    const { loader } = model;
+    turn.setNote(words.waitingForModel);
+    await this.#label(text, turn, model, signal);
     const refusal = await loader.withEngine(async (engine) => this.#hooks.screen?.(engine, text, turn), signal);
     signal.throwIfAborted();
     if (refusal !== undefined) return this.#following(() => turn.finish(words.fixedReply, refusal));
@@ -123,7 +134,7 @@ export class ChatBox {
   }
 
   /** A message that gets no label still gets its reply. */
-  async #label(text: string, turn: TurnView, { loader, labeller }: Backend, signal: AbortSignal): Promise<void> {
+  async #label(text: string, turn: TurnView, { loader, labeller }: ChatModel, signal: AbortSignal): Promise<void> {
     try {
       const emotion = await loader.withEngine((engine) => labeller.label(engine, text, signal), signal);
       this.#following(() => turn.setEmotion(emotion));
@@ -136,7 +147,7 @@ export class ChatBox {
   }
 
   #workAhead(draft: string): void {
-    const loader = this.#source?.loader;
+    const loader = this.#source?.site ? undefined : this.#source?.model?.loader;
     if (loader?.state.name !== 'ready' || !loader.engine) return;
     // Only a head start: whatever is wrong with the draft is reported when it is sent.
     this.#currentMemory()

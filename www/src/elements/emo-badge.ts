@@ -71,7 +71,8 @@ export class EmoBadgeElement extends ModelElement {
     this.shadowRoot?.append(this.#result, this.#status.root);
   }
 
-  protected attach(loader: EngineLoader, words: Words, until: AbortSignal): void {
+  protected attach(share: () => EngineLoader, words: Words, until: AbortSignal): void {
+    const loader = share();
     this.#status.follow(loader, words, until);
     const labeller = new Labeller(this);
     const refresh = (): void => {

@@ -4,6 +4,7 @@ import type { EngineLoader } from './engine-loader.js';
 import { LABEL_ATTRIBUTES, Labeller } from './labeller.js';
 import { LoadStatus } from './load-status.js';
 import { MODEL_ATTRIBUTES, ModelElement } from './model-element.js';
+import { SiteAnswers } from './site-answers.js';
 import { css } from './styles/css.js';
 import type { Words } from './words.js';
 
@@ -39,9 +40,9 @@ const HOST_STYLES = css`
   }
 `;
 
-/** `<emo-chat model="…">`: a chat box with a mood badge on each message. */
+/** `<emo-chat model="…">`: a chat box with a mood badge on each message. With `index`, a help box. */
 export class EmoChatElement extends ModelElement {
-  static readonly observedAttributes = [...MODEL_ATTRIBUTES, ...LABEL_ATTRIBUTES, 'system'];
+  static readonly observedAttributes = [...MODEL_ATTRIBUTES, ...LABEL_ATTRIBUTES, 'system', 'index'];
 
   readonly #box = new ChatBox(element('slot'), {
     system: () => this.getAttribute('system') ?? undefined,
@@ -52,14 +53,20 @@ export class EmoChatElement extends ModelElement {
 
   constructor() {
     super(HOST_STYLES);
-    this.shadowRoot?.append(this.#status.root, this.#box.root);
+    this.shadowRoot?.append(this.#box.root);
   }
 
-  protected attach(loader: EngineLoader, words: Words, until: AbortSignal): void {
-    this.#status.follow(loader, words, until);
-    this.#box.use(loader, words, until, new Labeller(this));
+  protected attach(share: () => EngineLoader, words: Words, until: AbortSignal): void {
+    const index = this.getAttribute('index');
+    const loader = index === null || this.hasAttribute('model') ? share() : undefined;
+    if (loader) {
+      this.shadowRoot?.prepend(this.#status.root);
+      this.#status.follow(loader, words, until);
+    } else this.#status.root.remove();
+    const site = index === null ? undefined : new SiteAnswers(index, until);
+    this.#box.use({ words, model: loader && { loader, labeller: new Labeller(this) }, site }, until);
     // New settings start a new session, and the log must not show turns that it has never seen.
     this.#box.clear();
-    loader.prepare();
+    loader?.prepare();
   }
 }

@@ -22,8 +22,8 @@ export abstract class ModelElement extends Base {
     this.attachShadow({ mode: 'open' }).adoptedStyleSheets = [styleSheet(hostStyles)];
   }
 
-  /** Starts work with the engine, and ends it when `until` aborts. */
-  protected abstract attach(loader: EngineLoader, words: Words, until: AbortSignal): void;
+  /** Starts work, and ends it when `until` aborts. `share` gives the engine's loader. */
+  protected abstract attach(share: () => EngineLoader, words: Words, until: AbortSignal): void;
 
   connectedCallback(): void {
     this.#settleSoon();
@@ -64,8 +64,11 @@ export abstract class ModelElement extends Base {
       language,
       only: this.#only,
     };
-    const loader = shareEngine(options, signal);
-    if (this.hasAttribute('autoload')) loader.prepare(true);
-    this.attach(loader, WORDS[language], signal);
+    const share = (): EngineLoader => {
+      const loader = shareEngine(options, signal);
+      if (this.hasAttribute('autoload')) loader.prepare(true);
+      return loader;
+    };
+    this.attach(share, WORDS[language], signal);
   }
 }

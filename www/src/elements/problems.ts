@@ -21,6 +21,7 @@ const PROBLEMS: Partial<Record<ErrorCode, keyof Words['problems']>> = {
   unsupported_version: 'notStarted',
   blocked_by_csp: 'site',
   invalid_option: 'site',
+  invalid_file: 'site',
   invalid_model: 'site',
   unsupported_model: 'site',
   emo_only_model: 'site',

@@ -1,7 +1,13 @@
 import type { Emotion } from '../index.js';
+import type { Hit, Quote } from '../search/types.js';
 import { element, part } from './dom.js';
 import { moodPill } from './mood.js';
 import type { Words } from './words.js';
+
+/** The index has checked that the link is http, https or relative. */
+function linkTo({ url, title, heading }: Hit | Quote, name: string): HTMLElement {
+  return part('a', name, { href: url }, heading ? `${title} › ${heading}` : title);
+}
 
 /** One message in the log, with its label and the reply as they arrive. */
 export class TurnView {
@@ -10,6 +16,7 @@ export class TurnView {
   readonly root: HTMLElement;
   readonly #words: Words;
   readonly #reply = part('p', 'reply', { dir: 'auto' });
+  readonly #pages = part('div', 'pages');
   readonly #note = part('p', 'note');
 
   constructor(text: string, words: Words) {
@@ -22,6 +29,7 @@ export class TurnView {
       this.tags,
       element('span', { class: 'emo-unseen' }, words.assistant),
       this.#reply,
+      this.#pages,
       this.#note,
     );
   }
@@ -47,6 +55,17 @@ export class TurnView {
 
   setUnlabelled(): void {
     this.tags.prepend(part('span', 'error', {}, this.#words.noLabel));
+  }
+
+  setQuote(quote: Quote): void {
+    this.#reply.replaceChildren(part('q', 'quote', {}, quote.quote), ' ', linkTo(quote, 'source'));
+  }
+
+  /** Leaves a list as it is if it has these pages already, so that a link keeps the focus. */
+  setPages(title: string, hits: Hit[]): void {
+    const list = element('ul', {}, ...hits.map((hit) => element('li', {}, linkTo(hit, 'page'))));
+    if (this.#pages.lastChild?.isEqualNode(list) && this.#pages.firstChild?.textContent === title) return;
+    this.#pages.replaceChildren(...(hits.length > 0 ? [title, list] : []));
   }
 
   /** Also takes away what an earlier try had written. */

@@ -17,21 +17,23 @@ export function urlOf(address: string | URL): string {
   return /^[a-z][a-z\d+.-]+:/i.test(text) ? new URL(text).href : pathToFileURL(text).href;
 }
 
-export function assetUrl(name: Asset | 'node/worker.js', folder?: string): string {
+export function assetUrl({ name }: Pick<Asset, 'name'>, folder?: string): string {
   if (folder !== undefined) return folder + name;
   if (!import.meta.url) throw missing("This bundle has no import.meta.url to find the package's files by.");
   // Not `new URL(…, import.meta.url)`, which a framework's server build would turn into an address for the page.
   return urlOf(join(dirname(fileURLToPath(import.meta.url)), '..', name));
 }
 
-export function startWorker(folder?: string): WorkerThread {
-  const url = assetUrl('node/worker.js', folder);
+const scriptUrl = ({ name }: Asset, folder?: string): string => assetUrl({ name: `node/${name}` }, folder);
+
+export function startWorker(script: Asset, folder?: string): WorkerThread {
+  const url = scriptUrl(script, folder);
   if (!url.startsWith('file:')) throw missing(`Node cannot run a worker from ${url}.`);
   return new WorkerThread(fileURLToPath(url));
 }
 
-export function workerFailed(folder?: string): Promise<EmochatError> {
-  return Promise.resolve(missing(`${fileURLToPath(assetUrl('node/worker.js', folder))} is missing.`));
+export function workerFailed(script: Asset, folder?: string): Promise<EmochatError> {
+  return Promise.resolve(missing(`${fileURLToPath(scriptUrl(script, folder))} is missing.`));
 }
 
 function missing(cause: string): EmochatError {

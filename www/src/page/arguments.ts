@@ -1,7 +1,7 @@
 /** Checks of what stays on the page or must be sound to reach the engine. The engine checks the rest. */
-import { assetUrl, urlOf } from '#platform';
+import { urlOf } from '#platform';
 import { EmochatError, messageOf, type ErrorCode } from '../errors.js';
-import type { Builds, ModelAddress } from '../protocol.js';
+import type { ModelAddress } from '../protocol.js';
 import type { Classifier, Model, Rules, SourceOptions } from '../types.js';
 
 function kindOf(value: unknown): string {
@@ -84,11 +84,15 @@ export function addressOf(
   return { ...address, url: resolve('model', model, 'a preset name, a URL or a File'), model: String(model) };
 }
 
-/** The folder that the option `assets` names, if any, and the wasm files in it. */
-export function assetsOf(given: SourceOptions['assets']): { assets?: string; builds: Builds } {
-  const assets = given === undefined ? given : resolve('assets', given, "a folder's URL").replace(/\/?$/, '/');
-  const names = ['simd128', 'relaxed', 'simd128-threads', 'relaxed-threads'] as const;
-  return { assets, builds: Object.fromEntries(names.map((name) => [name, assetUrl(`${name}.wasm`, assets)])) as Builds };
+/** The address of the folder that an option names, if it names one, with a slash at its end. */
+export function folderOf(name: string, given?: string | URL): string | undefined {
+  return given === undefined ? given : resolve(name, given, "a folder's URL").replace(/\/?$/, '/');
+}
+
+/** For options that no engine will check. */
+export function refuseOthers(others: object): void {
+  const [name] = Object.keys(others);
+  if (name !== undefined) throw new EmochatError('invalid_option', `There is no option ${name}.`);
 }
 
 function resolve(name: string, url: string | URL, expected: string): string {

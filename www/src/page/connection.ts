@@ -10,6 +10,7 @@ import {
   type Update,
 } from '../protocol.js';
 import type { Warning } from '../types.js';
+import type { Asset } from './assets.js';
 
 export interface Listeners {
   signal?: AbortSignal;
@@ -29,8 +30,12 @@ export class Connection {
   readonly #onWarning?: (warning: Warning) => void;
   #nextId = 0;
 
-  constructor(onWarning?: (warning: Warning) => void, readonly assets?: string) {
-    this.#worker = startWorker(assets);
+  constructor(
+    script: Asset,
+    readonly assets?: string,
+    onWarning?: (warning: Warning) => void,
+  ) {
+    this.#worker = startWorker(script, assets);
     this.#onWarning = onWarning;
     this.#worker.onmessage = ({ data }: MessageEvent<FromWorker>) => this.#receive(data);
     this.#worker.onmessageerror = () => this.close(toError(crash('a message from it was lost')));
@@ -38,7 +43,7 @@ export class Connection {
       event.preventDefault();
       // A script that cannot be fetched gives a plain Event.
       if (event instanceof ErrorEvent) this.close(toError(crash(event.message)));
-      else void workerFailed(assets).then((error) => this.close(error));
+      else void workerFailed(script, assets).then((error) => this.close(error));
     };
   }
 
@@ -124,19 +129,4 @@ export class Connection {
 
 function toError({ code, message }: Failure): EmochatError {
   return new EmochatError(code, message);
-}
-
-/** One request to a worker of its own, for the jobs that need the wasm but no model. */
-export async function requestOnce<M extends Method>(
-  method: M,
-  request: RequestOf<M>,
-  signal?: AbortSignal,
-  assets?: string,
-): Promise<ResultOf<M>> {
-  const connection = new Connection(undefined, assets);
-  try {
-    return await connection.request(method, request, { signal });
-  } finally {
-    connection.close();
-  }
 }

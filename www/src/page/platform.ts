@@ -18,14 +18,14 @@ export function urlOf(address: string | URL): string {
   return new URL(address, typeof document === 'object' ? document.baseURI : location.href).href;
 }
 
-export function assetUrl(name: Asset, folder?: string): string {
-  return urlOf(assetAddress(name, folder));
+export function assetUrl(asset: Asset, folder?: string): string {
+  return urlOf(assetAddress(asset, folder));
 }
 
 const importers = new Map<string, string>();
 
-export function startWorker(folder?: string): Worker {
-  let url = assetAddress('worker.js', folder);
+export function startWorker(script: Asset, folder?: string): Worker {
+  let url = assetAddress(script, folder);
   try {
     url = urlOf(url);
     if (new URL(url).origin === location.origin) return new Worker(url, { type: 'module', name: 'emochat' });
@@ -39,15 +39,15 @@ export function startWorker(folder?: string): Worker {
 }
 
 /** The browser does not say why a worker did not load, so this asks its host for the file. */
-export async function workerFailed(folder?: string): Promise<EmochatError> {
-  const url = assetUrl('worker.js', folder);
+export async function workerFailed(script: Asset, folder?: string): Promise<EmochatError> {
+  const url = assetUrl(script, folder);
   const response = await fetch(url, { signal: AbortSignal.timeout(PROBE_MS) }).catch(() => undefined);
   // Many hosts answer a missing file with their front page.
   const isPage = response?.ok && response.headers.get('content-type')?.startsWith('text/html');
   if (!isPage && ![403, 404].includes(response?.status ?? 0)) return blocked(url, 'it did not load');
   return new EmochatError(
     'worker_failed',
-    `${url} is missing. Copy worker.js and the .wasm files from node_modules/emochat/pkg to there, or to a folder that you name in the option \`assets\`.`,
+    `${url} is missing. Copy ${script.name} and the .wasm files from node_modules/emochat/pkg to there, or to a folder that you name in the option \`assets\`.`,
   );
 }
 

@@ -4,6 +4,7 @@ import { askToPersist } from '../storage/persistence.js';
 import type { Info, LoadOptions } from '../types.js';
 import { abortable } from './abortable.js';
 import { Connection, type Listeners } from './connection.js';
+import { WORKER } from './core-assets.js';
 
 const MAX_STARTS = 3;
 
@@ -71,7 +72,7 @@ export class Supervisor {
     setup.revalidate &&= !restart;
     for (let starts = 1; ; starts++) {
       this.#life.signal.throwIfAborted();
-      const connection = (this.#connection = new Connection(this.#hooks.onWarning, this.#hooks.assets));
+      const connection = (this.#connection = new Connection(WORKER, this.#hooks.assets, this.#hooks.onWarning));
       let helpers: Connection[] = [];
       try {
         await this.#load(connection, { ...setup, threadsCrashed }, (update) => {
@@ -118,7 +119,7 @@ export class Supervisor {
  * fetched now, while the link is known to work.
  */
 function startHelpers(main: Connection, count: number): Connection[] {
-  const helpers = Array.from({ length: count }, () => new Connection(undefined, main.assets));
+  const helpers = Array.from({ length: count }, () => new Connection(WORKER, main.assets));
   main.ended.addEventListener('abort', () => {
     const reason: unknown = main.ended.reason;
     threadsCrashed ||= isFailure(reason) && reason.code === 'worker_crashed';

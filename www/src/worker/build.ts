@@ -1,14 +1,13 @@
 /** Chooses which of the four wasm builds this browser gets, and starts it. */
-import { EmochatError, messageOf } from '../errors.js';
+import { EmochatError } from '../errors.js';
 import type { Builds, Setup } from '../protocol.js';
+import { compile, EMPTY_MODULE } from './compile.js';
 import { chooseThreads, instantiate } from './core.js';
-import { download } from './download.js';
 
 const INITIAL_PAGES = 64;
 /** 4, 2 and 1 GiB. Shared memory reserves its maximum at once, which phones may refuse. */
 const MAXIMUM_PAGES = [65536, 32768, 16384];
 
-const EMPTY_MODULE = [0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
 /** `i32.const 0`, `i8x16.splat` */
 const VECTOR = [0x41, 0, 0xfd, 0x0f];
 /** `i32x4.relaxed_dot_i8x16_i7x16_add_s` */
@@ -88,27 +87,4 @@ export async function startBuild(
     threadsReason:
       threads === choice.threads ? `${threads} threads were asked for.` : `Chosen for a device with ${cores} cores.`,
   };
-}
-
-async function compile(url: string): Promise<WebAssembly.Module> {
-  try {
-    // Only this way may a browser reuse the machine code of an earlier visit.
-    return await WebAssembly.compileStreaming(fetch(url));
-  } catch {
-    await WebAssembly.compile(new Uint8Array(EMPTY_MODULE)).catch(() => {
-      throw new EmochatError(
-        'blocked_by_csp',
-        "The page's Content Security Policy forbids WebAssembly. Add 'wasm-unsafe-eval' to its script-src.",
-      );
-    });
-  }
-  // Streaming also fails on a broken link, and on a host that does not know the type application/wasm.
-  const chunks: BlobPart[] = [];
-  for await (const chunk of download(url)) chunks.push(chunk as BlobPart);
-  return WebAssembly.compile(await new Blob(chunks).arrayBuffer()).catch((thrown: unknown) => {
-    throw new EmochatError(
-      'worker_failed',
-      `${url} is not the package's WebAssembly (${messageOf(thrown)}). Upload all of the package's files, unchanged.`,
-    );
-  });
 }

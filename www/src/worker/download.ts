@@ -55,6 +55,19 @@ export async function* download(url: string, options: DownloadOptions = {}): Asy
   }
 }
 
+export async function downloadWhole(
+  url: string,
+  options?: DownloadOptions,
+  onBytes?: (bytes: number) => void,
+): Promise<Uint8Array<ArrayBuffer>> {
+  const chunks: BlobPart[] = [];
+  for await (const chunk of download(url, options)) {
+    chunks.push(chunk as BlobPart);
+    onBytes?.(chunk.length);
+  }
+  return new Uint8Array(await new Blob(chunks).arrayBuffer());
+}
+
 /** Chromium fails on a compressed range just as on a dead link. Only the latter fails this too. */
 function isUp(url: string): Promise<boolean> {
   return fetch(url, { method: 'HEAD', cache: 'no-store', signal: AbortSignal.timeout(REVALIDATE_MS) }).then(

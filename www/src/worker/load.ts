@@ -7,7 +7,8 @@ import { checkModelSize, Runtime } from './core.js';
 import { refuseImpostor } from './download.js';
 import { Meter } from './meter.js';
 import { nextTask, warn } from './port.js';
-import { Runner, type Caller } from './runner.js';
+import { Runner } from './runner.js';
+import type { Caller } from './serve.js';
 import { openSource, type ModelSource } from './source.js';
 
 /** Calls get in between two pushes. */

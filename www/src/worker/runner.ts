@@ -1,12 +1,8 @@
 import type { Failure } from '../errors.js';
-import type { Task, Update } from '../protocol.js';
+import type { Task } from '../protocol.js';
 import type { EngineEvent, Runtime } from './core.js';
 import { nextTask, post, warn } from './port.js';
-
-export interface Caller {
-  signal: AbortSignal;
-  update: (update: Update) => void;
-}
+import type { Caller } from './serve.js';
 
 interface PendingCall {
   update: Caller['update'];

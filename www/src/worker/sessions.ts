@@ -1,5 +1,6 @@
 import type { RequestOf, ResultOf } from '../protocol.js';
-import type { Caller, Runner } from './runner.js';
+import type { Runner } from './runner.js';
+import type { Caller } from './serve.js';
 
 /** Keeps the engine's sessions in step with the page's conversations. */
 export class Sessions {

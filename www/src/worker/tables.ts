@@ -1,13 +1,11 @@
 /** The short jobs on tables. Each has a worker to itself, so their memory goes when they end. */
 import instantiate, * as bindings from '../../wasm/tables.js';
-import { EmochatError, messageOf, type Failure } from '../errors.js';
+import { EmochatError } from '../errors.js';
 import type { Table, TableMethods } from '../table-types.js';
+import type { Handlers } from './serve.js';
+import { call, start, toJson } from './side-module.js';
 
-type Handlers = {
-  [M in keyof TableMethods]: (...request: Parameters<TableMethods[M]>) => Promise<ReturnType<TableMethods[M]>>;
-};
-
-export const tableHandlers: Handlers = {
+export const tableHandlers: Handlers<keyof TableMethods> = {
   async readTable({ url, file, choices }) {
     const bytes = await bytesOf(file);
     const json = await run(url, () => bindings.readTable(bytes, file.name, toJson(choices)));
@@ -21,17 +19,9 @@ export const tableHandlers: Handlers = {
   writeCsv: ({ url, header, rows }) => run(url, () => bindings.writeCsv(toJson([header, ...rows]))),
 };
 
-async function run<T>(url: string, call: () => T): Promise<T> {
-  await instantiate({ module_or_path: url }).catch((thrown: unknown) => {
-    throw new EmochatError('download_failed', `Could not load ${url} (${messageOf(thrown)}). Check the connection.`);
-  });
-  try {
-    return call();
-  } catch (thrown) {
-    if (typeof thrown !== 'string') throw thrown;
-    const { code, message } = JSON.parse(thrown) as Failure;
-    throw new EmochatError(code, message);
-  }
+async function run<T>(url: string, binding: () => T): Promise<T> {
+  await start(instantiate, url);
+  return call(binding);
 }
 
 async function bytesOf(file: File): Promise<Uint8Array> {
@@ -40,12 +30,6 @@ async function bytesOf(file: File): Promise<Uint8Array> {
   } catch {
     throw new EmochatError('io', `${file.name} cannot be read. Choose it again.`);
   }
-}
-
-/** Rust refuses half an emoji, which an encoder turns into U+FFFD. */
-function toJson(value: unknown): string {
-  const mend = (text: string): string => text.replace(/\p{Surrogate}/gu, '\ufffd');
-  return JSON.stringify(value, (_, inner: unknown) => (typeof inner === 'string' ? mend(inner) : inner));
 }
 
 function withoutNulls(value: unknown): unknown {

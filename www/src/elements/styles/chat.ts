@@ -52,6 +52,27 @@ export const CHAT = css`
     border-end-start-radius: 0.25em;
     background: var(--_wash);
   }
+  .emo-source {
+    display: block;
+    margin-top: 0.35em;
+    font-size: 0.875em;
+  }
+  .emo-source,
+  .emo-page {
+    color: inherit;
+    text-underline-offset: 0.2em;
+  }
+  .emo-pages {
+    padding: 0 0.4em;
+    font-size: 0.8125em;
+    line-height: 1.9;
+    color: var(--_muted);
+    overflow-wrap: anywhere;
+  }
+  .emo-pages ul {
+    margin: 0;
+    padding-inline-start: 1.2em;
+  }
   .emo-tags {
     display: flex;
     flex-wrap: wrap;

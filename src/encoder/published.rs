@@ -1,0 +1,59 @@
+//! From the files of a published encoder to ours.
+
+use super::file::{BITS, CONFIG, TOKENIZER, WORD_BITS, damaged, floats, write_block};
+use super::vocabulary;
+use crate::error::Result;
+use crate::model::bert::{BLOCK, BertConfig};
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+use serde_json::Value;
+
+/// What [`convert`] reads, in its order.
+pub const PUBLISHED_FILES: [&str; 3] = [CONFIG, TOKENIZER, "model.safetensors"];
+const WORDS: &str = "embeddings.word_embeddings.weight";
+
+/// With `trim`, a multilingual vocabulary keeps only what English and Chinese need.
+pub fn convert([config, tokenizer, weights]: [&[u8]; 3], trim: bool) -> Result<Vec<u8>> {
+    let config: BertConfig = serde_json::from_slice(config).map_err(damaged)?;
+    let mut tokenizer: Value = serde_json::from_slice(tokenizer).map_err(damaged)?;
+    let kept_words = if trim { vocabulary::trim(&mut tokenizer) } else { None };
+    // Without these, a text that spells `[SEP]` stays text.
+    if let Some(added) = tokenizer.get_mut("added_tokens") {
+        *added = Value::Array(Vec::new());
+    }
+
+    let mut stored = Vec::new();
+    for (name, json) in [(CONFIG, serde_json::to_vec(&config)), (TOKENIZER, serde_json::to_vec(&tokenizer))] {
+        let json = json.map_err(damaged)?;
+        stored.push((name.to_owned(), Dtype::U8, vec![json.len()], json));
+    }
+    for (name, tensor) in SafeTensors::deserialize(weights).map_err(damaged)?.iter() {
+        let name = name.trim_start_matches("bert.").trim_start_matches("roberta.");
+        let (data_type, shape, bytes) = match (tensor.dtype(), tensor.shape()) {
+            (Dtype::F32, &[len]) => (Dtype::F32, vec![len], tensor.data().to_vec()),
+            (Dtype::F32, &[1.., columns @ 1..]) if columns.is_multiple_of(BLOCK) => {
+                let mut rows: Vec<_> = tensor.data().chunks(4 * columns).collect();
+                if let Some(kept) = kept_words.as_ref().filter(|_| name == WORDS) {
+                    rows = kept.iter().filter_map(|&id| rows.get(id).copied()).collect();
+                }
+                let bytes = quantise(&rows, if name == WORDS { WORD_BITS } else { BITS });
+                (Dtype::U8, vec![rows.len(), bytes.len() / rows.len().max(1)], bytes)
+            }
+            // Such as a stored range of positions. If the network needs it, reading will say so.
+            _ => continue,
+        };
+        stored.push((name.to_owned(), data_type, shape, bytes));
+    }
+    let views = stored.iter().map(|(name, data_type, shape, bytes)| {
+        Ok((name, TensorView::new(*data_type, shape.clone(), bytes).map_err(damaged)?))
+    });
+    safetensors::serialize(views.collect::<Result<Vec<_>>>()?, None).map_err(damaged)
+}
+
+fn quantise(rows: &[&[u8]], bits: usize) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for row in rows {
+        floats(row).chunks(BLOCK).for_each(|block| write_block(block, bits, &mut bytes));
+    }
+    bytes
+}

@@ -1,0 +1,12 @@
+//! An index on disk: making it from a built site, and opening it.
+
+mod build;
+mod elements;
+mod folder;
+mod html;
+mod markdown;
+mod open;
+mod site;
+
+pub use build::{IndexOptions, IndexReport, build_index};
+pub use open::{OpenIndex, open_embedder};

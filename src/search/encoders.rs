@@ -1,0 +1,41 @@
+//! Which encoders an index uses, and what search asks of them.
+
+use crate::error::Result;
+use serde::{Deserialize, Serialize};
+
+/// An embedder and a reranker. Each pair has its own weights in `data/search.json`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EncoderSet {
+    English,
+    Multilingual,
+}
+
+impl EncoderSet {
+    /// On Hugging Face: the embedder, then the reranker.
+    pub fn repositories(self) -> [&'static str; 2] {
+        match self {
+            Self::English => ["sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"],
+            Self::Multilingual => [
+                "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+                "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
+            ],
+        }
+    }
+}
+
+/// The repository of the embedder that `name` means. transformers.js has the same under `Xenova/`.
+pub fn embedder_repository(name: &str) -> Option<&'static str> {
+    let name = name.trim_start_matches("sentence-transformers/").trim_start_matches("Xenova/");
+    let embedders = [EncoderSet::English, EncoderSet::Multilingual].map(|set| set.repositories()[0]);
+    embedders.into_iter().find(|repository| repository.rsplit('/').next() == Some(name))
+}
+
+/// In the browser they are another wasm module, which keyword search does without.
+pub trait Encoders {
+    fn set(&self) -> EncoderSet;
+    fn embed(&self, text: &str) -> Result<Vec<f32>>;
+    fn relevance(&self, question: &str, passage: &str) -> Result<f32>;
+    /// Whether `word` is a common one, and so no misspelling.
+    fn knows(&self, word: &str) -> bool;
+}

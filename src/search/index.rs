@@ -1,0 +1,158 @@
+//! An index in memory: its pages, and what is derived from them.
+
+use super::encoders::Encoders;
+use super::keywords::Keywords;
+use super::link::check_link;
+use super::page::{Page, Paragraph};
+use super::vector::Vector;
+use crate::error::{Result, ensure, error};
+use crate::limits::{self, check};
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+
+#[derive(Default)]
+pub struct Index {
+    entries: Vec<Entry>,
+    /// Made at the first question after a change.
+    derived: OnceCell<Derived>,
+}
+
+struct Entry {
+    page: Page,
+    sentences: usize,
+    /// One for each sentence, or none before the page has been embedded.
+    vectors: Vec<Vector>,
+}
+
+struct Derived {
+    /// For each passage: its page, its paragraph there, its sentence in that, and its place in the page.
+    places: Vec<[u32; 4]>,
+    keywords: Keywords,
+}
+
+/// A sentence, where it stands.
+pub(super) struct Passage<'a> {
+    pub page: &'a Page,
+    pub paragraph: &'a Paragraph,
+    pub sentence: usize,
+    pub vector: Option<&'a Vector>,
+}
+
+impl Index {
+    /// `json` is what [`Self::pages_json`] wrote.
+    pub fn read(json: &[u8]) -> Result<Self> {
+        let pages = serde_json::from_slice(json)
+            .map_err(|cause| error!(InvalidFile, "The index's pages cannot be read: {cause}."))?;
+        let mut index = Self::default();
+        index.add(pages)?;
+        Ok(index)
+    }
+
+    /// A note takes the place of one with the same id. If any page is refused, none is added.
+    pub fn add(&mut self, pages: Vec<Page>) -> Result<()> {
+        pages.iter().try_for_each(|page| check_link(&page.url))?;
+        let mut ids = BTreeSet::new();
+        for id in pages.iter().filter_map(|page| page.id.clone()) {
+            ensure!(!ids.contains(&id), InvalidInput, "Two texts have the id {id:?}.");
+            ids.insert(id);
+        }
+        let entry = |page: Page| {
+            let sentences = page.paragraphs.iter().map(|paragraph| paragraph.sentences.len()).sum();
+            Entry { page, sentences, vectors: Vec::new() }
+        };
+        let added: Vec<_> = pages.into_iter().map(entry).collect();
+        let all = self.entries.iter().filter(|entry| !entry.is_among(&ids)).chain(&added);
+        check(all.map(|entry| entry.sentences).sum(), limits::INDEX_SENTENCES, "sentences in the index")?;
+        self.remove(&ids);
+        self.entries.extend(added);
+        Ok(())
+    }
+
+    pub fn remove(&mut self, ids: &BTreeSet<String>) {
+        self.entries.retain(|entry| !entry.is_among(ids));
+        self.derived.take();
+    }
+
+    pub fn pages(&self) -> impl Iterator<Item = &Page> {
+        self.entries.iter().map(|entry| &entry.page)
+    }
+
+    pub fn pages_json(&self) -> Vec<u8> {
+        serde_json::to_vec(&Vec::from_iter(self.pages())).expect("strings serialise")
+    }
+
+    pub fn sentences(&self) -> usize {
+        self.entries.iter().map(|entry| entry.sentences).sum()
+    }
+
+    /// `bytes` are every sentence's vector, end to end.
+    pub fn set_vectors(&mut self, bytes: &[u8]) -> Result<()> {
+        let mut vectors = Vector::split(bytes, self.sentences())
+            .ok_or_else(|| error!(InvalidFile, "The index's vectors do not fit its pages."))?;
+        for entry in &mut self.entries {
+            entry.vectors = vectors.by_ref().take(entry.sentences).collect();
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_embedded(&self) -> bool {
+        self.unembedded().is_none()
+    }
+
+    /// The first page that has no vectors.
+    pub fn unembedded(&self) -> Option<&Page> {
+        self.entries.iter().find(|entry| entry.lacks_vectors()).map(|entry| &entry.page)
+    }
+
+    /// Gives that page its vectors and returns them, end to end. `known` are those of an earlier time.
+    pub fn embed_next(&mut self, encoders: &dyn Encoders, known: Option<Vec<u8>>) -> Result<Vec<u8>> {
+        let Some(entry) = self.entries.iter_mut().find(|entry| entry.lacks_vectors()) else {
+            return Ok(Vec::new());
+        };
+        let embed = |passage: String| Ok(Vector::new(&encoders.embed(&passage)?));
+        entry.vectors = match known.as_deref().and_then(|bytes| Vector::split(bytes, entry.sentences)) {
+            Some(vectors) => vectors.collect(),
+            None => entry.page.passages().map(embed).collect::<Result<_>>()?,
+        };
+        Ok(entry.vectors.iter().flat_map(|vector| &vector.bytes).copied().collect())
+    }
+
+    fn derived(&self) -> &Derived {
+        self.derived.get_or_init(|| {
+            let mut places = Vec::new();
+            for (page, Entry { page: Page { paragraphs, .. }, .. }) in (0..).zip(&self.entries) {
+                let sentences = (0..).zip(paragraphs).flat_map(|(at, paragraph)| {
+                    (0..paragraph.sentences.len() as u32).map(move |sentence| (at, sentence))
+                });
+                places.extend(sentences.zip(0..).map(|((at, sentence), nth)| [page, at, sentence, nth]));
+            }
+            Derived { places, keywords: Keywords::new(self.pages().flat_map(Page::passages)) }
+        })
+    }
+
+    pub(super) fn keywords(&self) -> &Keywords {
+        &self.derived().keywords
+    }
+
+    pub(super) fn passage(&self, passage: usize) -> Passage<'_> {
+        let [page, paragraph, sentence, nth] = self.derived().places[passage].map(|at| at as usize);
+        let Entry { page, vectors, .. } = &self.entries[page];
+        Passage { page, paragraph: &page.paragraphs[paragraph], sentence, vector: vectors.get(nth) }
+    }
+}
+
+impl Entry {
+    fn lacks_vectors(&self) -> bool {
+        self.vectors.len() < self.sentences
+    }
+
+    fn is_among(&self, ids: &BTreeSet<String>) -> bool {
+        self.page.id.as_ref().is_some_and(|id| ids.contains(id))
+    }
+}
+
+impl Passage<'_> {
+    pub fn text(&self) -> &str {
+        &self.paragraph.sentences[self.sentence]
+    }
+}

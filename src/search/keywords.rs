@@ -1,0 +1,97 @@
+//! BM25 over an index's passages. It is built when the index opens, so the files hold only text.
+
+use super::terms::{fold, han_terms, stem, words};
+use std::collections::BTreeMap;
+
+const SATURATION: f32 = 1.2;
+const LENGTH_WEIGHT: f32 = 0.4;
+/// No word of any language is worth correcting past this length.
+const LONGEST_WORD: usize = 30;
+
+#[derive(Default)]
+pub(super) struct Keywords {
+    /// For each term, the passages that hold it, in order, and how often.
+    postings: BTreeMap<String, Vec<(u32, u32)>>,
+    /// Each word as it is spelled, and its stem.
+    spellings: BTreeMap<String, String>,
+    lengths: Vec<f32>,
+}
+
+/// How the passages match one question.
+pub(super) struct Matches {
+    /// As a share of what a passage with each term once would score.
+    pub bm25: Vec<f32>,
+    /// For each term of the question, its share of their IDF and the passages that hold it.
+    pub terms: Vec<(f32, Vec<u32>)>,
+}
+
+impl Matches {
+    /// The share of the question that stands anywhere in these passages.
+    pub fn coverage(&self, passages: std::ops::Range<usize>) -> f32 {
+        let is_there = |holders: &[u32]| {
+            let first = holders.partition_point(|&holder| (holder as usize) < passages.start);
+            holders.get(first).is_some_and(|&holder| (holder as usize) < passages.end)
+        };
+        self.terms.iter().filter(|(_, holders)| is_there(holders)).fold(0.0, |sum, (share, _)| sum + share)
+    }
+}
+
+impl Keywords {
+    pub fn new(passages: impl Iterator<Item = String>) -> Self {
+        let mut keywords = Self::default();
+        for (passage, text) in (0..).zip(passages) {
+            let folded = fold(&text);
+            let mut terms = han_terms(&folded);
+            for word in words(&folded) {
+                terms.push(keywords.spellings.entry(word.into()).or_insert_with(|| stem(word)).clone());
+            }
+            keywords.lengths.push(terms.len() as f32);
+            for term in terms {
+                let posting = keywords.postings.entry(term).or_default();
+                match posting.last_mut() {
+                    Some((last, count)) if *last == passage => *count += 1,
+                    _ => posting.push((passage, 1)),
+                }
+            }
+        }
+        keywords
+    }
+
+    /// The site's own word that `word` is a slip of the finger for, if the site lacks `word` itself.
+    pub fn correction(&self, word: &str) -> Option<&str> {
+        let is_word = (4..=LONGEST_WORD).contains(&word.len()) && word.chars().all(char::is_alphabetic);
+        if !is_word || self.postings.contains_key(&stem(word)) {
+            return None;
+        }
+        let (slips, first) = (if word.len() >= 8 { 2 } else { 1 }, &word[..word.ceil_char_boundary(1)]);
+        let alike = self.spellings.range(first.to_owned()..).take_while(|(own, _)| own.starts_with(first));
+        alike
+            .filter(|(own, _)| own.len().abs_diff(word.len()) <= slips)
+            .map(|(own, stem)| (strsim::osa_distance(own, word), usize::MAX - self.postings[stem].len(), own))
+            .min()
+            .and_then(|(distance, _, own)| (distance <= slips).then_some(own.as_str()))
+    }
+
+    pub fn matches(&self, folded: &str) -> Matches {
+        let mut terms: Vec<_> = words(folded).map(stem).chain(han_terms(folded)).collect();
+        terms.sort_unstable();
+        terms.dedup();
+        let passages = self.lengths.len() as f32;
+        let usual_length = self.lengths.iter().sum::<f32>() / passages;
+        let postings: Vec<&[_]> = terms.iter().map(|term| self.postings.get(term).map_or(&[][..], Vec::as_slice)).collect();
+        let idf = |posting: &[_]| libm::logf((passages + 1.0) / (posting.len() as f32 + 0.5));
+        let total: f32 = postings.iter().map(|posting| idf(posting)).sum();
+
+        let mut matches = Matches { bm25: vec![0.0; self.lengths.len()], terms: Vec::new() };
+        for posting in postings {
+            let share = idf(posting) / total;
+            for &(passage, count) in posting {
+                let length = 1.0 + LENGTH_WEIGHT * (self.lengths[passage as usize] / usual_length - 1.0);
+                let frequency = count as f32 * (SATURATION + 1.0) / (count as f32 + SATURATION * length);
+                matches.bm25[passage as usize] += share * frequency;
+            }
+            matches.terms.push((share, posting.iter().map(|&(passage, _)| passage).collect()));
+        }
+        matches
+    }
+}

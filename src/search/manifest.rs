@@ -1,0 +1,64 @@
+//! `index.json`: the files of an index's folder.
+
+use super::encoders::EncoderSet;
+use crate::error::{Error, Result, ensure, error};
+use crate::limits::{self, check};
+use crate::model::manifest::{Envelope, Part};
+use serde::{Deserialize, Serialize};
+
+const FORMAT: &str = "emochat-index";
+const VERSION: u64 = 1;
+
+/// Each list of parts joins to one file.
+#[derive(Serialize, Deserialize)]
+pub struct IndexManifest {
+    format: String,
+    version: u64,
+    pub(crate) pages: Vec<Part>,
+    /// Absent from an index for keywords alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) meaning: Option<Files>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Files {
+    pub(crate) encoders: EncoderSet,
+    pub(crate) vectors: Vec<Part>,
+    pub(crate) embedder: Vec<Part>,
+    pub(crate) reranker: Vec<Part>,
+}
+
+fn invalid(problem: impl std::fmt::Display) -> Error {
+    error!(InvalidFile, "index.json does not describe an index: {problem}. Make the folder with `emochat index`.")
+}
+
+impl IndexManifest {
+    pub(crate) fn new(pages: Vec<Part>, meaning: Option<Files>) -> Self {
+        Self { format: FORMAT.into(), version: VERSION, pages, meaning }
+    }
+
+    pub fn parse(json: &[u8]) -> Result<Self> {
+        check(json.len(), limits::MANIFEST_BYTES, "bytes in index.json")?;
+        let Envelope { format, version } = serde_json::from_slice(json).map_err(invalid)?;
+        if format != FORMAT {
+            return Err(invalid(format!("its format is not \"{FORMAT}\"")));
+        }
+        ensure!(
+            version == VERSION,
+            UnsupportedVersion,
+            "The index has format version {version}, and this emochat reads version {VERSION}. Update emochat."
+        );
+        let manifest: Self = serde_json::from_slice(json).map_err(invalid)?;
+        if let Some(problem) = manifest.parts().find_map(Part::problem) {
+            return Err(invalid(problem));
+        }
+        let bytes: u64 = manifest.parts().map(|part| part.size).sum();
+        check(bytes.try_into().unwrap_or(usize::MAX), limits::INDEX_BYTES, "bytes in the index's folder")?;
+        Ok(manifest)
+    }
+
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &Part> {
+        let meaning = self.meaning.iter().flat_map(|files| [&files.vectors, &files.embedder, &files.reranker]);
+        self.pages.iter().chain(meaning.flatten())
+    }
+}

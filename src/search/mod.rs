@@ -1,0 +1,28 @@
+//! Finds the sentence of a site that answers a question. It only ever quotes.
+//!
+//! Keywords and embeddings propose sentences, a cross-encoder reads each beside the question, and a
+//! linear model on all three says whether the best of them is an answer.
+
+mod encoders;
+mod index;
+mod keywords;
+mod link;
+mod manifest;
+mod page;
+mod question;
+mod quote;
+mod ranking;
+mod sentences;
+mod small_talk;
+mod terms;
+mod vector;
+
+pub use encoders::{EncoderSet, Encoders, embedder_repository};
+pub use index::Index;
+pub(crate) use link::check_link;
+pub use manifest::{Files, IndexManifest};
+pub use page::{Note, Page, Paragraph};
+pub use quote::{Findings, Hit, Quote};
+pub use ranking::Candidate;
+pub(crate) use sentences::sentences;
+pub(crate) use vector::Vector;

@@ -1,0 +1,128 @@
+//! Scores the passages that may answer a question.
+
+use super::encoders::{EncoderSet, Encoders};
+use super::index::Index;
+use super::question::corrected;
+use super::terms::{fold, words};
+use super::vector::Probe;
+use crate::error::Result;
+use crate::language::is_han;
+use crate::limits::{self, check};
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+/// The reranker reads this many passages, which is most of a question's time.
+const RERANKED: usize = 8;
+/// Of those, this many are the nearest in meaning, whatever their keywords.
+const NEAREST: usize = 3;
+/// What a cosine counts beside BM25 in proposing passages.
+const COSINE_WEIGHT: f32 = 1.5;
+/// The most bytes of a quote of two sentences.
+const QUOTE_BYTES: usize = 600;
+const SIGNALS: usize = 9;
+
+/// The logit that a candidate is the answer, from its signals. `train/search` fits them.
+#[derive(Deserialize)]
+struct Weights {
+    keywords: [f32; SIGNALS],
+    english: [f32; SIGNALS],
+    multilingual: [f32; SIGNALS],
+}
+
+/// A passage that may be the answer.
+#[derive(Serialize)]
+pub struct Candidate {
+    pub(super) passage: usize,
+    /// The passages to quote: itself, and perhaps a neighbour.
+    pub(super) quoted: Range<usize>,
+    signals: [f32; SIGNALS],
+    /// From 0 to 1. Over a half, it is taken for an answer.
+    pub(super) score: f32,
+}
+
+pub(super) struct Ranking {
+    /// Best first.
+    pub candidates: Vec<Candidate>,
+    /// Every passage's score before reranking.
+    pub proposals: Vec<f32>,
+}
+
+/// The places of the `count` highest scores above 0, highest first.
+pub(super) fn best(scores: &[f32], count: usize) -> Vec<usize> {
+    let mut places: Vec<_> = (0..scores.len()).filter(|&place| scores[place] > 0.0).collect();
+    let order = |a: &usize, b: &usize| scores[*b].total_cmp(&scores[*a]).then(a.cmp(b));
+    if count < places.len() {
+        places.select_nth_unstable_by(count, order);
+        places.truncate(count);
+    }
+    places.sort_unstable_by(order);
+    places
+}
+
+impl Index {
+    pub(super) fn rank(&self, question: &str, encoders: Option<&dyn Encoders>) -> Result<Ranking> {
+        check(question.len(), limits::QUESTION_BYTES, "bytes in the question")?;
+        let encoders = encoders.filter(|_| self.is_embedded() && question.contains(char::is_alphanumeric));
+        let question = corrected(question, self.keywords(), encoders);
+        let folded = fold(&question);
+        let matches = self.keywords().matches(&folded);
+        let passages = 0..matches.bm25.len();
+        let probe = encoders.map(|encoders| encoders.embed(&question)).transpose()?.map(|own| Probe::new(&own));
+        let cosine = |passage| probe.as_ref().zip(self.passage(passage).vector).map_or(0.0, |(probe, own)| probe.cosine(own));
+        let cosines: Vec<_> = passages.clone().map(cosine).collect();
+        let proposals: Vec<_> = matches.bm25.iter().zip(&cosines).map(|(bm25, cosine)| bm25 + COSINE_WEIGHT * cosine).collect();
+
+        let mut proposed = best(&cosines, NEAREST);
+        let others: Vec<_> = best(&proposals, RERANKED).into_iter().filter(|own| !proposed.contains(own)).collect();
+        proposed.extend(others);
+        proposed.truncate(RERANKED);
+
+        // A short question is held to less: it is a customer's, and shares few words with its answer.
+        let content_words = words(&folded).count() as f32 + folded.matches(is_han).count() as f32 / 2.5;
+        let length = libm::logf(content_words.clamp(1.0, 8.0));
+        let weights = weights_for(encoders.map(Encoders::set));
+        let mut candidates = Vec::new();
+        for passage in proposed {
+            let found = self.passage(passage);
+            let first = passage - found.sentence;
+            let paragraph = first..first + found.paragraph.sentences.len();
+            let quoted = self.with_neighbour(passage, &paragraph, &proposals);
+            let text = found.page.in_context(found.paragraph, found.text());
+            let relevance = encoders.map_or(Ok(0.0), |encoders| encoders.relevance(&question, &text))?;
+            let signals = [
+                1.0,
+                length,
+                relevance,
+                relevance * length,
+                cosines[passage],
+                matches.bm25[passage],
+                matches.coverage(quoted.clone()),
+                matches.coverage(paragraph),
+                matches.coverage(passages.clone()),
+            ];
+            let logit: f32 = signals.iter().zip(weights).map(|(signal, weight)| signal * weight).sum();
+            candidates.push(Candidate { passage, quoted, signals, score: 1.0 / (1.0 + libm::expf(-logit)) });
+        }
+        candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
+        Ok(Ranking { candidates, proposals })
+    }
+
+    /// An exception often follows its rule, and a subject often comes before its pronoun.
+    fn with_neighbour(&self, passage: usize, paragraph: &Range<usize>, proposals: &[f32]) -> Range<usize> {
+        let bytes = |passage| self.passage(passage).text().len();
+        let fits = |other: &usize| paragraph.contains(other) && bytes(passage) + bytes(*other) <= QUOTE_BYTES;
+        let neighbours = [passage.wrapping_sub(1), passage + 1].into_iter().filter(fits);
+        let other = neighbours.max_by(|&a, &b| proposals[a].total_cmp(&proposals[b])).unwrap_or(passage);
+        passage.min(other)..passage.max(other) + 1
+    }
+}
+
+fn weights_for(set: Option<EncoderSet>) -> [f32; SIGNALS] {
+    let weights: Weights =
+        serde_json::from_str(include_str!("../../data/search.json")).expect("every test of search reads it");
+    match set {
+        None => weights.keywords,
+        Some(EncoderSet::English) => weights.english,
+        Some(EncoderSet::Multilingual) => weights.multilingual,
+    }
+}

@@ -1,0 +1,17 @@
+/** The files that a model needs. */
+import { assetUrl } from '#platform';
+import type { Builds } from '../protocol.js';
+import { asset } from './assets.js';
+
+export const WORKER = asset('worker.js', () => new URL('./worker.js', import.meta.url));
+
+const BUILDS = [
+  asset('simd128.wasm', () => new URL('./simd128.wasm', import.meta.url)),
+  asset('relaxed.wasm', () => new URL('./relaxed.wasm', import.meta.url)),
+  asset('simd128-threads.wasm', () => new URL('./simd128-threads.wasm', import.meta.url)),
+  asset('relaxed-threads.wasm', () => new URL('./relaxed-threads.wasm', import.meta.url)),
+];
+
+export function buildsIn(folder?: string): Builds {
+  return Object.fromEntries(BUILDS.map((build) => [build.name.replace('.wasm', ''), assetUrl(build, folder)])) as Builds;
+}

@@ -1,0 +1,86 @@
+/** Keeps a search worker running: starts it, and starts it again for the first call after a crash. */
+import { assetUrl, checkPlatform } from '#platform';
+import { EmochatError } from '../errors.js';
+import { abortable } from '../page/abortable.js';
+import { folderOf } from '../page/arguments.js';
+import { asset } from '../page/assets.js';
+import { Connection, type Listeners } from '../page/connection.js';
+import type { RequestOf, ResultOf } from '../protocol.js';
+import type { Modules, SearchMethods } from './protocol.js';
+import type { OpenOptions } from './types.js';
+
+const WORKER = asset('search-worker.js', () => new URL('./search-worker.js', import.meta.url));
+const SEARCH = asset('search.wasm', () => new URL('./search.wasm', import.meta.url));
+const ENCODER = asset('encoder.wasm', () => new URL('./encoder.wasm', import.meta.url));
+
+/** Brings a new worker to the state that the caller knows. */
+type Opening = (connection: Connection, modules: Modules, listeners: Listeners) => Promise<unknown>;
+
+interface Running {
+  connection: Connection;
+  opened: Promise<unknown>;
+  encoders?: Promise<void>;
+}
+
+export class Searcher {
+  readonly #opening: Opening;
+  readonly #assets?: string;
+  readonly #listeners: Listeners;
+  #running?: Running;
+  #disposed = false;
+
+  private constructor(opening: Opening, { assets, onProgress }: OpenOptions) {
+    this.#opening = opening;
+    this.#assets = folderOf('assets', assets);
+    this.#listeners = { onUpdate: (update) => update.type === 'loading' && onProgress?.(update.progress) };
+  }
+
+  static async start(opening: Opening, options: OpenOptions): Promise<Searcher> {
+    checkPlatform();
+    options.signal?.throwIfAborted();
+    const searcher = new Searcher(opening, options);
+    try {
+      await abortable(searcher.#run(), options.signal);
+      return searcher;
+    } catch (thrown) {
+      searcher.dispose();
+      throw thrown;
+    }
+  }
+
+  async request<M extends keyof SearchMethods>(method: M, request: RequestOf<M>, signal?: AbortSignal): Promise<ResultOf<M>> {
+    const { connection } = await abortable(this.#run(), signal);
+    return connection.request(method, request, { signal });
+  }
+
+  /** One download serves every caller, and goes on if they leave. After a failure, the next call tries again. */
+  async loadEncoders(): Promise<void> {
+    const running = await this.#run();
+    return (running.encoders ??= running.connection.request('loadEncoders', null, this.#listeners).catch((thrown: unknown) => {
+      running.encoders = undefined;
+      throw thrown;
+    }));
+  }
+
+  dispose(): void {
+    this.#disposed = true;
+    this.#running?.connection.close(disposed());
+  }
+
+  async #run(): Promise<Running> {
+    if (this.#disposed) throw disposed();
+    if (this.#running?.connection.ended.aborted !== false) {
+      const connection = new Connection(WORKER, this.#assets);
+      const modules = { search: assetUrl(SEARCH, this.#assets), encoder: assetUrl(ENCODER, this.#assets) };
+      this.#running = { connection, opened: this.#opening(connection, modules, this.#listeners) };
+      this.#running.opened.catch((thrown: unknown) => connection.close(thrown));
+    }
+    const running = this.#running;
+    await running.opened;
+    return running;
+  }
+}
+
+function disposed(): EmochatError {
+  return new EmochatError('disposed', 'This index or embedder has been disposed. Open it again.');
+}

@@ -1,0 +1,80 @@
+/** The search worker's entry. Each holds one index, or one embedder. */
+import instantiate, { embedderRepository, Index } from '../../../wasm/search.js';
+import { nextTask } from '../../worker/port.js';
+import { serve } from '../../worker/serve.js';
+import { call, start } from '../../worker/side-module.js';
+import type { Findings, Modules, SearchMethods } from '../protocol.js';
+import { encoderIn, publishedEncoder, reporter, type Encoder } from './encoders.js';
+import { Folder, sizeOf } from './folder.js';
+import { Notes } from './notes.js';
+
+let index: Index;
+let notes: Notes | undefined;
+let embedder: Encoder;
+/** Where the index's encoders are, unless it is to have none. */
+let source: { address: string; folder?: Folder; modules: Modules } | undefined;
+
+serve<keyof SearchMethods>({
+  async openIndex({ modules, folder: address, keywordsOnly }) {
+    await start(instantiate, modules.search);
+    const folder = await Folder.open(address);
+    const pages = await folder.read(folder.manifest.pages);
+    index = call(() => new Index(pages));
+    await folder.keep();
+    if (folder.manifest.meaning && !keywordsOnly) source = { address, folder, modules };
+  },
+
+  async openNotes({ modules, folder: address, store }) {
+    await start(instantiate, modules.search);
+    notes = await Notes.open(store);
+    ({ index } = notes);
+    if (address !== undefined) source = { address, modules };
+  },
+
+  async loadEncoders(_, caller) {
+    if (!source) return;
+    const folder = source.folder ?? (await Folder.open(source.address));
+    const { meaning } = folder;
+    const vectors = notes ? [] : meaning.vectors;
+    const onBytes = reporter(caller, sizeOf([...vectors, ...meaning.embedder, ...meaning.reranker]));
+    const [bytes, ownEmbedder, reranker] = await Promise.all([
+      folder.read(vectors, onBytes),
+      encoderIn(folder, meaning.embedder, source.modules.encoder, onBytes),
+      encoderIn(folder, meaning.reranker, source.modules.encoder, onBytes),
+    ]);
+    if (notes) await folder.keep();
+    else call(() => index.setVectors(bytes));
+    call(() => index.setEncoders(meaning.encoders, ownEmbedder, reranker));
+    await notes?.embedWith(meaning.embedder.map(({ sha256 }) => sha256).join());
+  },
+
+  changeNotes: ({ added, removed }) => notes!.change(added, removed),
+
+  async find({ question, limit }) {
+    await notes?.settled();
+    return JSON.parse(call(() => index.find(question, limit))) as Findings;
+  },
+
+  async openEmbedder({ modules, name, folder: address, hub }, caller) {
+    await start(instantiate, modules.search);
+    const repository = embedderRepository(name);
+    if (repository !== undefined) {
+      embedder = await publishedEncoder(hub + repository, modules.encoder, reporter(caller, 0));
+      return;
+    }
+    const folder = await Folder.open(address!);
+    const parts = folder.meaning.embedder;
+    embedder = await encoderIn(folder, parts, modules.encoder, reporter(caller, sizeOf(parts)));
+    await folder.keep();
+  },
+
+  async embed(texts, { signal }) {
+    const vectors = [];
+    for (const text of texts) {
+      if (signal.aborted) break;
+      vectors.push(call(() => embedder.embed(text)));
+      await nextTask();
+    }
+    return vectors;
+  },
+});

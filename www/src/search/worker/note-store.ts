@@ -1,0 +1,50 @@
+/** Notes on the device. Each is a row of its own, so two tabs never undo each other's. */
+import { EmochatError } from '../../errors.js';
+import { transact, type Table } from '../../storage/database.js';
+import type { Note } from '../types.js';
+
+const VERSION = 1;
+
+const NOTES: Table = {
+  database: 'emochat-notes',
+  name: 'notes',
+  keyPath: ['store', 'note.id'],
+  failure: (reason) => `Texts cannot be stored here (${reason}). Free some space, allow site data, or leave out \`store\`.`,
+};
+
+export interface StoredNote {
+  note: Note;
+  /** `embedder` is the hash of the one that made them. */
+  vectors?: { embedder: string; bytes: Uint8Array };
+}
+
+interface Row extends StoredNote {
+  version: number;
+  store: string;
+}
+
+export async function readNotes(store: string): Promise<StoredNote[]> {
+  // An array sorts after every string.
+  const range = (): IDBKeyRange => IDBKeyRange.bound([store], [store, []]);
+  const rows = (await transact(NOTES, 'readonly', (table) => table.getAll(range()))) as Row[];
+  if (rows.every(({ version }) => version === VERSION)) return rows;
+  throw new EmochatError('unsupported_version', `The texts of ${JSON.stringify(store)} were stored by a newer emochat.`);
+}
+
+export async function changeNotes(store: string, added: Note[], removed: string[]): Promise<void> {
+  await transact(NOTES, 'readwrite', (table) => {
+    for (const id of removed) table.delete([store, id]);
+    for (const note of added) table.put({ version: VERSION, store, note } satisfies Row);
+  });
+}
+
+/** Does nothing if another tab has changed or removed the note meanwhile. */
+export async function keepVectors(store: string, { note, vectors }: StoredNote): Promise<void> {
+  await transact(NOTES, 'readwrite', (table) => {
+    const reading = table.get([store, note.id]);
+    reading.onsuccess = () => {
+      const row = reading.result as Row | undefined;
+      if (JSON.stringify(row?.note) === JSON.stringify(note)) table.put({ ...row, vectors });
+    };
+  });
+}
