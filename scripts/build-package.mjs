@@ -5,9 +5,9 @@ import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
-const MODULES = ['simd128', 'relaxed', 'simd128-threads', 'relaxed-threads', 'tables', 'search', 'encoder'];
+const MODULES = ['simd128', 'relaxed', 'simd128-threads', 'relaxed-threads', 'tables', 'search', 'encoder', 'grammar'];
 const WORKERS = { worker: 'www/src/worker/main.ts', 'search-worker': 'www/src/search/worker/main.ts' };
-const EXTRAS = { search: 'www/src/search/index.ts' };
+const EXTRAS = { search: 'www/src/search/index.ts', transformers: 'www/src/transformers/index.ts' };
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 await rm('pkg', { recursive: true, force: true });

@@ -52,6 +52,8 @@ pub enum ErrorCode {
     DownloadFailed,
     /// A file could not be read or written.
     Io,
+    /// A reply's JSON was not finished within its limit of tokens.
+    OutOfTokens,
 }
 
 /// A failure: a stable code for programs, and through `Display` a message for people.

@@ -16,6 +16,7 @@ mod engine;
 mod error;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod grammar;
 #[cfg(not(target_arch = "wasm32"))]
 #[doc(hidden)]
 pub mod indexer;
@@ -25,6 +26,8 @@ mod language;
 pub mod limits;
 mod message;
 mod model;
+#[doc(hidden)]
+pub mod openai;
 mod options;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod pack;

@@ -26,6 +26,10 @@ pub const SESSION_BYTES: usize = 16 * MIB;
 pub const SESSION_FILE_BYTES: usize = 48 * MIB;
 /// The likeliest tokens that a reply's next one is drawn from.
 pub const TOP_K: usize = 1_000;
+/// A schema, or all the tools of a request, as JSON.
+pub const SCHEMA_BYTES: usize = MIB;
+/// Texts in one request to the server for embeddings.
+pub const EMBEDDED_TEXTS: usize = 2_048;
 pub const STOP_STRINGS: usize = 64;
 pub const STOP_BYTES: usize = 1_024;
 pub const RULES_BYTES: usize = MIB;

@@ -192,16 +192,46 @@ pub struct CallOptions {
     pub presence_penalty: Option<f64>,
     /// chat: the same, once for each time that it is there.
     pub frequency_penalty: Option<f64>,
-    /// chat: `false` replies without the model's chat adapter.
+    /// chat: whether to use the model's chat adapter. By default it is used, unless there is a schema.
     pub adapter: Option<bool>,
     /// chat: makes sampling repeatable.
     pub seed: Option<u64>,
     /// chat: the reply ends before the first of these texts.
     pub stop: Vec<String>,
+    /// chat: a JSON Schema, or its text, that the reply must fit. `Reply::value` is then the reply parsed.
+    pub schema: Option<Value>,
+    /// Set by OpenAI's route, whose conversation it then holds.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub tooling: Option<ToolUse>,
     /// How soon the call is served beside others.
     pub priority: Priority,
     /// The call fails if it is not finished this long after it was submitted.
     pub deadline_ms: Option<f64>,
+}
+
+/// A conversation with tools, in the shapes that chat templates take.
+#[derive(Debug, Clone, Default)]
+pub struct ToolUse {
+    pub(crate) system: Option<String>,
+    pub(crate) messages: Vec<Value>,
+    pub(crate) tools: Vec<Value>,
+    pub(crate) must_call: bool,
+    pub(crate) in_parallel: bool,
+}
+
+impl ToolUse {
+    pub(crate) fn may_call(&self) -> bool {
+        !self.tools.is_empty()
+    }
+
+    fn check(&self) -> Result<()> {
+        let bytes = |values: &[Value]| values.iter().map(|value| value.to_string().len()).sum::<usize>();
+        check(self.messages.len(), limits::HISTORY_MESSAGES, "messages in the history")?;
+        check(bytes(&self.tools), limits::SCHEMA_BYTES, "bytes in the tools")?;
+        let system = self.system.as_ref().map_or(0, String::len);
+        check(system + bytes(&self.messages), limits::TEXT_BYTES, "bytes in the messages")
+    }
 }
 
 pub(crate) fn check_label(label: &str) -> Result<()> {
@@ -214,6 +244,15 @@ pub(crate) fn check_label(label: &str) -> Result<()> {
 }
 
 impl CallOptions {
+    pub(crate) fn schema_text(&self) -> Option<String> {
+        self.schema.as_ref().map(|schema| schema.as_str().map_or_else(|| schema.to_string(), String::from))
+    }
+
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn needs_grammar(&self) -> bool {
+        self.schema.is_some() || self.tooling.as_ref().is_some_and(ToolUse::may_call)
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         within("maximum of new tokens", self.max_tokens, 1, u32::MAX as usize)?;
         within("temperature", self.temperature, 0.0, 100.0)?;
@@ -222,6 +261,18 @@ impl CallOptions {
         within("presence penalty", self.presence_penalty, -2.0, 2.0)?;
         within("frequency penalty", self.frequency_penalty, -2.0, 2.0)?;
         within("deadline in ms", self.deadline_ms, 0.0, 1e12)?;
+        check(self.schema_text().map_or(0, |text| text.len()), limits::SCHEMA_BYTES, "bytes in the schema")?;
+        ensure!(
+            self.schema.is_none() || self.stop.is_empty(),
+            InvalidOption,
+            "A stop string would cut a schema's JSON short; pass one or the other."
+        );
+        ensure!(
+            self.tooling.is_none() || self.session.is_none(),
+            InvalidOption,
+            "A session holds no tool calls; send the whole conversation instead."
+        );
+        self.tooling.iter().try_for_each(ToolUse::check)?;
         check(self.stop.len(), limits::STOP_STRINGS, "stop strings")?;
         for stop in &self.stop {
             ensure!(!stop.is_empty(), InvalidOption, "A stop string is empty.");

@@ -38,7 +38,7 @@ pub(crate) struct Decoder<'a> {
 
 pub(crate) struct Decoded {
     pub text: String,
-    pub tokens: usize,
+    pub tokens: Vec<u32>,
     pub finish_reason: FinishReason,
     pub fault: Option<Fault>,
     /// Whether text was emitted before the end, and so cannot be taken back.
@@ -50,12 +50,12 @@ pub(crate) struct Decoded {
 
 impl Decoder<'_> {
     /// `cache` holds the start of `prompt`.
-    pub async fn decode(
+    pub async fn decode<C: Constraint>(
         &self,
         call: &CallHandle,
         cache: KvCache,
         prompt: &[u32],
-        mut constraint: impl Constraint,
+        constraint: &mut C,
     ) -> Decoded {
         let tokenizer = &call.resources.tokenizer;
         let (mut sampler, mut text) = (Sampler::new(self.sampling), ReplyText::new(self.stop));
@@ -71,15 +71,18 @@ impl Decoder<'_> {
         let unseen = prompt[cache.len()..].to_vec();
         let mut span = Span::new(cache, unseen, Readout::Logits);
         let ending = loop {
-            span = call.run(span).await;
-            let may_end = !(self.require_text && text.is_blank());
-            let allowed = |token| match tokenizer.bytes(token) {
-                _ if tokenizer.is_end(token) => may_end && constraint.allows(token, &[]),
-                bytes => !bytes.is_empty() && constraint.allows(token, bytes),
-            };
-            let Some(token) = sampler.sample(&mut span.output, allowed) else {
-                break Err(Fault::NotFinite);
-            };
+            // Forced tokens wait in the span, and go through the model together.
+            let mut token = constraint.forced();
+            if token.is_none() {
+                span = call.run(span).await;
+                let may_end = !(self.require_text && text.is_blank());
+                let allowed = |token| match tokenizer.bytes(token) {
+                    _ if tokenizer.is_end(token) => may_end && constraint.allows(token, &[]),
+                    bytes => !bytes.is_empty() && constraint.allows(token, bytes),
+                };
+                token = sampler.sample(&mut span.output, allowed);
+            }
+            let Some(token) = token else { break Err(Fault::NotFinite) };
             first_token_ms.get_or_insert_with(|| call.elapsed_ms());
             if tokenizer.is_end(token) {
                 break if text.is_blank() { Err(Fault::Empty) } else { Ok(FinishReason::Stop) };
@@ -87,11 +90,11 @@ impl Decoder<'_> {
             tokens.push(token);
             text.push(tokenizer.bytes(token));
             constraint.advance(token, tokenizer.bytes(token));
-            if text.is_stopped() {
+            if text.is_stopped() || constraint.is_complete() {
                 break Ok(FinishReason::Stop);
-            } else if text.is_garbled() {
+            } else if !C::REPLACES_GUARDS && text.is_garbled() {
                 break Err(Fault::Garbled);
-            } else if is_looping(&tokens) {
+            } else if !C::REPLACES_GUARDS && is_looping(&tokens) {
                 break Err(Fault::Loop);
             } else if tokens.len() == self.max_tokens {
                 break Ok(FinishReason::Length);
@@ -105,7 +108,7 @@ impl Decoder<'_> {
         }
         Decoded {
             text: text.into_text(),
-            tokens: tokens.len(),
+            tokens,
             finish_reason: ending.unwrap_or(FinishReason::Length),
             fault: ending.err(),
             streamed,

@@ -6,10 +6,12 @@ mod call;
 pub(crate) mod constraint;
 pub(crate) mod decode;
 pub(crate) mod examples;
+mod nesting;
 mod output;
 pub(crate) mod prefixes;
 mod prompt;
 mod resources;
+pub(crate) mod schema;
 pub(crate) mod shared_prompt;
 pub(crate) mod wait_queue;
 
@@ -18,5 +20,6 @@ pub use output::{
     Answer, Both, Emotion, Event, FinishReason, Learned, Output, Reply, Route, RouteTask, Source,
     Usage,
 };
+pub(crate) use output::ToolCall;
 pub(crate) use prompt::{Opening, Prompt};
 pub(crate) use resources::{Clock, Resources};

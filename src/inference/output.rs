@@ -93,6 +93,13 @@ pub struct Usage {
 pub struct Reply {
     /// Its text.
     pub reply: String,
+    /// With a schema, the text parsed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(target_arch = "wasm32", serde(serialize_with = "as_parsed"))]
+    pub value: Option<serde_json::Value>,
+    /// Only OpenAI's route offers tools.
+    #[serde(skip)]
+    pub(crate) tool_calls: Vec<ToolCall>,
     /// Why it ended.
     pub finish_reason: FinishReason,
     /// The tokens that it took.
@@ -103,6 +110,20 @@ pub struct Reply {
     pub first_token_ms: f64,
     /// From submission to its end.
     pub latency_ms: f64,
+}
+
+/// By JavaScript's own parser, which takes a number of any size and a key of any name.
+#[cfg(target_arch = "wasm32")]
+fn as_parsed<S: Serializer>(value: &Option<serde_json::Value>, serializer: S) -> Result<S::Ok, S::Error> {
+    let parsed = js_sys::JSON::parse(&serde_json::json!(value).to_string()).unwrap_or_default();
+    serde_wasm_bindgen::preserve::serialize(&parsed, serializer)
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct ToolCall {
+    pub name: String,
+    /// An object, as JSON.
+    pub arguments: String,
 }
 
 /// The result of [`Task::Ask`](crate::Task::Ask).

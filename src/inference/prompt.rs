@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::language::Language;
 use crate::message::{Message, Role};
 use crate::model::{AdapterTask, KvCache};
+use serde_json::{Value, json};
 
 /// Without it a model that mostly read English answers Chinese in English.
 const CHINESE_SYSTEM: &str = "你是一个乐于助人的助手，请用中文简洁地回答。";
@@ -92,6 +93,20 @@ impl Opening {
 }
 
 impl Prompt {
+    /// For messages in the shapes that templates take, which may hold tool calls and their results.
+    pub fn with_tools(resources: &Resources, system: Option<Value>, messages: Vec<Value>, tools: &[Value]) -> Result<Self> {
+        resources.require_output_head("chat")?;
+        let encode = |messages: Vec<Value>| {
+            let messages = system.iter().cloned().chain(messages).collect();
+            resources.template.encode_with_tools(&resources.tokenizer, messages, tools.to_vec())
+        };
+        let probe = |text: &str| encode(vec![json!({ "role": "user", "content": text })]);
+        let (mut opening, tokens) = (probe("a")?, encode(messages)?);
+        opening.truncate(common_len(&opening, &probe("b")?));
+        let shared = common_len(&opening, &tokens).min(tokens.len() - 1);
+        Ok(Self { tokens, shared, adapter: resources.model.adapter_for(AdapterTask::Chat) })
+    }
+
     pub fn shared(&self) -> &[u32] {
         &self.tokens[..self.shared]
     }

@@ -3,10 +3,11 @@
 use super::budget::KvBudget;
 use super::prefixes::Prefixes;
 use crate::error::{Result, ensure};
+use crate::grammar::Compiler;
 use crate::model::{Model, gguf::Header};
 use crate::options::Options;
 use crate::text::{Template, Tokenizer};
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 
 /// Milliseconds since any fixed moment.
@@ -21,6 +22,7 @@ pub(crate) struct Resources {
     pub budget: KvBudget,
     pub clock: Clock,
     next_seed: Cell<u64>,
+    grammars: OnceCell<Result<Compiler>>,
 }
 
 impl Resources {
@@ -39,6 +41,7 @@ impl Resources {
             budget: KvBudget::new(Arc::clone(&model), options.kv_budget_bytes),
             prefixes,
             next_seed: Cell::new(entropy),
+            grammars: OnceCell::new(),
             tokenizer,
             model,
             options,
@@ -48,6 +51,12 @@ impl Resources {
 
     pub fn fresh_seed(&self) -> u64 {
         self.next_seed.replace(self.next_seed.get().wrapping_add(0x9e37_79b9_7f4a_7c15))
+    }
+
+    /// Made for the first call that needs it.
+    pub fn grammars(&self) -> Result<&Compiler> {
+        let (bytes, starts) = self.tokenizer.all_bytes();
+        self.grammars.get_or_init(|| Compiler::new(bytes, starts)).as_ref().map_err(Clone::clone)
     }
 
     pub fn context_tokens(&self) -> usize {

@@ -74,9 +74,9 @@ impl Span {
         }
     }
 
-    /// Makes this the next decode step, for `token`, in the same buffers.
+    /// Makes this the next decode step, in the same buffers: for `token`, after any that are not fed yet.
     pub fn follow_with(&mut self, token: u32) {
-        self.tokens.clear();
+        self.tokens.drain(..self.fed);
         self.tokens.push(token);
         self.output.clear();
         self.fed = 0;

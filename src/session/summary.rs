@@ -53,7 +53,7 @@ pub(super) async fn extended(
     let (cache, _) = prompt.resume(call, None).await;
     let sampling = Sampling::GREEDY;
     let decoder = Decoder { sampling, max_tokens, stop: &[], stream: false, require_text: false };
-    let decoded = decoder.decode(call, cache, &prompt.tokens, Unconstrained).await;
+    let decoded = decoder.decode(call, cache, &prompt.tokens, &mut Unconstrained).await;
     Ok(match decoded.text.trim() {
         summary if decoded.fault.is_none() && !summary.is_empty() => summary.to_owned(),
         _ => view.summary.clone(),

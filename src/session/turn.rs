@@ -10,7 +10,7 @@ use crate::inference::wait_queue::Ticket;
 use crate::inference::{CallHandle, Reply, RouteTask};
 use crate::model::{KvCache, Readout, Span};
 use crate::options::CallOptions;
-use crate::task::chat::{self, MAX_TOKENS, NoRepeat};
+use crate::task::chat::{self, NoRepeat};
 use std::rc::Rc;
 
 /// A place among a session's calls. While it is first, nothing else changes the session's record.
@@ -50,18 +50,20 @@ impl SessionCall {
             "A session keeps its own system prompt. Set it when the session is opened."
         );
         builder.window.record.check_room(text.len())?;
-        let (mut view, prompt) = builder.prompt_for(text).await?;
+        // A session's system prompt is fixed, so a schema goes with the message. The record does without.
+        let instructed = chat::schema_instruction(options).map(|own| format!("{text}\n\n{own}"));
+        let (mut view, prompt) = builder.prompt_for(instructed.as_deref().unwrap_or(text)).await?;
         builder.window.grow_if_referring_back(&mut view);
         let turns = builder.window.record.turns.iter().map(|turn| (&*turn.said, &*turn.reply));
         let no_repeat = NoRepeat::new(&resources.tokenizer, turns, text);
         // Without its snapshot, the record is changed in place below.
         drop(builder);
 
-        let reply_tokens = options.max_tokens.unwrap_or(MAX_TOKENS);
+        let reply_tokens = chat::max_tokens(options);
         let _room = self.room_to_grow(call, prompt.tokens.len().saturating_add(reply_tokens)).await;
         session.cut_cache_to(&prompt.tokens);
         let earlier = session.cache.borrow().clone();
-        let (reply, cache) = chat::answer(call, prompt, earlier, no_repeat, options).await?;
+        let (reply, cache) = chat::answer(call, text, prompt, earlier, no_repeat, options).await?;
 
         let mut record = session.record.borrow_mut();
         let record = Rc::make_mut(&mut record);

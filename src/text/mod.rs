@@ -9,5 +9,5 @@ mod tokenizer;
 
 pub(crate) use reply::{ReplyText, is_looping};
 pub(crate) use sampler::{Sampler, Sampling};
-pub(crate) use template::Template;
+pub(crate) use template::{TOOL_CALL, Template};
 pub(crate) use tokenizer::Tokenizer;

@@ -178,6 +178,15 @@ impl Tokenizer {
         }
     }
 
+    pub fn len(&self) -> u32 {
+        self.starts.len() as u32 - 1
+    }
+
+    /// Every token's bytes, end to end, and where each starts and the last ends.
+    pub fn all_bytes(&self) -> (&[u8], &[usize]) {
+        (&self.bytes, &self.starts)
+    }
+
     pub fn is_end(&self, token: u32) -> bool {
         self.ends.contains(&token)
     }

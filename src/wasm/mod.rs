@@ -1,5 +1,6 @@
 //! The bindings that the worker calls. They convert values and decide nothing.
 
+mod completions;
 mod convert;
 mod runtime;
 

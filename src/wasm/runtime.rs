@@ -1,11 +1,15 @@
 //! An engine, from its first byte on.
 
 use super::HELPERS;
+use super::completions;
 use super::convert::{from_js, to_js};
 use crate::engine::{Engine, Info, Loading};
 use crate::error::{Error, ErrorCode, error};
 use crate::model::{AdapterTask, Pool, Readout};
-use crate::options::{Options, choose_threads};
+use crate::openai::Completion;
+use crate::options::{CallOptions, Options, choose_threads};
+use crate::{Event, grammar};
+use std::collections::BTreeMap;
 use wasm_bindgen::prelude::*;
 
 type Result<T> = std::result::Result<T, JsValue>;
@@ -14,6 +18,8 @@ type Result<T> = std::result::Result<T, JsValue>;
 pub struct Runtime {
     loading: Loading,
     address: usize,
+    /// The calls that came through `request`, and whether each streams.
+    completions: BTreeMap<u32, (Completion, bool)>,
 }
 
 fn memory_bytes() -> f64 {
@@ -37,6 +43,7 @@ impl Runtime {
         Ok(Self {
             loading: Loading::new(options, pool, Box::new(move || performance.now()), entropy)?,
             address,
+            completions: BTreeMap::new(),
         })
     }
 
@@ -69,21 +76,59 @@ impl Runtime {
         Ok(self.loading.finish()?)
     }
 
-    pub fn submit(&mut self, task: JsValue, options: JsValue) -> Result<u32> {
+    /// The call's id, or nothing if it needs the grammar's module first.
+    pub fn submit(&mut self, task: JsValue, options: JsValue) -> Result<Option<u32>> {
         let task = from_js(&task, "input").map_err(|error| match error.code() {
             ErrorCode::InvalidOption => Error::new(ErrorCode::InvalidInput, error.to_string()),
             _ => error,
         })?;
-        let options: Option<_> = from_js(&options, "options")?;
-        Ok(self.engine()?.submit(task, options.unwrap_or_default())?)
+        let options = from_js::<Option<CallOptions>>(&options, "options")?.unwrap_or_default();
+        if options.needs_grammar() && !grammar::is_loaded() {
+            return Ok(None);
+        }
+        Ok(Some(self.engine()?.submit(task, options)?))
+    }
+
+    /// The same for a request to one of OpenAI's routes, or else its whole response.
+    pub fn request(&mut self, method: &str, path: &str, body: Vec<u8>) -> Result<JsValue> {
+        let engine = self.engine()?;
+        let (task, options, completion) = match completions::route(method, path, body, engine.info().model) {
+            Ok(call) => call,
+            Err(response) => return to_js(&response),
+        };
+        if options.needs_grammar() && !grammar::is_loaded() {
+            return Ok(JsValue::UNDEFINED);
+        }
+        let streams = options.stream;
+        match engine.submit(task, options) {
+            Ok(id) => {
+                self.completions.insert(id, (completion, streams));
+                Ok(id.into())
+            }
+            Err(error) => to_js(&completions::refused(error)),
+        }
     }
 
     pub fn cancel(&mut self, id: u32) -> Result<()> {
+        self.completions.remove(&id);
         self.engine().map(|engine| engine.cancel(id))
     }
 
     pub fn step(&mut self) -> Result<JsValue> {
-        to_js(&self.engine()?.step())
+        let events = js_sys::Array::new();
+        for event in self.engine()?.step() {
+            let mut translated = None;
+            if let Event::Text { id, .. } | Event::Done { id, .. } | Event::Failed { id, .. } = event
+                && let Some((completion, streams)) = self.completions.get_mut(&id)
+            {
+                translated = completions::translate(completion, *streams, &event);
+                if !matches!(event, Event::Text { .. }) {
+                    self.completions.remove(&id);
+                }
+            }
+            events.push(&translated.map_or_else(|| to_js(&event), |own| to_js(&own))?);
+        }
+        Ok(events.into())
     }
 
     #[wasm_bindgen(js_name = waitMs)]

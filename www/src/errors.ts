@@ -21,6 +21,7 @@ export type ErrorCode =
   | 'bad_output'
   | 'download_failed'
   | 'io'
+  | 'out_of_tokens'
   // From the browser.
   | 'model_changed'
   | 'unsupported_browser'

@@ -1,7 +1,7 @@
-import { checkPlatform, HAS_STORAGE } from '#platform';
+import { assetUrl, checkPlatform, HAS_STORAGE } from '#platform';
 import { abortable } from './page/abortable.js';
 import { addressOf, checkOption, checkOptions, checkText, folderOf, rulesText } from './page/arguments.js';
-import { buildsIn } from './page/core-assets.js';
+import { buildsIn, GRAMMAR } from './page/core-assets.js';
 import { modelOf } from './page/model.js';
 import { requestOnce } from './page/request-once.js';
 import { Supervisor } from './page/supervisor.js';
@@ -38,6 +38,7 @@ export async function load(given?: LoadOptions): Promise<Emochat> {
   const setup = {
     address: addressOf(model, { language: options.language, hub, only }),
     builds: buildsIn(assets),
+    grammar: assetUrl(GRAMMAR, assets),
     options: rules === undefined ? options : { ...options, rules: rulesText(rules) },
     threads,
     simd,

@@ -31,6 +31,8 @@ export interface ModelAddress {
 export interface Setup {
   address: ModelAddress;
   builds: Builds;
+  /** The URL of the grammars' wasm. */
+  grammar: string;
   /** For the engine, which checks them. */
   options: Record<string, unknown>;
   threads?: number;
@@ -59,10 +61,17 @@ export type Task =
   | { learn: readonly Example[] }
   | { prefill: string };
 
+/** Of a stream, `body` is the frames that have not been sent as updates. */
+export interface HttpResponse {
+  status: number;
+  body: string;
+}
+
 export interface Methods extends SearchMethods, TableMethods {
   load(request: Setup): Info;
   serveThread(request: SharedInstance): void;
   run(request: { task: Task; options: object }): unknown;
+  fetch(request: { method: string; path: string; body: string }): HttpResponse;
   route(request: string): Route;
   setRules(request: string): void;
   metrics(request: null): Metrics;

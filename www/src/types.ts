@@ -106,7 +106,7 @@ export interface EmoOptions<Label extends string = string> extends CallOptions {
 
 export interface TurnOptions extends CallOptions {
   onText?: (piece: string) => void;
-  /** Default 256. */
+  /** Default 256, or 1,024 with a schema. */
   maxTokens?: number;
   /** 0 is greedy. This and the next three default to what the model's publisher advises. */
   temperature?: number;
@@ -117,8 +117,10 @@ export interface TurnOptions extends CallOptions {
   presencePenalty?: number;
   /** The same, once for each time that the token is there. Default 0. */
   frequencyPenalty?: number;
-  /** `false` replies without the model's chat adapter. */
+  /** Whether to use the model's chat adapter. By default it is used, unless there is a schema. */
   adapter?: boolean;
+  /** A JSON Schema, or its text, that the reply must fit. */
+  schema?: object | string;
   seed?: number;
   stop?: readonly string[];
 }
@@ -146,6 +148,8 @@ export interface Emotion<Label extends string = string> {
 
 export interface Reply {
   reply: string;
+  /** With a schema, the reply parsed. */
+  value?: unknown;
   finishReason: 'stop' | 'length';
   usage: { promptTokens: number; cachedTokens: number; completionTokens: number };
   source: Source;
@@ -280,6 +284,8 @@ export interface Emochat {
   learn(examples: readonly Example[], options?: BatchOptions): Promise<Classifier>;
   /** Brings back an exported classifier. */
   classifier(file: string): Promise<Classifier>;
+  /** Answers OpenAI's /v1 routes here, with no network: `new OpenAI({ fetch: ai.fetch, apiKey: 'unused' })`. */
+  readonly fetch: (input: RequestInfo | URL, init?: RequestInit) => Promise<Response>;
   setRules(rules: Rules): Promise<void>;
   metrics(): Promise<Metrics>;
   /** Ends every worker and frees the model's memory. */

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
+use emochat::openai::Refusal;
 use serde::Serialize;
 
 pub type Result<T> = std::result::Result<T, Failure>;
@@ -13,13 +14,16 @@ pub struct Failure {
     /// The wire name of an `ErrorCode`, or one of the server's own.
     pub code: String,
     pub message: String,
+    /// The field of a request that is at fault.
+    #[serde(skip)]
+    param: Option<String>,
 }
 
 const CLOSED_PIPE: &str = "closed_pipe";
 
 impl Failure {
     pub fn new(code: &str, message: impl Display) -> Self {
-        Self { code: code.to_owned(), message: message.to_string() }
+        Self { code: code.to_owned(), message: message.to_string(), param: None }
     }
 
     /// Names the file that the failure is about.
@@ -41,6 +45,18 @@ impl Failure {
 impl From<emochat::Error> for Failure {
     fn from(error: emochat::Error) -> Self {
         Self::new(&wire_name(error.code()), error)
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(Refusal { code, message, param }: Refusal) -> Self {
+        Self { code, message, param }
+    }
+}
+
+impl From<Failure> for Refusal {
+    fn from(Failure { code, message, param }: Failure) -> Self {
+        Self { code, message, param }
     }
 }
 

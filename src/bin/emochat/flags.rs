@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use emochat::{CallOptions, Engine, Language, Options, Order};
+use serde_json::Value;
 
 use crate::failure::Result;
 use crate::{disk, pack};
@@ -126,9 +127,17 @@ pub struct ReplyFlags {
     /// End the reply before this text; may be given several times
     #[arg(long, value_name = "TEXT")]
     stop: Vec<String>,
+    /// A JSON Schema that the reply must fit
+    #[arg(long, value_name = "FILE", value_parser = read_schema)]
+    schema: Option<Value>,
     /// Give up on a reply after this long
     #[arg(long, value_name = "MS")]
     deadline_ms: Option<f64>,
+}
+
+fn read_schema(path: &str) -> std::result::Result<Value, String> {
+    let text = disk::read_text(path.as_ref()).map_err(|failure| failure.message)?;
+    serde_json::from_str(&text).map_err(|cause| format!("it is not JSON: {cause}"))
 }
 
 impl ReplyFlags {
@@ -142,6 +151,7 @@ impl ReplyFlags {
         options.adapter = self.no_adapter.then_some(false);
         options.seed = self.seed;
         options.stop = self.stop.clone();
+        options.schema = self.schema.clone();
         options.deadline_ms = self.deadline_ms;
         options
     }

@@ -1,65 +1,96 @@
 //! A reply to a message, with retries when the model's goes wrong.
 
+mod json;
 mod repetition;
+mod settings;
+mod tools;
 
 use crate::error::{Result, ensure};
 use crate::inference::decode::{Decoder, Fault};
+use crate::inference::schema::FitsSchema;
 use crate::inference::{
     CallHandle, Event, FinishReason, Opening, Prompt, RETRIES, Reply, RouteTask, Source, Usage,
 };
 use crate::language::Language;
 use crate::message::{Message, Role};
 use crate::model::{KvCache, SamplingDefaults};
-use crate::options::CallOptions;
-use crate::text::Sampling;
+use crate::options::{CallOptions, ToolUse};
+use crate::text::{Sampling, TOOL_CALL};
+pub(crate) use json::instruction as schema_instruction;
 pub(crate) use repetition::NoRepeat;
+pub(crate) use settings::{MAX_TOKENS, max_tokens};
+use settings::{Settings, finished};
+use tools::Outcome;
 
-pub(crate) const MAX_TOKENS: usize = 256;
 const CROWDED_CONTEXT: f64 = 0.8;
 
 pub(crate) async fn reply(call: &CallHandle, text: &str, options: &CallOptions) -> Result<Reply> {
     call.begin(RouteTask::Chat);
+    if let Some(tooling) = &options.tooling {
+        return reply_with_tools(call, text, tooling, options).await;
+    }
     let (system, history) = match (&options.system, &options.history[..]) {
         (None, [Message { role: Role::System, content }, rest @ ..]) => {
             (Some(content.as_str()), rest)
         }
         (system, history) => (system.as_deref(), history),
     };
-    let prompt =
-        Opening::for_chat(&call.resources, system)?.prompt(&call.resources, history, text)?;
+    let instructed = json::instruction(options).map(|instruction| {
+        let own = system.or(call.resources.options.system.as_deref());
+        own.map_or(instruction.clone(), |own| format!("{own}\n\n{instruction}"))
+    });
+    let opening = Opening::for_chat(&call.resources, instructed.as_deref().or(system))?;
+    let prompt = opening.prompt(&call.resources, history, text)?;
     let turns = history.windows(2).filter(|pair| pair[1].role == Role::Assistant);
     let turns = turns.map(|pair| (pair[0].content.as_str(), pair[1].content.as_str()));
     let no_repeat = NoRepeat::new(&call.resources.tokenizer, turns, text);
-    Ok(answer(call, prompt, None, no_repeat, options).await?.0)
+    Ok(answer(call, text, prompt, None, no_repeat, options).await?.0)
 }
 
-/// Replies to `prompt`, reusing what it has in common with `earlier`. Also gives the cache that
-/// the reply ended on, unless it is the fallback.
+async fn reply_with_tools(call: &CallHandle, text: &str, tooling: &ToolUse, options: &CallOptions) -> Result<Reply> {
+    let mut options = CallOptions { adapter: options.adapter.or(Some(false)), ..options.clone() };
+    let mut prompt = tools::prompt(call, tooling, json::instruction(&options))?;
+    prompt.adapter = prompt.adapter.filter(|_| options.adapter == Some(true));
+    match tools::call_tools(call, &prompt, tooling, text, &options).await? {
+        Outcome::Calls(reply) => Ok(reply),
+        Outcome::Words(cache) => {
+            // A call that follows some words would be held to no schema.
+            options.stop.push(TOOL_CALL[0].into());
+            Ok(answer(call, text, prompt, cache, NoRepeat::default(), &options).await?.0)
+        }
+    }
+}
+
+/// Replies to `prompt`, whose last message is `text`, reusing what it has in common with `earlier`.
+/// Also gives the cache that the reply ended on, unless it is the fallback.
 pub(crate) async fn answer(
     call: &CallHandle,
+    text: &str,
     mut prompt: Prompt,
+    earlier: Option<KvCache>,
+    no_repeat: NoRepeat,
+    options: &CallOptions,
+) -> Result<(Reply, Option<KvCache>)> {
+    let settings = Settings::new(call, &prompt, options)?;
+    // The chat adapter is trained on short replies in words.
+    prompt.adapter = prompt.adapter.filter(|_| options.adapter.unwrap_or(options.schema.is_none()));
+    let Some(schema) = options.schema_text() else {
+        return answer_in_words(call, prompt, earlier, no_repeat, settings, options).await;
+    };
+    let constraint = FitsSchema::new(&call.resources, &schema, text)?;
+    json::answer(call, prompt, earlier, constraint, settings, options.stream).await
+}
+
+async fn answer_in_words(
+    call: &CallHandle,
+    prompt: Prompt,
     mut earlier: Option<KvCache>,
     no_repeat: NoRepeat,
+    Settings { mut sampling, max_tokens }: Settings,
     options: &CallOptions,
 ) -> Result<(Reply, Option<KvCache>)> {
     let resources = &call.resources;
     let (context, prompt_tokens) = (resources.context_tokens(), prompt.tokens.len());
-    ensure!(
-        prompt_tokens < context,
-        ContextOverflow,
-        "The prompt has {prompt_tokens} tokens, and the context holds {context} with the reply. Shorten it, or raise the context tokens option."
-    );
-    let max_tokens = options.max_tokens.unwrap_or(MAX_TOKENS).min(context - prompt_tokens);
-    prompt.adapter = prompt.adapter.filter(|_| options.adapter != Some(false));
-    let defaults = resources.model.config.sampling;
-    let mut sampling = Sampling {
-        temperature: options.temperature.unwrap_or(defaults.temperature),
-        top_p: options.top_p.unwrap_or(defaults.top_p),
-        top_k: options.top_k.unwrap_or(defaults.top_k),
-        presence_penalty: options.presence_penalty.unwrap_or(defaults.presence_penalty),
-        frequency_penalty: options.frequency_penalty.unwrap_or(0.0),
-        seed: options.seed.unwrap_or_else(|| resources.fresh_seed()),
-    };
     let mut cached_tokens = None;
     let mut retries = 0;
     loop {
@@ -67,16 +98,16 @@ pub(crate) async fn answer(
         let cached_tokens = *cached_tokens.get_or_insert(found);
         let (stop, stream) = (&options.stop[..], options.stream);
         let decoder = Decoder { sampling, max_tokens, stop, stream, require_text: retries > 0 };
-        let outcome = decoder.decode(call, cache, &prompt.tokens, no_repeat.clone()).await;
+        let outcome = decoder.decode(call, cache, &prompt.tokens, &mut no_repeat.clone()).await;
         let first_token_ms = call.stats().first_token_ms.or(outcome.first_token_ms);
         call.stats().first_token_ms = first_token_ms;
-        let usage = Usage { prompt_tokens, cached_tokens, completion_tokens: outcome.tokens };
-        call.stats().tokens += outcome.tokens;
+        let usage = Usage { prompt_tokens, cached_tokens, completion_tokens: outcome.tokens.len() };
+        call.stats().tokens += outcome.tokens.len();
         let fault = match outcome.fault {
             // What has been shown stands, and a loop has been cut short.
             Some(fault) if fault == Fault::NotFinite || !outcome.streamed => fault,
             _ => {
-                report_context(call, prompt_tokens + outcome.tokens, context);
+                report_context(call, prompt_tokens + outcome.tokens.len(), context);
                 let reply =
                     finished(call, outcome.text, outcome.finish_reason, usage, Source::Model);
                 return Ok((reply, Some(outcome.cache)));
@@ -130,18 +161,6 @@ fn report_context(call: &CallHandle, used: usize, context: usize) {
         let message = format!("This chat has filled {used} of the context's {context} tokens.");
         call.emit(Event::Warning { id: call.id, code: "context_nearly_full", message });
     }
-}
-
-fn finished(
-    call: &CallHandle,
-    reply: String,
-    finish_reason: FinishReason,
-    usage: Usage,
-    source: Source,
-) -> Reply {
-    let latency_ms = call.finish();
-    let first_token_ms = call.stats().first_token_ms.unwrap_or(latency_ms);
-    Reply { reply, finish_reason, usage, source, first_token_ms, latency_ms }
 }
 
 /// A reply that is not the model's.

@@ -64,7 +64,7 @@ pub(super) fn allow(environment: &mut Environment, bytes: usize) {
         ("map", Value::from_function(filters::map)),
         ("replace", Value::from_function(filters::replace)),
         ("slice", Value::from_function(filters::slice)),
-        ("tojson", Value::from_function(filters::tojson)),
+        ("tojson", Value::from_function(super::json::tojson)),
     ] {
         let meter = Arc::clone(&shared);
         environment.add_filter(name, move |state: &State, all: Rest<Value>| {

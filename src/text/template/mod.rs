@@ -1,6 +1,7 @@
 //! The model's own chat template.
 
 mod instrument;
+mod json;
 mod meter;
 #[cfg(test)]
 mod tests;
@@ -11,11 +12,16 @@ use crate::limits;
 use crate::message::{Message, Role};
 use crate::model::gguf::Header;
 use minijinja::{Environment, ErrorKind, Value, context};
+use serde_json::Value as Json;
 use std::cell::OnceCell;
+
+/// What stands around a tool call in the templates of Granite and Qwen.
+pub(crate) const TOOL_CALL: [&str; 2] = ["<tool_call>", "</tool_call>"];
 
 pub(crate) struct Template {
     /// It holds no template when the model has none, or one that does not parse: `emo` still works.
     environment: Result<Environment<'static>>,
+    pub takes_tools: bool,
     bos_token: String,
     eos_token: String,
     /// What the template puts before the reply to come but drops from earlier ones, such as Qwen3's
@@ -60,6 +66,19 @@ fn compile(source: Option<&str>) -> Result<Environment<'static>> {
     Ok(environment)
 }
 
+/// Every string and key within `value`, made safe to put through a template.
+fn escape_all(tokenizer: &Tokenizer, value: Json) -> Json {
+    match value {
+        Json::String(text) => tokenizer.escape(&text).into(),
+        Json::Array(items) => items.into_iter().map(|item| escape_all(tokenizer, item)).collect(),
+        Json::Object(fields) => {
+            let escape = |(key, value): (String, _)| (tokenizer.escape(&key), escape_all(tokenizer, value));
+            Json::Object(fields.into_iter().map(escape).collect())
+        }
+        other => other,
+    }
+}
+
 impl Template {
     pub fn read(header: &Header, tokenizer: &Tokenizer) -> Self {
         let spelling = |key| tokenizer.added_spelling(header.integer(key)).to_owned();
@@ -73,6 +92,7 @@ impl Template {
     pub fn new(source: Option<&str>, bos_token: String, eos_token: String) -> Self {
         Self {
             environment: compile(source),
+            takes_tools: source.is_some_and(|source| source.contains(TOOL_CALL[0])),
             bos_token,
             eos_token,
             reply_start: OnceCell::new(),
@@ -92,8 +112,21 @@ impl Template {
             Message::new(message.role, mark.to_owned() + &tokenizer.escape(&message.content))
         };
         let messages: Vec<Message> = messages.iter().map(escape).collect();
-        let mut tokens =
-            tokenizer.encode_rendered(&self.render(&messages)?.replace(MARK, reply_start));
+        Self::tokens_of(tokenizer, &self.render(&messages)?.replace(MARK, reply_start))
+    }
+
+    /// The same for messages that may hold tool calls and their results.
+    pub fn encode_with_tools(&self, tokenizer: &Tokenizer, messages: Vec<Json>, tools: Vec<Json>) -> Result<Vec<u32>> {
+        let [messages, tools] = [messages, tools].map(|list| escape_all(tokenizer, Json::Array(list)));
+        let count = [&messages, &tools].iter().filter_map(|list| list.as_array()).map(Vec::len).sum();
+        // A template may copy all the earlier tools each time that it adds one.
+        let bytes = messages.to_string().len() + tools.to_string().len() * (1 + count / 8);
+        let [messages, tools] = [messages, tools].map(Value::from_serialize);
+        Self::tokens_of(tokenizer, &self.render_values(context! { messages, tools }, count, bytes)?)
+    }
+
+    fn tokens_of(tokenizer: &Tokenizer, rendered: &str) -> Result<Vec<u32>> {
+        let mut tokens = tokenizer.encode_rendered(rendered);
         if let Some(start) = tokenizer.start.filter(|start| tokens.first() != Some(start)) {
             tokens.insert(0, start);
         }
@@ -115,20 +148,25 @@ impl Template {
     }
 
     pub(crate) fn render(&self, messages: &[Message]) -> Result<String> {
+        let bytes = messages.iter().map(|message| message.content.len()).sum();
+        self.render_values(context! { messages => Value::from_serialize(messages) }, messages.len(), bytes)
+    }
+
+    /// `given` holds `count` messages and tools, of `bytes` together.
+    fn render_values(&self, given: Value, count: usize, bytes: usize) -> Result<String> {
         #[cfg(test)]
         self.renders.update(|count| count + 1);
         let mut environment = self.environment.clone()?;
-        environment.set_fuel(Some(limits::TEMPLATE_STEPS * (1 + messages.len() as u64)));
-        let content: usize = messages.iter().map(|message| message.content.len() + 256).sum();
-        let mut output = Bounded(Vec::new(), 2 * content + limits::TEMPLATE_BYTES);
+        environment.set_fuel(Some(limits::TEMPLATE_STEPS * (1 + count as u64)));
+        let mut output = Bounded(Vec::new(), 2 * (bytes + 256 * count) + limits::TEMPLATE_BYTES);
         meter::allow(&mut environment, output.1.saturating_mul(16));
         let variables = context! {
-            messages => Value::from_serialize(messages),
             bos_token => self.bos_token,
             eos_token => self.eos_token,
             add_generation_prompt => true,
             // Qwen3 would spend the whole reply thinking.
             enable_thinking => false,
+            ..given
         };
         let template = environment.get_template("chat");
         let rendered = template

@@ -62,15 +62,25 @@ export function classifierText(classifier: Classifier | string | null | undefine
   return classifier.export();
 }
 
-export function rulesText(rules: Rules): string {
-  if (typeof rules === 'string') return rules;
-  if (typeof rules !== 'object' || rules === null)
-    throw wrong('invalid_rules', 'The rules', 'an object or JSON text', rules);
+function jsonText(document: unknown, name: string, code: ErrorCode): string {
+  if (typeof document === 'string') return document;
+  if (typeof document !== 'object' || document === null) throw wrong(code, name, 'an object or JSON text', document);
   try {
-    return JSON.stringify(rules);
+    return JSON.stringify(document);
   } catch (thrown) {
-    throw new EmochatError('invalid_rules', `The rules cannot be written as JSON: ${messageOf(thrown)}`);
+    throw new EmochatError(code, `${name} cannot be written as JSON: ${messageOf(thrown)}`);
   }
+}
+
+export function rulesText(rules: Rules): string {
+  return jsonText(rules, 'The rules', 'invalid_rules');
+}
+
+export function schemaText(schema: unknown): string | undefined {
+  if (schema === undefined || schema === null) return undefined;
+  // Its fields would pass for a schema that allows anything.
+  checkOption('schema', schema, 'a JSON Schema, such as z.toJSONSchema() gives', !Object.hasOwn(schema, '_def') && !Object.hasOwn(schema, 'def'));
+  return jsonText(schema === true ? {} : schema, 'The schema', 'invalid_option');
 }
 
 export function addressOf(

@@ -2,7 +2,7 @@
 import { EmochatError } from '../errors.js';
 import type { BatchOptions, BothOptions } from '../types.js';
 import { abortable } from './abortable.js';
-import { checkOptions, classifierText } from './arguments.js';
+import { checkOptions, classifierText, schemaText } from './arguments.js';
 import type { Listeners } from './connection.js';
 
 /** A timer that is set for longer fires at once. */
@@ -21,7 +21,7 @@ export interface Call {
 /** The call's deadline counts from here. */
 export function startCall(given: AnyOptions | undefined): Call {
   const started = performance.now();
-  const { signal, onText, onEmotion, onProgress, classifier, deadlineMs, ...rest } = checkOptions(given);
+  const { signal, onText, onEmotion, onProgress, classifier, schema, deadlineMs, ...rest } = checkOptions(given);
   const onUpdate: Listeners['onUpdate'] = (update) => {
     if (update.type === 'text') onText?.(update.text);
     if (update.type === 'emotion') onEmotion?.(update.emotion);
@@ -36,6 +36,7 @@ export function startCall(given: AnyOptions | undefined): Call {
     options: {
       ...rest,
       classifier: classifierText(classifier),
+      schema: schemaText(schema),
       // The engine can retry a bad reply only while none of it has been seen.
       ...(onText && { stream: true }),
       // Read as the request is posted, which may be after a wait for earlier turns or for a new worker.

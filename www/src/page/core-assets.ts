@@ -4,6 +4,7 @@ import type { Builds } from '../protocol.js';
 import { asset } from './assets.js';
 
 export const WORKER = asset('worker.js', () => new URL('./worker.js', import.meta.url));
+export const GRAMMAR = asset('grammar.wasm', () => new URL('./grammar.wasm', import.meta.url));
 
 const BUILDS = [
   asset('simd128.wasm', () => new URL('./simd128.wasm', import.meta.url)),

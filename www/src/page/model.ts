@@ -3,6 +3,7 @@ import type { Task } from '../protocol.js';
 import type { ChatOptions, Classifier, Emochat, Example, Reply, Warning } from '../types.js';
 import { checkList, checkOptions, checkText, rulesText } from './arguments.js';
 import { startCall, type AnyOptions } from './calls.js';
+import { respond } from './fetch.js';
 import { openSession } from './session.js';
 import { startStream } from './stream.js';
 import type { Supervisor } from './supervisor.js';
@@ -59,6 +60,7 @@ export function modelOf(supervisor: Supervisor, onWarning?: (warning: Warning) =
       await run({ emo: '.' }, undefined, { classifier });
       return classifierOf({ ...(JSON.parse(classifier) as Learned), classifier });
     },
+    fetch: (input, init) => respond(supervisor, input, init),
     setRules: async (rules) => supervisor.setRules(rulesText(rules)),
     metrics: () => supervisor.request('metrics', null),
     dispose: () => Promise.resolve(supervisor.dispose()),

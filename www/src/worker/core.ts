@@ -1,7 +1,7 @@
 /** The Rust core, with the types that its generated bindings leave open. */
 import * as bindings from '../../wasm/emochat.js';
 import type { Failure } from '../errors.js';
-import type { Task, Update } from '../protocol.js';
+import type { HttpResponse, Task, Update } from '../protocol.js';
 import type { Part } from '../storage/models.js';
 import type { Info, Metrics, Route, Warning } from '../types.js';
 
@@ -16,7 +16,9 @@ export interface Runtime {
   threadAddress(): number;
   push(bytes: Uint8Array): 'header' | 'loading' | 'emo' | 'whole';
   finish(): void;
-  submit(task: Task, options: object): number;
+  /** A call's id, or nothing if it needs the grammars' module first. */
+  submit(task: Task, options: object): number | undefined;
+  request(method: string, path: string, body: Uint8Array): number | HttpResponse | undefined;
   cancel(id: number): void;
   step(): EngineEvent[];
   waitMs(): number | undefined;

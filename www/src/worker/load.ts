@@ -23,7 +23,7 @@ export async function load(setup: Setup, { update }: Caller, onRunner: (runner: 
     const shareMemory = (): void => {
       if (threads > 1) update({ type: 'memory-grown', instance: { module, memory, address: runtime.threadAddress() } });
     };
-    return { runner: new Runner(runtime), threadsReason, shareMemory };
+    return { runner: new Runner(runtime, setup.grammar), threadsReason, shareMemory };
   });
   const [started, source] = await Promise.all([starting, openSource(setup, meter, starting)]);
   const { runner, threadsReason, shareMemory } = started;

@@ -24,6 +24,7 @@ serve<Exclude<Method, keyof SearchMethods>>({
     serveThread(address);
   },
   run: ({ task, options }, caller) => runner.run(task, options, caller),
+  fetch: (request, caller) => runner.fetch(request, caller),
   route: (text) => runner.runtime.route(text),
   setRules: (rules) => runner.runtime.setRules(rules),
   metrics: () => runner.runtime.metrics(),

@@ -1,6 +1,7 @@
 import type { Failure } from '../errors.js';
-import type { Task } from '../protocol.js';
+import type { HttpResponse, RequestOf, Task } from '../protocol.js';
 import type { EngineEvent, Runtime } from './core.js';
+import { loadGrammars } from './grammars.js';
 import { nextTask, post, warn } from './port.js';
 import type { Caller } from './serve.js';
 
@@ -17,11 +18,31 @@ export class Runner {
   #timer?: number;
   #loadFailure?: Failure;
 
-  constructor(readonly runtime: Runtime) {}
+  constructor(
+    readonly runtime: Runtime,
+    private readonly grammarUrl: string,
+  ) {}
 
-  run(task: Task, options: object, { signal, update }: Caller): Promise<unknown> {
+  run(task: Task, options: object, caller: Caller): Promise<unknown> {
+    return this.#start(() => this.runtime.submit(task, options), caller);
+  }
+
+  fetch({ method, path, body }: RequestOf<'fetch'>, caller: Caller): Promise<HttpResponse> {
+    const submit = (): ReturnType<Runtime['request']> => this.runtime.request(method, path, new TextEncoder().encode(body));
+    return this.#start(submit, caller) as Promise<HttpResponse>;
+  }
+
+  /** `submit` gives a call's id, or its result at once, or nothing if it needs the grammars. */
+  async #start(submit: () => number | object | undefined, { signal, update }: Caller): Promise<unknown> {
+    let submitted = submit();
+    if (submitted === undefined) {
+      await loadGrammars(this.grammarUrl);
+      if (signal.aborted) return undefined;
+      submitted = submit();
+    }
+    const id = submitted;
+    if (typeof id !== 'number') return id;
     return new Promise((resolve, reject) => {
-      const id = this.runtime.submit(task, options);
       this.#calls.set(id, { update, resolve, reject });
       signal.addEventListener('abort', () => {
         this.runtime.cancel(id);

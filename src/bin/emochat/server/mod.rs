@@ -1,5 +1,7 @@
 //! `serve`: the engine behind HTTP.
 
+mod embedder;
+mod embeddings;
 mod expiry;
 mod guard;
 mod open_sessions;
@@ -28,6 +30,7 @@ use crate::failure::{Failure, Result};
 use crate::files::LabelFlags;
 use crate::flags::EngineFlags;
 use crate::output::{note, print};
+use embedder::Embedder;
 use guard::Guard;
 use signals::{Signal, Signals};
 use state::Server;
@@ -50,6 +53,9 @@ pub struct ServeArgs {
     /// How long running requests get to finish after SIGTERM
     #[arg(long, default_value_t = 30, value_name = "N")]
     drain_seconds: u64,
+    /// For /v1/embeddings: a folder of `emochat index`, or a published embedder's name
+    #[arg(long, default_value = "all-MiniLM-L6-v2", value_name = "MODEL")]
+    embedder: String,
     #[command(flatten)]
     labels: LabelFlags,
     #[command(flatten)]
@@ -72,7 +78,8 @@ async fn serve(args: ServeArgs) -> Result<()> {
     let (rules, default_labels) = (args.engine.rules.clone(), args.labels.options()?);
     let worker = Worker::start(args.engine, default_labels.clone()).await?;
     let guard = Guard::new(args.host.is_loopback(), args.allow_host, args.allow_origin);
-    let app = routes::router(Arc::new(Server { worker: worker.clone(), default_labels }), guard);
+    let server = Server { worker: worker.clone(), embedder: Embedder::new(args.embedder), default_labels };
+    let app = routes::router(Arc::new(server), guard);
 
     let mut signals = Signals::new()?;
     let (drain, drain_begun) = oneshot::channel::<()>();

@@ -7,15 +7,16 @@ use axum::http::{Method, Uri, header};
 use axum::response::IntoResponse;
 use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router, middleware};
+use emochat::openai::Fields;
 use emochat::{CallOptions, Route, Task};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::guard::{self, Guard};
 use super::state::Server;
-use super::wire::Fields;
+use super::wire::JsonBody;
 use super::worker::has_labels;
-use super::{openai, prometheus, sessions, unread_body};
+use super::{embeddings, openai, prometheus, sessions, unread_body};
 use crate::failure::{Failure, Result};
 
 pub fn router(server: Arc<Server>, guard: Guard) -> Router {
@@ -31,6 +32,7 @@ pub fn router(server: Arc<Server>, guard: Guard) -> Router {
         .route("/metrics", get(metrics))
         .route("/v1/models", get(openai::models))
         .route("/v1/chat/completions", post(openai::completions))
+        .route("/v1/embeddings", post(embeddings::create))
         .fallback(not_found)
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(Arc::new(guard), guard::check))
@@ -43,7 +45,7 @@ fn labelling<T: DeserializeOwned + 'static>(
     field: &'static str,
     task: fn(T) -> Task,
 ) -> MethodRouter<Arc<Server>> {
-    post(move |State(server): State<Arc<Server>>, mut fields: Fields| async move {
+    post(move |State(server): State<Arc<Server>>, JsonBody(mut fields): JsonBody| async move {
         let task = task(fields.required(field)?);
         let mut options = call_options(fields)?;
         if !has_labels(&options) {
@@ -54,7 +56,7 @@ fn labelling<T: DeserializeOwned + 'static>(
     })
 }
 
-async fn chat(State(server): State<Arc<Server>>, mut fields: Fields) -> Result<impl IntoResponse> {
+async fn chat(State(server): State<Arc<Server>>, JsonBody(mut fields): JsonBody) -> Result<impl IntoResponse> {
     let task = Task::Chat(fields.required("text")?);
     server.worker.submit(task, call_options(fields)?).await?.output().await.map(Json)
 }
@@ -70,7 +72,7 @@ fn call_options(fields: Fields) -> Result<CallOptions> {
     Ok(options)
 }
 
-async fn route(State(server): State<Arc<Server>>, mut fields: Fields) -> Result<Json<Route>> {
+async fn route(State(server): State<Arc<Server>>, JsonBody(mut fields): JsonBody) -> Result<Json<Route>> {
     let text: String = fields.required("text")?;
     server.worker.call(move |engine| engine.route(&text)).await.map(Json)
 }

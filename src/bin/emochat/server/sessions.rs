@@ -10,7 +10,7 @@ use emochat::SessionOptions;
 use serde_json::Value;
 
 use super::state::Server;
-use super::wire::Fields;
+use super::wire::JsonBody;
 use crate::failure::{Failure, Result};
 
 pub struct Id(String);
@@ -28,7 +28,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
 pub async fn start(
     State(server): State<Arc<Server>>,
     Id(id): Id,
-    fields: Fields,
+    JsonBody(fields): JsonBody,
 ) -> Result<StatusCode> {
     let mut options = SessionOptions::default();
     if fields.0.contains_key("format") {

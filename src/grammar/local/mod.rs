@@ -1,0 +1,7 @@
+//! Which tokens keep a reply within a JSON Schema. llguidance does the work.
+
+mod matcher;
+mod quotation;
+mod schema;
+
+pub(crate) use matcher::{Compiler, Matcher};

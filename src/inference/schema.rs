@@ -1,0 +1,98 @@
+//! The constraint that holds a reply to a JSON Schema.
+
+use super::constraint::Constraint;
+use super::nesting::Nesting;
+use super::resources::Resources;
+use crate::error::{Error, Result};
+use crate::grammar::Matcher;
+use crate::text::Tokenizer;
+use std::collections::VecDeque;
+
+pub(crate) struct FitsSchema<'a> {
+    tokenizer: &'a Tokenizer,
+    matcher: Matcher,
+    nesting: Nesting,
+    forced: VecDeque<u32>,
+    mask: Vec<u32>,
+    /// Once there is one, no token is allowed.
+    pub failure: Option<Error>,
+}
+
+impl<'a> FitsSchema<'a> {
+    /// Strings that the schema marks as quotations are held to `input`.
+    pub fn new(resources: &'a Resources, schema: &str, input: &str) -> Result<Self> {
+        Ok(Self {
+            tokenizer: &resources.tokenizer,
+            matcher: resources.grammars()?.compile(schema, input)?,
+            nesting: Nesting::default(),
+            forced: VecDeque::new(),
+            mask: Vec::new(),
+            failure: None,
+        })
+    }
+
+    fn has(&self, token: u32) -> bool {
+        self.mask.get(token as usize / 32).is_some_and(|word| word >> (token % 32) & 1 == 1)
+    }
+
+    /// The last token of a forced text is left to the model, since it may merge with what follows.
+    fn find_forced(&mut self) {
+        let text = self.matcher.forced();
+        let mut tokens = self.tokenizer.encode(&text);
+        tokens.pop();
+        let spelled: Vec<u8> = tokens.iter().flat_map(|&token| self.tokenizer.bytes(token)).copied().collect();
+        // A tokenizer may normalise what it is given.
+        if text.as_bytes().starts_with(&spelled) {
+            self.forced = tokens.into();
+        }
+    }
+
+    /// Where the schema leaves a way out of a loop, only that stays open.
+    fn steer(&mut self) {
+        let mut preferred = self.mask.clone();
+        let mut has_way_out = self.has(self.tokenizer.len());
+        for token in (0..self.tokenizer.len()).filter(|&token| self.has(token)) {
+            match self.nesting.prefers(self.tokenizer.bytes(token)) {
+                true => has_way_out = true,
+                false => preferred[token as usize / 32] &= !(1 << (token % 32)),
+            }
+        }
+        if has_way_out {
+            self.mask = preferred;
+        }
+    }
+}
+
+impl Constraint for FitsSchema<'_> {
+    const REPLACES_GUARDS: bool = true;
+
+    fn allows(&self, token: u32, bytes: &[u8]) -> bool {
+        self.has(if bytes.is_empty() { self.tokenizer.len() } else { token })
+    }
+
+    fn advance(&mut self, token: u32, bytes: &[u8]) {
+        self.nesting.advance(token, bytes);
+        self.failure = self.failure.take().or(self.matcher.advance(token).err());
+    }
+
+    fn forced(&mut self) -> Option<u32> {
+        if self.forced.is_empty() {
+            self.find_forced();
+        }
+        if let Some(token) = self.forced.pop_front().filter(|_| self.failure.is_none()) {
+            return Some(token);
+        }
+        self.mask = self.matcher.mask().unwrap_or_else(|failure| {
+            self.failure.get_or_insert(failure);
+            Vec::new()
+        });
+        if self.nesting.is_running_away() {
+            self.steer();
+        }
+        None
+    }
+
+    fn is_complete(&self) -> bool {
+        self.matcher.is_complete()
+    }
+}

@@ -1,0 +1,34 @@
+/** A `fetch` that the model's worker answers. Only a request's method, path and body are looked at. */
+import type { Supervisor } from './supervisor.js';
+
+export async function respond(supervisor: Supervisor, input: RequestInfo | URL, init?: RequestInit): Promise<Response> {
+  // The base serves only to read a relative address: nothing is sent.
+  const request = new Request(input instanceof Request ? input : new URL(input, 'http://localhost'), init);
+  const asked = { method: request.method, path: new URL(request.url).pathname, body: await request.text() };
+  const reader = new AbortController();
+  // Not the request's own signal, which stops following this one once the request is collected.
+  const signal = init?.signal ?? request.signal;
+  signal.throwIfAborted();
+  signal.addEventListener('abort', () => reader.abort(signal.reason), { signal: reader.signal });
+
+  return new Promise((resolve, reject) => {
+    let stream: ReadableStreamDefaultController<Uint8Array> | undefined;
+    function send(frames: string): void {
+      if (!stream) {
+        const body = new ReadableStream<Uint8Array>({ start: (own) => void (stream = own), cancel: () => reader.abort() });
+        resolve(new Response(body, { headers: { 'content-type': 'text/event-stream' } }));
+      }
+      stream!.enqueue(new TextEncoder().encode(frames));
+    }
+
+    supervisor
+      .request('fetch', asked, { signal: reader.signal, onUpdate: (update) => update.type === 'text' && send(update.text) })
+      .then(({ status, body }) => {
+        if (!body.startsWith('data:')) return resolve(new Response(body, { status, headers: { 'content-type': 'application/json' } }));
+        send(body);
+        stream!.close();
+      })
+      .catch((thrown: unknown) => (stream ? stream.error(thrown) : reject(thrown)))
+      .finally(() => reader.abort());
+  });
+}

@@ -1,0 +1,41 @@
+import type { Emochat, Emotion } from '../index.js';
+import { unsupported } from './refusal.js';
+
+interface Scored {
+  label: string;
+  score: number;
+}
+
+interface Ranked {
+  sequence: string;
+  labels: string[];
+  scores: number[];
+}
+
+function ranked({ scores }: Emotion): Scored[] {
+  return Object.entries(scores)
+    .map(([label, score]) => ({ label, score }))
+    .sort((a, b) => b.score - a.score);
+}
+
+/** With one label for each text the result is flat, and so it is for one text. */
+export function sentiment(ai: Emochat) {
+  return async (texts: string | string[], { top_k = 1 }: { top_k?: number | null } = {}): Promise<Scored[] | Scored[][]> => {
+    const emotions = await ai.emoBatch([texts].flat(), { labels: ['POSITIVE', 'NEGATIVE'] });
+    const each = emotions.map((emotion) => ranked(emotion).slice(0, top_k || undefined));
+    return top_k === 1 || !Array.isArray(texts) ? each.flat() : each;
+  };
+}
+
+export function zeroShot(ai: Emochat) {
+  return async (texts: string | string[], labels: string[], options: { multi_label?: boolean } = {}): Promise<Ranked | Ranked[]> => {
+    if (options.multi_label) throw unsupported('multi_label');
+    const all = [texts].flat();
+    const each = (await ai.emoBatch(all, { labels })).map(ranked).map((own, index) => ({
+      sequence: all[index]!,
+      labels: own.map(({ label }) => label),
+      scores: own.map(({ score }) => score),
+    }));
+    return Array.isArray(texts) ? each : each[0]!;
+  };
+}

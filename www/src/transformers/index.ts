@@ -1,0 +1,68 @@
+/** `emochat/transformers`: four of transformers.js's pipelines, with its arguments and its results. */
+import { EmochatError, load, type Emochat, type LoadOptions, type LoadProgress } from '../index.js';
+import { loadEmbedder } from '../search/index.js';
+import { sentiment, zeroShot } from './classification.js';
+import { features } from './features.js';
+import { generation } from './generation.js';
+
+export { Tensor } from './features.js';
+export { TextStreamer } from './generation.js';
+
+/** A page may set transformers.js's own fields here too. They have no effect. */
+export const env: Record<string, unknown> & {
+  /** What runs in place of a model of the Hugging Face hub, for labels and text. */
+  model?: string | URL;
+  /** The same for feature extraction. */
+  embedder?: string | URL;
+  backends: { onnx: { wasm: Record<string, unknown> } };
+} = { backends: { onnx: { wasm: {} } } };
+
+interface PipelineOptions extends Record<string, unknown> {
+  progress_callback?: (progress: { status: string; file?: string; progress?: number; loaded?: number; total?: number }) => void;
+}
+
+const ON_MODEL = {
+  'sentiment-analysis': sentiment,
+  'text-classification': sentiment,
+  'zero-shot-classification': zeroShot,
+  'text-generation': generation,
+};
+
+type Pipelines = { [Task in keyof typeof ON_MODEL]: ReturnType<(typeof ON_MODEL)[Task]> } & {
+  'feature-extraction': ReturnType<typeof features>;
+};
+
+export type Pipeline<Task extends keyof Pipelines> = Pipelines[Task] & { dispose(): Promise<void> };
+
+const isHubName = (model: unknown): model is string => /^\w[\w.-]*\/[\w.-]+$/.test(String(model)) && !String(model).endsWith('.gguf');
+
+export async function pipeline<Task extends keyof Pipelines>(
+  task: Task,
+  model?: string | URL | null,
+  { progress_callback: report }: PipelineOptions = {},
+): Promise<Pipeline<Task>> {
+  const onProgress = ({ loaded, total }: LoadProgress): void =>
+    report?.({ status: 'progress', file: 'model', progress: total && (100 * loaded) / total, loaded, total });
+  let run: object;
+  let owner: Pick<Emochat, 'dispose'>;
+  report?.({ status: 'initiate', file: 'model' });
+  if (task === 'feature-extraction') {
+    // Vectors of another model would not match those that the page has stored, so none stands in unasked.
+    const chosen = isHubName(model) ? (env.embedder ?? model) : (model ?? env.embedder);
+    const embedder = (owner = await loadEmbedder({ model: chosen, onProgress }));
+    run = features(embedder);
+  } else if (Object.hasOwn(ON_MODEL, task)) {
+    if (isHubName(model) && env.model === undefined)
+      console.warn(`emochat: its default model runs in place of ${model}. Set env.model to choose another.`);
+    const options: LoadOptions = { model: isHubName(model) ? env.model : (model ?? env.model), onProgress };
+    if (task === 'sentiment-analysis' || task === 'text-classification') options.only = 'emo';
+    const ai = (owner = await load(options));
+    run = ON_MODEL[task as keyof typeof ON_MODEL](ai);
+  } else {
+    const known = [...Object.keys(ON_MODEL), 'feature-extraction'].join(', ');
+    throw new EmochatError('invalid_option', `The task ${JSON.stringify(task)} is not supported. These are: ${known}.`);
+  }
+  report?.({ status: 'done', file: 'model' });
+  report?.({ status: 'ready' });
+  return Object.assign(run as Pipelines[Task], { dispose: () => owner.dispose() });
+}
