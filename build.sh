@@ -26,11 +26,12 @@ site() {
   [[ $# == 0 ]] || model=site-$model
   if [[ -f $source/manifest.json ]]; then
     everything
-    node scripts/build-site.mjs --model "$source" --out site
   else
     everything scripts/pack-once.sh "$model" "$source"
-    node scripts/build-site.mjs --model "$CACHE/models/$model" --out site
+    source=$CACHE/models/$model
   fi
+  node scripts/build-manual.mjs "$TARGET/release/emochat" "$CACHE/manual"
+  node scripts/build-site.mjs --model "$source" --manual "$CACHE/manual" --out site
 }
 
 command=${1:-}

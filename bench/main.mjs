@@ -16,7 +16,7 @@ import { progress } from './report.mjs';
  * @property {number} rows
  */
 
-const SECTIONS = ['speed', 'threads', 'load', 'native', 'adapter', 'sentiment', 'scheduler', 'sessions', 'accuracy'];
+const SECTIONS = 'speed threads load native adapter schema sentiment scheduler sessions search accuracy'.split(' ');
 const SIZES = {
   shortContext: 128,
   longPrefill: 512,
@@ -25,6 +25,7 @@ const SIZES = {
   replyTokens: 9,
   interruptedPrefill: 2000,
   lateTurn: 50,
+  sitePages: [100, 1000, 10_000],
 };
 const QUICK_SIZES = {
   shortContext: 40,
@@ -34,6 +35,7 @@ const QUICK_SIZES = {
   replyTokens: 3,
   interruptedPrefill: 400,
   lateTurn: 6,
+  sitePages: [10],
 };
 
 const HELP = `Usage: ./build.sh bench [options] [FILE.tsv...]

@@ -1,6 +1,6 @@
-// Writes the demo app and a packed model as a static site: node scripts/build-site.mjs --model DIR --out DIR
+// Writes the demo app and a packed model as a static site: node scripts/build-site.mjs --model DIR [--manual DIR] --out DIR
 import { createHash } from 'node:crypto';
-import { constants, copyFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
+import { constants, copyFileSync, cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
 import { renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -13,7 +13,10 @@ const PACKAGE = fileURLToPath(new URL('../pkg', import.meta.url));
 /** Cloudflare Pages, for one, refuses anything larger. */
 const MAX_FILE_BYTES = 25 * 2 ** 20;
 /** All that a site holds. A folder with anything else in it is somebody's work, and is not replaced. */
-const SITE_ENTRY = /^(index\.html|app\.webmanifest|service-worker\.js|model|assets-[0-9a-f]{12}|\.DS_Store)$/;
+const SITE_ENTRY = /^(index\.html|app\.webmanifest|service-worker\.js|model|manual|assets-[0-9a-f]{12}|\.DS_Store)$/;
+
+/** Only the Manual tab needs these, so the service worker stores them at their first use. */
+const ON_DEMAND = /\/(search|encoder)[\w.-]*$/;
 
 /** @type {(entry: string, options?: import('esbuild').BuildOptions) => Uint8Array} */
 const bundle = (entry, options) => {
@@ -29,7 +32,7 @@ function collectAssets() {
     ['main.css', bundle('main.css')],
   ]);
   for (const name of readdirSync(PACKAGE).sort()) {
-    if (name === 'worker.js' || name.endsWith('.wasm')) assets.set(name, readFileSync(join(PACKAGE, name)));
+    if (/worker\.js$|(?<!grammar)\.wasm$/.test(name)) assets.set(name, readFileSync(join(PACKAGE, name)));
   }
   for (const name of readdirSync(join(DEMO, 'static'), { recursive: true }).sort()) {
     const path = join(DEMO, 'static', name);
@@ -40,23 +43,28 @@ function collectAssets() {
 
 /**
  * Assets go in a folder named after a hash of the whole app, so no cache can mix two versions.
- * @returns {Map<string, Uint8Array | string>} Every file but the model's, by its path in the site.
+ * @param {string} [manual] What scripts/build-manual.mjs wrote.
+ * @returns {Map<string, Uint8Array | string>} Every file but the model's and the index's, by its path in the site.
  */
-function buildShell() {
+function buildShell(manual) {
   const assets = collectAssets();
   const [page, manifest, worker] = ['index.html', 'app.webmanifest', 'service-worker.ts'].map((name) =>
     readFileSync(join(DEMO, name), 'utf8'),
   );
+  const pages = (manual ? readdirSync(manual).sort() : []).filter((name) => name.endsWith('.html'));
+  const manualFiles = pages.map((name) => [`manual/${name}`, readFileSync(join(manual, name))]);
   const version = createHash('sha256').update(page + manifest + worker);
-  for (const [name, content] of assets) version.update(name).update(content);
+  for (const [name, content] of [...assets, ...manualFiles]) version.update(name).update(content);
   const folder = `assets-${version.digest('hex').slice(0, 12)}`;
 
   const shell = new Map([...assets].map(([name, content]) => [`${folder}/${name}`, content]));
   shell.set('app.webmanifest', manifest.replaceAll('ASSETS', folder));
-  const files = [...shell].map(([path, content]) => {
+  const files = [...shell].filter(([path]) => !ON_DEMAND.test(path)).map(([path, content]) => {
     return { path, integrity: `sha256-${createHash('sha256').update(content).digest('base64')}` };
   });
-  shell.set('index.html', page.replaceAll('ASSETS', folder));
+  for (const [path, content] of manualFiles) shell.set(path, content);
+  const shown = manual ? page : page.replace(/<!-- manual -->.*?<!-- \/manual -->/gs, '');
+  shell.set('index.html', shown.replaceAll('ASSETS', folder));
   const define = { SHELL: JSON.stringify({ assets: folder, files }) };
   shell.set('service-worker.js', bundle('service-worker.ts', { format: 'iife', define }));
   return shell;
@@ -70,8 +78,8 @@ function listModel(model) {
   const advice = 'Make one with: emochat pack granite-4.0-350m --out DIR';
   let names;
   try {
-    const { parts } = JSON.parse(readFileSync(join(model, 'manifest.json'), 'utf8'));
-    names = parts.map(({ name, size }) => {
+    const { parts, emo = [] } = JSON.parse(readFileSync(join(model, 'manifest.json'), 'utf8'));
+    names = [...parts, ...emo].map(({ name, size }) => {
       if (name !== basename(name)) throw new Error(`the part ${name} lies outside it`);
       if (statSync(join(model, name)).size !== size) throw new Error(`${name} is not the size in manifest.json`);
       if (size > MAX_FILE_BYTES) throw new Error(`${name} is over 25 MiB`);
@@ -80,7 +88,7 @@ function listModel(model) {
   } catch (error) {
     throw new Error(`${model} is not a whole packed model (${error.message}). ${advice}`, { cause: error });
   }
-  return [...names, 'manifest.json'];
+  return [...new Set(names), 'manifest.json'];
 }
 
 /** @param {string} out */
@@ -91,12 +99,12 @@ function checkReplaceable(out) {
 }
 
 function main() {
-  const { values } = parseArgs({ options: { model: { type: 'string' }, out: { type: 'string' } } });
-  if (!values.model || !values.out) throw new Error('Usage: node scripts/build-site.mjs --model DIR --out DIR');
+  const { values } = parseArgs({ options: { model: { type: 'string' }, manual: { type: 'string' }, out: { type: 'string' } } });
+  if (!values.model || !values.out) throw new Error('Usage: node scripts/build-site.mjs --model DIR [--manual DIR] --out DIR');
   const out = resolve(values.out);
   checkReplaceable(out);
   const modelFiles = listModel(values.model);
-  const shell = buildShell();
+  const shell = buildShell(values.manual);
 
   // Built aside and moved in whole, so that a failure leaves the last site as it was.
   mkdirSync(dirname(out), { recursive: true });
@@ -111,6 +119,7 @@ function main() {
       mkdirSync(dirname(join(site, path)), { recursive: true });
       writeFileSync(join(site, path), content);
     }
+    if (values.manual) cpSync(join(values.manual, 'index'), join(site, 'manual/index'), { recursive: true });
     if (existsSync(out)) renameSync(out, join(scratch, 'replaced'));
     renameSync(site, out);
   } finally {

@@ -12,3 +12,4 @@ scripts/pack-once.sh smollm2-135m smollm2-135m
 scripts/pack-once.sh smollm2-360m-plain smollm2-360m --no-head
 scripts/pack-once.sh granite-4.0-350m granite-4.0-350m
 scripts/pack-once.sh emo-small emo-small
+node scripts/build-manual.mjs "$TARGET/release/emochat" "$CACHE/manual"

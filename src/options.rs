@@ -226,7 +226,8 @@ impl ToolUse {
     }
 
     fn check(&self) -> Result<()> {
-        let bytes = |values: &[Value]| values.iter().map(|value| value.to_string().len()).sum::<usize>();
+        let bytes =
+            |values: &[Value]| values.iter().map(|value| value.to_string().len()).sum::<usize>();
         check(self.messages.len(), limits::HISTORY_MESSAGES, "messages in the history")?;
         check(bytes(&self.tools), limits::SCHEMA_BYTES, "bytes in the tools")?;
         let system = self.system.as_ref().map_or(0, String::len);
@@ -245,7 +246,9 @@ pub(crate) fn check_label(label: &str) -> Result<()> {
 
 impl CallOptions {
     pub(crate) fn schema_text(&self) -> Option<String> {
-        self.schema.as_ref().map(|schema| schema.as_str().map_or_else(|| schema.to_string(), String::from))
+        self.schema
+            .as_ref()
+            .map(|schema| schema.as_str().map_or_else(|| schema.to_string(), String::from))
     }
 
     #[cfg(target_arch = "wasm32")]
@@ -261,7 +264,11 @@ impl CallOptions {
         within("presence penalty", self.presence_penalty, -2.0, 2.0)?;
         within("frequency penalty", self.frequency_penalty, -2.0, 2.0)?;
         within("deadline in ms", self.deadline_ms, 0.0, 1e12)?;
-        check(self.schema_text().map_or(0, |text| text.len()), limits::SCHEMA_BYTES, "bytes in the schema")?;
+        check(
+            self.schema_text().map_or(0, |text| text.len()),
+            limits::SCHEMA_BYTES,
+            "bytes in the schema",
+        )?;
         ensure!(
             self.schema.is_none() || self.stop.is_empty(),
             InvalidOption,

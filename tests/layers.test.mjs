@@ -10,12 +10,13 @@ const SOURCE = fileURLToPath(new URL('../src', import.meta.url));
 /** From the top. A module may use its own row and those below it. */
 const LAYERS = [
   ['wasm', 'fuzz'],
+  ['indexer', 'openai'],
   ['pack', 'table'],
   ['engine'],
   ['session'],
-  ['task'],
+  ['task', 'search'],
   ['inference'],
-  ['text'],
+  ['text', 'grammar', 'encoder'],
   ['model'],
   ['kernel'],
   ['options', 'preset', 'message', 'language', 'limits', 'error'],

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# train/run.sh chat | emo DATA_FOLDER [FILE...] | compare | lint
+# train/run.sh chat | emo DATA_FOLDER [FILE...] | search DATA_FOLDER | compare | lint
 set -euo pipefail
 source "$(dirname "$0")/../scripts/env.sh"
 adapter=$PWD/data/adapters/granite-4.0-350m/chat
@@ -26,6 +26,13 @@ case ${1:-} in
     "$python" -m emo "${@:2}" --granite "$CACHE/models/granite-4.0-350m" --small "$CACHE/models/emo-small" \
       --states "$CACHE/granite-states.pt" --out data/adapters
     ;;
+  search)
+    use_python train requirements.txt
+    "$python" -m search.reranker data/adapters/reranker
+    cargo build --locked --release --bins --example search-candidates
+    rm -rf "$CACHE/bench/search"
+    node bench/search/signals.mjs "$2" | "$python" -m search.weights data/search.json
+    ;;
   compare)
     use_python train requirements.txt
     cargo build --locked --release --bins --example logits
@@ -41,7 +48,7 @@ case ${1:-} in
     "$python" -m mypy --cache-dir=/dev/null .
     ;;
   *)
-    echo "Usage: train/run.sh chat | emo DATA_FOLDER [FILE...] | compare | lint" >&2
+    echo "Usage: train/run.sh chat | emo DATA_FOLDER [FILE...] | search DATA_FOLDER | compare | lint" >&2
     exit 2
     ;;
 esac

@@ -24,5 +24,6 @@ pub fn to_json(value: &impl Serialize) -> String {
 }
 
 pub fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
-    serde_json::from_str(json).map_err(|cause| Error::new(ErrorCode::InvalidOption, cause.to_string()))
+    serde_json::from_str(json)
+        .map_err(|cause| Error::new(ErrorCode::InvalidOption, cause.to_string()))
 }

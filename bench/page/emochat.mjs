@@ -13,8 +13,8 @@ export async function open({ model, threads, contextTokens, temperature = 0, set
   return {
     info: () => ai.info,
     /** @param {import('../engines.mjs').Request} request */
-    complete: ({ system, text, maxTokens, adapter }) =>
-      completion(() => ai.chat(text, { system, maxTokens, temperature, adapter, seed: 1 })),
+    complete: ({ system, text, maxTokens, adapter, schema }) =>
+      completion(() => ai.chat(text, { system, maxTokens, temperature, adapter, schema, seed: 1 })),
     /** @param {{ text: string }} review */
     async emo({ text }) {
       const started = performance.now();

@@ -99,3 +99,16 @@ export async function conversation(ai, { texts, maxTokens, pauseMs }) {
   await session.close();
   return turns;
 }
+
+/**
+ * A call that may write one token fails as soon as its schema is compiled and has forced that token. The second is
+ * timed, whose prompt is cached: it compiles the schema again.
+ * @type {(ai: import('/pkg/index.js').Emochat, scenario: { schema: object }) => Promise<number>}
+ */
+export async function schemaReady(ai, { schema }) {
+  const attempt = () => ai.chat('Hi', { schema, maxTokens: 1 }).catch(({ code }) => code);
+  await attempt();
+  const started = performance.now();
+  if ((await attempt()) !== 'out_of_tokens') throw new Error('The schema was not compiled.');
+  return performance.now() - started;
+}

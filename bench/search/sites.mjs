@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { CACHE, EMOCHAT, ROOT } from '../paths.mjs';
+import { EMOCHAT, PEERS, ROOT } from '../paths.mjs';
 import { readTable } from '../sentiment/rows.mjs';
 
 /**
@@ -42,7 +42,7 @@ export function written(name) {
 
 /** Writes the site and indexes it. @type {(site: Site) => { pages: string, index: string, report: object }} */
 export function build({ name, files }) {
-  const [pages, index] = ['pages', 'index'].map((part) => join(CACHE, 'bench/search', name, part));
+  const [pages, index] = ['pages', 'index'].map((part) => join(PEERS, 'search', name, part));
   rmSync(pages, { recursive: true, force: true });
   mkdirSync(pages, { recursive: true });
   for (const [file, text] of Object.entries(files)) writeFileSync(join(pages, file), text);

@@ -24,10 +24,13 @@ pub(super) const fn block_bytes(bits: usize) -> usize {
 /// The weight that is largest in size becomes the lowest level, so that no level is wasted.
 pub(super) fn write_block(values: &[f32], bits: usize, out: &mut Vec<u8>) {
     let zero = (1 << (bits - 1)) as f32;
-    let peak = values.iter().fold(0.0f32, |peak, &value| if value.abs() > peak.abs() { value } else { peak });
+    let peak = values
+        .iter()
+        .fold(0.0f32, |peak, &value| if value.abs() > peak.abs() { value } else { peak });
     let scale = f16::from_f32(-peak / zero);
     out.extend(scale.to_le_bytes());
-    let level = |value: &f32| ((value / scale.to_f32()).round() + zero).min(2.0 * zero - 1.0) as u64;
+    let level =
+        |value: &f32| ((value / scale.to_f32()).round() + zero).min(2.0 * zero - 1.0) as u64;
     for eight in values.chunks(8) {
         let word = eight.iter().rev().fold(0, |word, value| word << bits | level(value));
         out.extend(&word.to_le_bytes()[..bits]);
@@ -70,14 +73,16 @@ impl Tensors for EncoderFile<'_> {
     fn vector(&self, name: &str, len: usize) -> Result<Vec<f32>> {
         let tensor = self.0.tensor(name).map_err(damaged)?;
         let fits = tensor.dtype() == Dtype::F32 && tensor.shape() == [len];
-        fits.then(|| floats(tensor.data())).ok_or_else(|| damaged(format!("{name} has another shape")))
+        fits.then(|| floats(tensor.data()))
+            .ok_or_else(|| damaged(format!("{name} has another shape")))
     }
 
     fn blocks(&self, name: &str, rows: Option<usize>, columns: usize) -> Result<Vec<Block>> {
         let tensor = self.0.tensor(name).map_err(damaged)?;
         let rows = rows.or(tensor.shape().first().copied()).unwrap_or(0);
         let fits = |&bits: &usize| {
-            tensor.dtype() == Dtype::U8 && tensor.shape() == [rows, columns / BLOCK * block_bytes(bits)]
+            tensor.dtype() == Dtype::U8
+                && tensor.shape() == [rows, columns / BLOCK * block_bytes(bits)]
         };
         let bits = [BITS, WORD_BITS].into_iter().find(fits);
         let bits = bits.ok_or_else(|| damaged(format!("{name} has another shape")))?;
@@ -98,7 +103,10 @@ mod tests {
             assert_eq!(bytes.len(), block_bytes(bits));
             let (scale, weights) = read_block(&bytes, bits);
             for (value, weight) in values.iter().zip(weights) {
-                assert!((value - scale * f32::from(weight)).abs() <= size.abs() / (1 << (bits - 1)) as f32);
+                assert!(
+                    (value - scale * f32::from(weight)).abs()
+                        <= size.abs() / (1 << (bits - 1)) as f32
+                );
             }
         }
     }

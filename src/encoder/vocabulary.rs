@@ -19,7 +19,10 @@ pub(super) fn trim(tokenizer: &mut Value) -> Option<Vec<usize>> {
     let pieces = tokenizer.pointer_mut("/model/vocab")?.as_array_mut()?;
     let (mut kept, mut ids) = (Vec::new(), 0..);
     pieces.retain(|entry| {
-        let stays = entry[0].as_str().zip(entry[1].as_f64()).is_some_and(|(piece, score)| is_needed(piece, score));
+        let stays = entry[0]
+            .as_str()
+            .zip(entry[1].as_f64())
+            .is_some_and(|(piece, score)| is_needed(piece, score));
         kept.extend(ids.next().filter(|_| stays));
         stays
     });

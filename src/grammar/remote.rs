@@ -40,7 +40,11 @@ pub(crate) fn is_loaded() -> bool {
 fn received(thrown: JsValue) -> Error {
     let Some(json) = thrown.as_string() else { wasm_bindgen::throw_val(thrown) };
     let error: serde_json::Value = serde_json::from_str(&json).unwrap_or_default();
-    let code = if error["code"] == "invalid_option" { ErrorCode::InvalidOption } else { ErrorCode::BadOutput };
+    let code = if error["code"] == "invalid_option" {
+        ErrorCode::InvalidOption
+    } else {
+        ErrorCode::BadOutput
+    };
     Error::new(code, error["message"].as_str().unwrap_or(&json))
 }
 

@@ -16,6 +16,9 @@ use std::path::Path;
 
 /// With more than one sentence in this many in Chinese, the English encoders would miss too much.
 const CHINESE_ONE_IN: usize = 20;
+/// Teaches the English reranker how customers ask. `train/search` has its recipe.
+const RERANKER_ADAPTER: &[u8] =
+    include_bytes!("../../data/adapters/reranker/adapter_model.safetensors");
 /// Sentences between two reports of progress.
 const BATCH: usize = 256;
 
@@ -48,12 +51,18 @@ pub fn build_index(
 ) -> Result<IndexReport> {
     let (folder, mut report) = (Folder(out), IndexReport::default());
     let old = folder.has_manifest().then(|| folder.manifest()).transpose().map_err(|cause| {
-        error!(InvalidOption, "{} holds an index.json that cannot be replaced: {cause} Choose another folder.", out.display())
+        error!(
+            InvalidOption,
+            "{} holds an index.json that cannot be replaced: {cause} Choose another folder.",
+            out.display()
+        )
     })?;
     let base = format!("{}/", options.base.trim_end_matches('/'));
     check_link(&base)?;
     let mut index = Index::default();
-    index.add(site.map(|site| read_site(site, &base, &mut report.notes)).transpose()?.unwrap_or_default())?;
+    index.add(
+        site.map(|site| read_site(site, &base, &mut report.notes)).transpose()?.unwrap_or_default(),
+    )?;
 
     let mut meaning = None;
     if !options.keywords_only {
@@ -65,19 +74,26 @@ pub fn build_index(
             None => Earlier::fresh(set, &mut on_progress)?,
         };
         report.embedded = embed_missing(&embedder, &passages, &mut vectors, &mut on_progress)?;
-        let bytes: Vec<u8> = passages.iter().flat_map(|passage| &vectors[passage]).copied().collect();
+        let bytes: Vec<u8> =
+            passages.iter().flat_map(|passage| &vectors[passage]).copied().collect();
         let files = Files {
             encoders: set,
             vectors: folder.write("vectors", "bin", &bytes)?,
             embedder: folder.write("embedder", "bin", &embedder)?,
             reranker: folder.write("reranker", "bin", &reranker)?,
         };
-        (report.vector_bytes, report.encoder_bytes) = (size(&files.vectors), size(&files.embedder) + size(&files.reranker));
+        (report.vector_bytes, report.encoder_bytes) =
+            (size(&files.vectors), size(&files.embedder) + size(&files.reranker));
         meaning = Some(files);
     }
     let manifest = IndexManifest::new(folder.write("pages", "txt", &index.pages_json())?, meaning);
     folder.commit(&manifest, old.as_ref())?;
-    Ok(IndexReport { pages: index.pages().count(), sentences: index.sentences(), text_bytes: size(&manifest.pages), ..report })
+    Ok(IndexReport {
+        pages: index.pages().count(),
+        sentences: index.sentences(),
+        text_bytes: size(&manifest.pages),
+        ..report
+    })
 }
 
 fn size(parts: &[Part]) -> u64 {
@@ -85,8 +101,11 @@ fn size(parts: &[Part]) -> u64 {
 }
 
 fn encoder_set(language: Option<Language>, passages: &[String]) -> EncoderSet {
-    let chinese = passages.iter().filter(|passage| Language::of(passage) == Some(Language::Zh)).count();
-    match language.map_or(chinese * CHINESE_ONE_IN > passages.len(), |language| language == Language::Zh) {
+    let chinese =
+        passages.iter().filter(|passage| Language::of(passage) == Some(Language::Zh)).count();
+    match language
+        .map_or(chinese * CHINESE_ONE_IN > passages.len(), |language| language == Language::Zh)
+    {
         true => EncoderSet::Multilingual,
         false => EncoderSet::English,
     }
@@ -102,7 +121,10 @@ impl Earlier {
     /// `None` if it has other encoders or is damaged: then all is made again.
     fn read(folder: Folder, manifest: &IndexManifest, set: EncoderSet) -> Option<Self> {
         let files = manifest.meaning.as_ref().filter(|files| files.encoders == set)?;
-        let (index, bytes) = (Index::read(&folder.read(&manifest.pages).ok()?).ok()?, folder.read(&files.vectors).ok()?);
+        let (index, bytes) = (
+            Index::read(&folder.read(&manifest.pages).ok()?).ok()?,
+            folder.read(&files.vectors).ok()?,
+        );
         let vectors = Vector::split(&bytes, index.sentences())?.map(|vector| vector.bytes);
         Some(Self {
             encoders: [folder.read(&files.embedder).ok()?, folder.read(&files.reranker).ok()?],
@@ -112,7 +134,11 @@ impl Earlier {
 
     fn fresh(set: EncoderSet, on_progress: OnProgress) -> Result<Self> {
         let [embedder, reranker] = set.repositories();
-        let encoders = [download(embedder, true, on_progress)?, download(reranker, true, on_progress)?];
+        let adapter = (set == EncoderSet::English).then_some(RERANKER_ADAPTER);
+        let encoders = [
+            download(embedder, true, None, on_progress)?,
+            download(reranker, true, adapter, on_progress)?,
+        ];
         Ok(Self { encoders, vectors: HashMap::new() })
     }
 }
@@ -124,11 +150,14 @@ fn embed_missing(
     vectors: &mut HashMap<String, Box<[u8]>>,
     on_progress: OnProgress,
 ) -> Result<usize> {
-    let missing: BTreeSet<_> = passages.iter().filter(|&passage| !vectors.contains_key(passage)).collect();
+    let missing: BTreeSet<_> =
+        passages.iter().filter(|&passage| !vectors.contains_key(passage)).collect();
     let (missing, embedder) = (Vec::from_iter(missing), Encoder::read(embedder)?);
     for (done, batch) in (0..).step_by(BATCH).zip(missing.chunks(BATCH)) {
         on_progress(PackStage::Embed.at(done, missing.len()));
-        let embed = |&passage: &&String| Ok((passage.clone(), Vector::new(&embedder.embed(passage)?.0).bytes));
+        let embed = |&passage: &&String| {
+            Ok((passage.clone(), Vector::new(&embedder.embed(passage)?.0).bytes))
+        };
         vectors.extend(batch.par_iter().map(embed).collect::<Result<Vec<_>>>()?);
     }
     Ok(missing.len())

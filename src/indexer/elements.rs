@@ -23,24 +23,32 @@ pub(super) enum Kind {
 impl Kind {
     pub fn of(element: ElementRef) -> Self {
         let is_within = |names: &[&str]| {
-            element.ancestors().filter_map(ElementRef::wrap).any(|outer| names.contains(&outer.value().name()))
+            element
+                .ancestors()
+                .filter_map(ElementRef::wrap)
+                .any(|outer| names.contains(&outer.value().name()))
         };
         match element.value().name() {
             _ if is_marked_off(element) => Self::Skipped,
-            "nav" | "script" | "style" | "noscript" | "template" | "svg" | "iframe" | "select" | "textarea"
-            | "dialog" | "pre" | "del" | "s" | "rt" | "emo-chat" => Self::Skipped,
+            "nav" | "script" | "style" | "noscript" | "template" | "svg" | "iframe" | "select"
+            | "textarea" | "dialog" | "pre" | "del" | "s" | "rt" | "emo-chat" => Self::Skipped,
             // An accordion's question is often a button in a heading.
             "button" if !is_within(&["h2", "h3", "h4", "h5", "h6", "dt"]) => Self::Skipped,
-            "header" | "footer" | "aside" if !is_within(&["main", "article", "section"]) => Self::Skipped,
+            "header" | "footer" | "aside" if !is_within(&["main", "article", "section"]) => {
+                Self::Skipped
+            }
             "a" => Self::Link,
             "br" => Self::Break,
-            name @ ("h1" | "h2" | "h3" | "h4" | "h5" | "h6") => Self::Heading(name.as_bytes()[1] - b'0'),
+            name @ ("h1" | "h2" | "h3" | "h4" | "h5" | "h6") => {
+                Self::Heading(name.as_bytes()[1] - b'0')
+            }
             "dt" | "summary" => Self::Term,
             "dl" | "details" => Self::Definitions,
             "ul" | "ol" => Self::List,
             "table" if !is_layout(element) => Self::Table,
-            "p" | "div" | "li" | "dd" | "section" | "article" | "main" | "header" | "footer" | "aside" | "address"
-            | "blockquote" | "figure" | "figcaption" | "form" | "hr" | "table" | "tr" | "td" | "th" => Self::Block,
+            "p" | "div" | "li" | "dd" | "section" | "article" | "main" | "header" | "footer"
+            | "aside" | "address" | "blockquote" | "figure" | "figcaption" | "form" | "hr"
+            | "table" | "tr" | "td" | "th" => Self::Block,
             _ => Self::Inline,
         }
     }
@@ -49,7 +57,18 @@ impl Kind {
 fn is_marked_off(element: ElementRef) -> bool {
     let style = element.attr("style").unwrap_or_default().replace(' ', "").to_lowercase();
     let is_chrome = |name: &str| {
-        ["nav", "navbar", "menu", "sidebar", "breadcrumb", "breadcrumbs", "toc", "headerlink", "hash-link"].contains(&name)
+        [
+            "nav",
+            "navbar",
+            "menu",
+            "sidebar",
+            "breadcrumb",
+            "breadcrumbs",
+            "toc",
+            "headerlink",
+            "hash-link",
+        ]
+        .contains(&name)
     };
     element.attr("hidden").is_some_and(|hidden| hidden != "until-found")
         || element.attr("aria-hidden") == Some("true")
@@ -61,15 +80,19 @@ fn is_marked_off(element: ElementRef) -> bool {
 }
 
 fn is_mostly_links(element: ElementRef) -> bool {
-    let letters = |element: ElementRef| element.text().flat_map(str::chars).filter(|c| c.is_alphanumeric()).count();
+    let letters = |element: ElementRef| {
+        element.text().flat_map(str::chars).filter(|c| c.is_alphanumeric()).count()
+    };
     let links = element.descendent_elements().filter(|inner| inner.value().name() == "a");
     2 * links.map(letters).sum::<usize>() >= letters(element)
 }
 
 /// Old sites lay whole pages out in tables.
 fn is_layout(table: ElementRef) -> bool {
-    let is_structure = |inner: ElementRef| ["table", "h1", "h2", "h3"].contains(&inner.value().name());
-    table.attr("role") == Some("presentation") || table.descendent_elements().skip(1).any(is_structure)
+    let is_structure =
+        |inner: ElementRef| ["table", "h1", "h2", "h3"].contains(&inner.value().name());
+    table.attr("role") == Some("presentation")
+        || table.descendent_elements().skip(1).any(is_structure)
 }
 
 pub(super) fn anchor(element: ElementRef<'_>) -> Option<&str> {
@@ -84,7 +107,8 @@ pub(super) fn leads_to_page(link: ElementRef) -> bool {
 pub(super) fn text_of(element: ElementRef) -> String {
     let (mut text, mut waiting) = (String::new(), vec![*element]);
     while let Some(node) = waiting.pop() {
-        let kind = ElementRef::wrap(node).filter(|_| node != *element).map_or(Kind::Inline, Kind::of);
+        let kind =
+            ElementRef::wrap(node).filter(|_| node != *element).map_or(Kind::Inline, Kind::of);
         match node.value() {
             Node::Text(own) => text += own,
             _ if kind == Kind::Skipped => continue,
@@ -111,7 +135,12 @@ pub(super) fn rows(table: ElementRef) -> Vec<(String, String)> {
                 *left -= 1;
                 cells.push(text.clone());
             } else if let Some(cell) = rest.next() {
-                let span = |name| cell.attr(name).and_then(|span| span.parse().ok()).unwrap_or(1).clamp(1, WIDEST_SPAN);
+                let span = |name| {
+                    cell.attr(name)
+                        .and_then(|span| span.parse().ok())
+                        .unwrap_or(1)
+                        .clamp(1, WIDEST_SPAN)
+                };
                 let (text, end) = (text_of(*cell), cells.len() + span("colspan"));
                 carried.resize(carried.len().max(end), Default::default());
                 carried[cells.len()..end].fill((text.clone(), span("rowspan") - 1));
@@ -120,7 +149,10 @@ pub(super) fn rows(table: ElementRef) -> Vec<(String, String)> {
                 break;
             }
         }
-        let in_head = row.parent().and_then(ElementRef::wrap).is_some_and(|parent| named(&parent, &["thead"]));
+        let in_head = row
+            .parent()
+            .and_then(ElementRef::wrap)
+            .is_some_and(|parent| named(&parent, &["thead"]));
         if in_head || own.iter().all(|cell| named(cell, &["th"])) {
             headers = cells;
             continue;
@@ -134,7 +166,10 @@ pub(super) fn rows(table: ElementRef) -> Vec<(String, String)> {
             .collect();
         labelled.dedup();
         let first = own.iter().map(|cell| text_of(*cell)).find(|text| !text.is_empty());
-        rows.extend(first.map(|first| (first, labelled.join(if headers.is_empty() { " – " } else { "; " }))));
+        rows.extend(
+            first
+                .map(|first| (first, labelled.join(if headers.is_empty() { " – " } else { "; " }))),
+        );
     }
     rows
 }

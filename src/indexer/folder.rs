@@ -40,7 +40,11 @@ impl Folder<'_> {
         fs::create_dir_all(self.0).map_err(cannot("create", self.0))?;
         let write_part = |bytes: &[u8]| {
             let sha256 = sha256(bytes);
-            let part = Part { name: format!("{stem}-{}.{extension}", &sha256[..12]), size: bytes.len() as u64, sha256 };
+            let part = Part {
+                name: format!("{stem}-{}.{extension}", &sha256[..12]),
+                size: bytes.len() as u64,
+                sha256,
+            };
             if read_part(self.0, &part, Vec::new()).is_err() {
                 self.put(&part.name, bytes)?;
             }

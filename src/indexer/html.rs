@@ -21,7 +21,8 @@ pub(super) fn read_page(html: &str, url: String) -> Option<Page> {
     if !select(&document, unwanted).is_empty() {
         return None;
     }
-    let roots = ["[data-pagefind-body]", "main, [role=main]", "body"].map(|own| select(&document, own));
+    let roots =
+        ["[data-pagefind-body]", "main, [role=main]", "body"].map(|own| select(&document, own));
     let root = *roots.iter().find_map(|found| found.first())?;
     let mut reader = Reader::default();
     reader.children(root, 0);
@@ -67,7 +68,9 @@ impl Reader {
         if !matches!(kind, Kind::Inline | Kind::Link | Kind::Break | Kind::Skipped) {
             self.end_paragraph();
         }
-        if let Some(id) = elements::anchor(element).filter(|_| kind != Kind::Skipped && self.text.trim().is_empty()) {
+        if let Some(id) = elements::anchor(element)
+            .filter(|_| kind != Kind::Skipped && self.text.trim().is_empty())
+        {
             self.anchor = id.into();
         }
         match kind {
@@ -113,9 +116,13 @@ impl Reader {
 
     /// A line that ends in a colon belongs to each item under it, and says nothing by itself.
     fn with_lead(&mut self, read: impl FnOnce(&mut Self)) {
-        let (outer, heading, before) = (self.lead.clone(), self.heading_text(), self.paragraphs.len());
+        let (outer, heading, before) =
+            (self.lead.clone(), self.heading_text(), self.paragraphs.len());
         let last = self.paragraphs.last().filter(|last| last.heading == heading);
-        let opening = last.and_then(|last| last.sentences.last()).filter(|line| line.ends_with([':', '：'])).cloned();
+        let opening = last
+            .and_then(|last| last.sentences.last())
+            .filter(|line| line.ends_with([':', '：']))
+            .cloned();
         if let Some(opening) = &opening {
             self.lead = format!("{outer} {opening}").trim().into();
         }
@@ -147,7 +154,8 @@ impl Reader {
 
     fn add(&mut self, sentences: Vec<String>, first_cell: String) {
         if !sentences.is_empty() {
-            let (anchor, heading, lead) = (self.anchor.clone(), self.heading_text(), self.lead.clone());
+            let (anchor, heading, lead) =
+                (self.anchor.clone(), self.heading_text(), self.lead.clone());
             self.paragraphs.push(Paragraph { anchor, heading, lead, first_cell, sentences });
         }
     }

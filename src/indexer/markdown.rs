@@ -13,7 +13,9 @@ pub(super) fn to_html(markdown: &str) -> Option<String> {
         | Options::ENABLE_PLUSES_DELIMITED_METADATA_BLOCKS;
     let mut events: Vec<_> = Parser::new_ext(markdown, options).collect();
     let front_matter = match events.first() {
-        Some(Event::Start(Tag::MetadataBlock(_))) => text_until(&events, |end| matches!(end, TagEnd::MetadataBlock(_))),
+        Some(Event::Start(Tag::MetadataBlock(_))) => {
+            text_until(&events, |end| matches!(end, TagEnd::MetadataBlock(_)))
+        }
         _ => String::new(),
     };
     let field = |wanted: &str| {
@@ -22,20 +24,28 @@ pub(super) fn to_html(markdown: &str) -> Option<String> {
         Some(value.trim().trim_matches(['"', '\'']))
     };
     let is_set = |name| field(name).is_some_and(|value| value.eq_ignore_ascii_case("true"));
-    if is_set("noindex") || is_set("draft") || field("robots").is_some_and(|robots| robots.contains("noindex")) {
+    if is_set("noindex")
+        || is_set("draft")
+        || field("robots").is_some_and(|robots| robots.contains("noindex"))
+    {
         return None;
     }
 
     let mut seen = HashMap::new();
     for at in 0..events.len() {
         if let Event::Start(Tag::Heading { id: None, .. }) = events[at] {
-            let slug = slug(&text_until(&events[at..], |end| matches!(end, TagEnd::Heading(_))), &mut seen);
+            let slug = slug(
+                &text_until(&events[at..], |end| matches!(end, TagEnd::Heading(_))),
+                &mut seen,
+            );
             if let Event::Start(Tag::Heading { id, .. }) = &mut events[at] {
                 *id = Some(slug.into());
             }
         }
     }
-    let title = field("title").map(|title| [Event::Html("<h1>".into()), Event::Text(title.into()), Event::Html("</h1>".into())]);
+    let title = field("title").map(|title| {
+        [Event::Html("<h1>".into()), Event::Text(title.into()), Event::Html("</h1>".into())]
+    });
     let mut page = String::new();
     html::push_html(&mut page, title.into_iter().flatten().chain(events));
     Some(page)
@@ -52,7 +62,10 @@ fn text_until(events: &[Event], is_end: impl Fn(&TagEnd) -> bool) -> String {
 
 /// A heading's id as GitHub makes it, which most generators follow.
 fn slug(heading: &str, seen: &mut HashMap<String, usize>) -> String {
-    let kept = heading.trim().to_lowercase().replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "");
+    let kept = heading
+        .trim()
+        .to_lowercase()
+        .replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "");
     let slug = kept.replace(' ', "-");
     match *seen.entry(slug.clone()).and_modify(|count| *count += 1).or_default() {
         0 => slug,

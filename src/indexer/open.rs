@@ -43,10 +43,16 @@ impl OpenIndex {
         let (folder, mut pair) = (Folder(path), None);
         let manifest = folder.manifest()?;
         let mut index = Index::read(&folder.read(&manifest.pages)?)?;
-        if let Some(Files { encoders, vectors, embedder, reranker }) = manifest.meaning.filter(|_| meaning) {
+        if let Some(Files { encoders, vectors, embedder, reranker }) =
+            manifest.meaning.filter(|_| meaning)
+        {
             index.set_vectors(&folder.read(&vectors)?)?;
             let encoder = |parts| Encoder::read(&folder.read(parts)?);
-            pair = Some(EncoderPair { set: encoders, embedder: encoder(&embedder)?, reranker: encoder(&reranker)? });
+            pair = Some(EncoderPair {
+                set: encoders,
+                embedder: encoder(&embedder)?,
+                reranker: encoder(&reranker)?,
+            });
         }
         Ok(Self { index, pair })
     }
@@ -59,18 +65,25 @@ impl OpenIndex {
 /// The embedder of an index's folder, or a published one by its name.
 pub fn open_embedder(model: &str, mut on_progress: impl FnMut(PackProgress)) -> Result<Encoder> {
     if let Some(repository) = embedder_repository(model).filter(|_| !Path::new(model).exists()) {
-        return Encoder::read(&download(repository, false, &mut on_progress)?);
+        return Encoder::read(&download(repository, false, None, &mut on_progress)?);
     }
     let folder = Folder(Path::new(model));
-    let no_embedder = || error!(InvalidModel, "The index in {model} is for keywords alone, and has no embedder.");
+    let no_embedder =
+        || error!(InvalidModel, "The index in {model} is for keywords alone, and has no embedder.");
     Encoder::read(&folder.read(&folder.manifest()?.meaning.ok_or_else(no_embedder)?.embedder)?)
 }
 
-pub(super) fn download(repository: &str, trim: bool, on_progress: OnProgress) -> Result<Vec<u8>> {
+pub(super) fn download(
+    repository: &str,
+    trim: bool,
+    adapter: Option<&[u8]>,
+    on_progress: OnProgress,
+) -> Result<Vec<u8>> {
     let [config, tokenizer, weights] = PUBLISHED_FILES.map(|name| {
         let path = Hub::from_env().fetch(repository, name, on_progress)?;
-        let path = path.ok_or_else(|| error!(DownloadFailed, "Hugging Face has no {name} in {repository}."))?;
+        let path = path
+            .ok_or_else(|| error!(DownloadFailed, "Hugging Face has no {name} in {repository}."))?;
         fs::read(&path).map_err(cannot("read", &path))
     });
-    convert([&config?, &tokenizer?, &weights?], trim)
+    convert([&config?, &tokenizer?, &weights?], trim, adapter)
 }

@@ -16,7 +16,8 @@ const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'
 const FRAME_PAGES: usize = 4;
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|wanted| own.eq_ignore_ascii_case(wanted)))
+    path.extension()
+        .is_some_and(|own| extensions.iter().any(|wanted| own.eq_ignore_ascii_case(wanted)))
 }
 
 fn is_html(path: &Path) -> bool {
@@ -25,7 +26,12 @@ fn is_html(path: &Path) -> bool {
 
 /// `base` ends in a slash. A file that cannot be read as a page is left out, with a line in `notes`.
 pub(super) fn read_site(site: &Path, base: &str, notes: &mut Vec<String>) -> Result<Vec<Page>> {
-    ensure!(site.is_dir(), InvalidInput, "{} is not a folder. Give the folder of the built site.", site.display());
+    ensure!(
+        site.is_dir(),
+        InvalidInput,
+        "{} is not a folder. Give the folder of the built site.",
+        site.display()
+    );
     let mut pages = Vec::new();
     for path in files(site)? {
         match read_file(&path, url_of(path.strip_prefix(site).unwrap_or(&path), base)) {
@@ -48,13 +54,15 @@ pub(super) fn read_site(site: &Path, base: &str, notes: &mut Vec<String>) -> Res
 fn files(site: &Path) -> Result<Vec<PathBuf>> {
     let is_wanted = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
-        entry.depth() == 0 || !name.starts_with('.') && !["node_modules", "404.html"].contains(&&*name)
+        entry.depth() == 0
+            || !name.starts_with('.') && !["node_modules", "404.html"].contains(&&*name)
     };
     let mut files = Vec::new();
     for entry in WalkDir::new(site).sort_by_file_name().into_iter().filter_entry(is_wanted) {
         let path = entry.map_err(|cause| error!(Io, "Cannot read the site: {cause}."))?.into_path();
         // Markdown beside its HTML is that page's source.
-        let is_markdown = has_extension(&path, &["md", "markdown"]) && !path.with_extension("html").exists();
+        let is_markdown =
+            has_extension(&path, &["md", "markdown"]) && !path.with_extension("html").exists();
         if path.is_file() && (is_html(&path) || is_markdown) {
             files.push(path);
         }
@@ -64,7 +72,12 @@ fn files(site: &Path) -> Result<Vec<PathBuf>> {
 
 fn read_file(path: &Path, url: String) -> Result<Option<Page>> {
     let bytes = fs::metadata(path).map_err(cannot("read", path))?.len();
-    ensure!(bytes <= PAGE_BYTES, InputTooLarge, "it is over the limit of {} MiB.", PAGE_BYTES >> 20);
+    ensure!(
+        bytes <= PAGE_BYTES,
+        InputTooLarge,
+        "it is over the limit of {} MiB.",
+        PAGE_BYTES >> 20
+    );
     let not_text = |_: Error| error!(InvalidFile, "it is not text.");
     let text = decode(fs::read(path).map_err(cannot("read", path))?).map_err(not_text)?.text;
     let text = if is_html(path) { Some(text) } else { markdown::to_html(&text) };

@@ -16,10 +16,10 @@ pub(crate) mod shared_prompt;
 pub(crate) mod wait_queue;
 
 pub(crate) use call::{CallHandle, RETRIES, TaskStats};
+pub(crate) use output::ToolCall;
 pub use output::{
     Answer, Both, Emotion, Event, FinishReason, Learned, Output, Reply, Route, RouteTask, Source,
     Usage,
 };
-pub(crate) use output::ToolCall;
 pub(crate) use prompt::{Opening, Prompt};
 pub(crate) use resources::{Clock, Resources};

@@ -20,8 +20,12 @@ impl Place {
         match (self.in_string, byte) {
             _ if self.after_backslash => self.after_backslash = false,
             (true, b'\\') => self.after_backslash = true,
-            (false, b'"' | b'[' | b'{') => (self.depth, self.in_string) = (self.depth + 1, byte == b'"'),
-            (true, b'"') | (false, b']' | b'}') => (self.depth, self.in_string) = (self.depth.saturating_sub(1), false),
+            (false, b'"' | b'[' | b'{') => {
+                (self.depth, self.in_string) = (self.depth + 1, byte == b'"')
+            }
+            (true, b'"') | (false, b']' | b'}') => {
+                (self.depth, self.in_string) = (self.depth.saturating_sub(1), false)
+            }
             _ => {}
         }
         self.digits = match byte {
@@ -49,12 +53,14 @@ impl Nesting {
             least = least.min(self.place.depth);
         }
         self.tokens.push((token, least));
-        self.closing = self.closing.filter(|&(depth, _)| least >= depth).or_else(|| self.find_loop());
+        self.closing =
+            self.closing.filter(|&(depth, _)| least >= depth).or_else(|| self.find_loop());
     }
 
     fn find_loop(&self) -> Option<(usize, bool)> {
         let round = (1..=LONGEST_PERIOD).find_map(|period| {
-            let tail = &self.tokens[self.tokens.len().checked_sub(LOOP_TOKENS.max(3 * period))?..];
+            let tail =
+                &self.tokens[self.tokens.len().checked_sub(LOOP_TOKENS.max(3 * period))?..];
             (tail[period..] == tail[..tail.len() - period]).then_some(&tail[..period])
         })?;
         let depth = round.iter().map(|&(_, least)| least).min()?;
@@ -70,7 +76,9 @@ impl Nesting {
     pub fn prefers(&self, bytes: &[u8]) -> bool {
         let mut place = self.place;
         for &byte in bytes {
-            let goes_on = |(depth, is_string)| place.depth == depth && if is_string { byte != b'"' } else { byte == b',' };
+            let goes_on = |(depth, is_string)| {
+                place.depth == depth && if is_string { byte != b'"' } else { byte == b',' }
+            };
             if self.closing.is_some_and(goes_on) {
                 return false;
             }

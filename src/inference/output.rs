@@ -114,7 +114,10 @@ pub struct Reply {
 
 /// By JavaScript's own parser, which takes a number of any size and a key of any name.
 #[cfg(target_arch = "wasm32")]
-fn as_parsed<S: Serializer>(value: &Option<serde_json::Value>, serializer: S) -> Result<S::Ok, S::Error> {
+fn as_parsed<S: Serializer>(
+    value: &Option<serde_json::Value>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     let parsed = js_sys::JSON::parse(&serde_json::json!(value).to_string()).unwrap_or_default();
     serde_wasm_bindgen::preserve::serialize(&parsed, serializer)
 }

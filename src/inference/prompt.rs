@@ -94,7 +94,12 @@ impl Opening {
 
 impl Prompt {
     /// For messages in the shapes that templates take, which may hold tool calls and their results.
-    pub fn with_tools(resources: &Resources, system: Option<Value>, messages: Vec<Value>, tools: &[Value]) -> Result<Self> {
+    pub fn with_tools(
+        resources: &Resources,
+        system: Option<Value>,
+        messages: Vec<Value>,
+        tools: &[Value],
+    ) -> Result<Self> {
         resources.require_output_head("chat")?;
         let encode = |messages: Vec<Value>| {
             let messages = system.iter().cloned().chain(messages).collect();

@@ -40,7 +40,8 @@ impl<'a> FitsSchema<'a> {
         let text = self.matcher.forced();
         let mut tokens = self.tokenizer.encode(&text);
         tokens.pop();
-        let spelled: Vec<u8> = tokens.iter().flat_map(|&token| self.tokenizer.bytes(token)).copied().collect();
+        let spelled: Vec<u8> =
+            tokens.iter().flat_map(|&token| self.tokenizer.bytes(token)).copied().collect();
         // A tokenizer may normalise what it is given.
         if text.as_bytes().starts_with(&spelled) {
             self.forced = tokens.into();

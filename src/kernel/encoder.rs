@@ -91,7 +91,8 @@ impl Cpu {
     /// Normalises each of `rows`, which are as wide as `scale`.
     pub fn layer_norm(&self, rows: &mut [f32], scale: &[f32], bias: &[f32], epsilon: f32) {
         for row in rows.chunks_exact_mut(scale.len()) {
-            let (row, scale, bias) = (row.as_chunks_mut().0, scale.as_chunks().0, bias.as_chunks().0);
+            let (row, scale, bias) =
+                (row.as_chunks_mut().0, scale.as_chunks().0, bias.as_chunks().0);
             dispatch!(self.isa, |s| layer_norm(s, row, scale, bias, epsilon));
         }
     }

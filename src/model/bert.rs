@@ -57,11 +57,17 @@ pub(crate) struct Bert {
     classifier: Option<[Linear; 2]>,
 }
 
-fn matrix(tensors: &impl Tensors, name: &str, rows: Option<usize>, columns: usize) -> Result<Matrix> {
+fn matrix(
+    tensors: &impl Tensors,
+    name: &str,
+    rows: Option<usize>,
+    columns: usize,
+) -> Result<Matrix> {
     let blocks = tensors.blocks(&format!("{name}.weight"), rows, columns)?;
     let rows = blocks.chunks_exact(columns / BLOCK);
-    let mut matrix = Matrix::reserve(rows.len(), columns, Bits::Eight)
-        .ok_or_else(|| crate::error::error!(ModelTooLarge, "Memory ran out while loading {name}."))?;
+    let mut matrix = Matrix::reserve(rows.len(), columns, Bits::Eight).ok_or_else(|| {
+        crate::error::error!(ModelTooLarge, "Memory ran out while loading {name}.")
+    })?;
     rows.for_each(|row| matrix.push_row(row));
     Ok(matrix)
 }
@@ -69,19 +75,30 @@ fn matrix(tensors: &impl Tensors, name: &str, rows: Option<usize>, columns: usiz
 impl Bert {
     pub fn read(config: BertConfig, tensors: &impl Tensors) -> Result<Self> {
         let BertConfig { hidden_size: width, intermediate_size: inner, .. } = config;
-        let is_side = |side: usize| (1..=limits::MATRIX_SIDE).contains(&side) && side.is_multiple_of(BLOCK);
+        let is_side =
+            |side: usize| (1..=limits::MATRIX_SIDE).contains(&side) && side.is_multiple_of(BLOCK);
         let is_usual = ["bert", "xlm-roberta"].contains(&config.model_type.as_str())
             && is_side(width)
             && is_side(inner)
             && width.is_multiple_of(config.num_attention_heads.saturating_mul(8));
-        ensure!(is_usual, UnsupportedModel, "The encoder is no BERT or XLM-RoBERTa of a usual shape.");
+        ensure!(
+            is_usual,
+            UnsupportedModel,
+            "The encoder is no BERT or XLM-RoBERTa of a usual shape."
+        );
         let bias = |name: &str, len| tensors.vector(&format!("{name}.bias"), len);
         let linear = |name: &str, rows, columns| -> Result<_> {
-            Ok(Linear { weights: matrix(tensors, name, Some(rows), columns)?, bias: bias(name, rows)? })
+            Ok(Linear {
+                weights: matrix(tensors, name, Some(rows), columns)?,
+                bias: bias(name, rows)?,
+            })
         };
         let norm = |name: &str| -> Result<_> {
             let name = format!("{name}.LayerNorm");
-            Ok(Norm { scale: tensors.vector(&format!("{name}.weight"), width)?, bias: bias(&name, width)? })
+            Ok(Norm {
+                scale: tensors.vector(&format!("{name}.weight"), width)?,
+                bias: bias(&name, width)?,
+            })
         };
         let layer = |index| -> Result<_> {
             let at = |name: &str| format!("encoder.layer.{index}.{name}");
@@ -95,11 +112,15 @@ impl Bert {
                 norm: norm(&at("output"))?,
             })
         };
-        let classifier = [["pooler.dense", "classifier"], ["classifier.dense", "classifier.out_proj"]]
-            .into_iter()
-            .find(|[_, last]| tensors.has(&format!("{last}.weight")))
-            .map(|[first, last]| -> Result<_> { Ok([linear(first, width, width)?, linear(last, 1, width)?]) });
-        let table = |name: &str| matrix(tensors, &format!("embeddings.{name}_embeddings"), None, width);
+        let classifier =
+            [["pooler.dense", "classifier"], ["classifier.dense", "classifier.out_proj"]]
+                .into_iter()
+                .find(|[_, last]| tensors.has(&format!("{last}.weight")))
+                .map(|[first, last]| -> Result<_> {
+                    Ok([linear(first, width, width)?, linear(last, 1, width)?])
+                });
+        let table =
+            |name: &str| matrix(tensors, &format!("embeddings.{name}_embeddings"), None, width);
         Ok(Self {
             isa: Isa::fastest(),
             words: table("word")?,
@@ -138,13 +159,18 @@ impl Bert {
             hidden = apply(&[&layer.down], &inner, &hidden);
             norm(&mut hidden, &layer.norm);
         }
-        ensure!(hidden.iter().all(|value| value.is_finite()), BadOutput, "The encoder's states are not finite.");
+        ensure!(
+            hidden.iter().all(|value| value.is_finite()),
+            BadOutput,
+            "The encoder's states are not finite."
+        );
         Ok(hidden)
     }
 
     /// A cross-encoder's logit for these states.
     pub fn classify(&self, states: &[f32]) -> Option<f32> {
-        let ([dense, out], cpu, mut input) = (self.classifier.as_ref()?, self.cpu(), Activations::default());
+        let ([dense, out], cpu, mut input) =
+            (self.classifier.as_ref()?, self.cpu(), Activations::default());
         let mut pooled = project(&cpu, &[dense], &states[..self.width()], 1, &[], &mut input);
         pooled.iter_mut().for_each(|value| *value = libm::tanhf(*value));
         Some(project(&cpu, &[out], &pooled, 1, &[], &mut input)[0])
@@ -157,11 +183,18 @@ impl Bert {
 
     fn embed(&self, tokens: &[u32], types: &[u32]) -> Result<Vec<f32>> {
         let first_position = if self.config.model_type == "bert" { 0 } else { 2 };
-        let (mut hidden, mut part) = (vec![0.0; tokens.len() * self.width()], vec![0.0; self.width()]);
+        let (mut hidden, mut part) =
+            (vec![0.0; tokens.len() * self.width()], vec![0.0; self.width()]);
         let rows = hidden.chunks_exact_mut(self.width()).zip(first_position..);
         for ((row, position), (&token, &kind)) in rows.zip(tokens.iter().zip(types)) {
-            for (table, index) in [(&self.words, token), (&self.positions, position), (&self.types, kind)] {
-                ensure!((index as usize) < table.rows(), InvalidModel, "The encoder's tokenizer does not fit its weights.");
+            for (table, index) in
+                [(&self.words, token), (&self.positions, position), (&self.types, kind)]
+            {
+                ensure!(
+                    (index as usize) < table.rows(),
+                    InvalidModel,
+                    "The encoder's tokenizer does not fit its weights."
+                );
                 table.read_row(index as usize, &mut part);
                 row.iter_mut().zip(&part).for_each(|(sum, value)| *sum += value);
             }

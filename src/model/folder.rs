@@ -53,31 +53,32 @@ struct Parts {
     current: Cursor<Vec<u8>>,
 }
 
-    /// Reads and verifies a part, into the room of `bytes`.
+/// Reads and verifies a part, into the room of `bytes`.
 pub(crate) fn read_part(folder: &Path, part: &Part, mut bytes: Vec<u8>) -> Result<Vec<u8>> {
-        let path = folder.join(&part.name);
-        bytes.clear();
-        bytes.reserve_exact(part.size as usize + 1);
-        let problem = match read_past(&path, part.size, &mut bytes) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => "is missing".into(),
-            Err(error) => return Err(cannot("read", &path)(error)),
-            Ok(size) if size as u64 != part.size => format!("is not {} bytes long", part.size),
-            Ok(_) if sha256(&bytes) != part.sha256 => "does not match its SHA-256".into(),
-            Ok(_) => return Ok(bytes),
-        };
-        Err(error!(
-            InvalidModel,
-            "{} {problem}. Copy the folder again, or make it again.",
-            path.display()
-        ))
-    }
+    let path = folder.join(&part.name);
+    bytes.clear();
+    bytes.reserve_exact(part.size as usize + 1);
+    let problem = match read_past(&path, part.size, &mut bytes) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => "is missing".into(),
+        Err(error) => return Err(cannot("read", &path)(error)),
+        Ok(size) if size as u64 != part.size => format!("is not {} bytes long", part.size),
+        Ok(_) if sha256(&bytes) != part.sha256 => "does not match its SHA-256".into(),
+        Ok(_) => return Ok(bytes),
+    };
+    Err(error!(
+        InvalidModel,
+        "{} {problem}. Copy the folder again, or make it again.",
+        path.display()
+    ))
+}
 
 impl Read for Parts {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let exhausted = self.current.position() == self.current.get_ref().len() as u64;
         if exhausted && let Some(part) = self.remaining.next() {
             let spent = std::mem::take(&mut self.current).into_inner();
-            self.current = Cursor::new(read_part(&self.folder, &part, spent).map_err(io::Error::other)?);
+            self.current =
+                Cursor::new(read_part(&self.folder, &part, spent).map_err(io::Error::other)?);
         }
         self.current.read(buffer)
     }

@@ -12,13 +12,20 @@ pub struct Fields(pub Map<String, Value>);
 impl Fields {
     pub fn parse(body: Vec<u8>) -> Result<Self> {
         serde_json::from_slice(&replace_lone_surrogates(body)).map(Self).map_err(|error| {
-            let message = format!(r#"The body must be a JSON object such as {{"text": "…"}}: {error}"#);
+            let message =
+                format!(r#"The body must be a JSON object such as {{"text": "…"}}: {error}"#);
             Refusal::new("invalid_input", message, None)
         })
     }
 
     pub fn required<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
-        let missing = || Refusal::new("invalid_input", format!("The body has no \"{name}\". Add that field."), Some(name));
+        let missing = || {
+            Refusal::new(
+                "invalid_input",
+                format!("The body has no \"{name}\". Add that field."),
+                Some(name),
+            )
+        };
         self.take(name, "invalid_input")?.ok_or_else(missing)
     }
 
@@ -28,7 +35,9 @@ impl Fields {
 
     fn take<T: DeserializeOwned>(&mut self, name: &str, code: &str) -> Result<Option<T>> {
         let value = self.0.shift_remove(name).unwrap_or_default();
-        serde_json::from_value(value).map_err(|error| Refusal::new(code, format!("\"{name}\" is wrong: {error}"), Some(name)))
+        serde_json::from_value(value).map_err(|error| {
+            Refusal::new(code, format!("\"{name}\" is wrong: {error}"), Some(name))
+        })
     }
 
     /// The remaining fields as options, where null stands for a field left out.
@@ -58,4 +67,3 @@ fn replace_lone_surrogates(mut json: Vec<u8>) -> Vec<u8> {
     }
     json
 }
-

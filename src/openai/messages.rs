@@ -48,7 +48,9 @@ impl Message {
         match &self.content {
             None => String::new(),
             Some(Content::Text(text)) => text.clone(),
-            Some(Content::Parts(parts)) => Vec::from_iter(parts.iter().map(|part| part.text.as_str())).join("\n"),
+            Some(Content::Parts(parts)) => {
+                Vec::from_iter(parts.iter().map(|part| part.text.as_str())).join("\n")
+            }
         }
     }
 
@@ -61,7 +63,8 @@ impl Message {
         let mut message = json!({ "role": self.role, "content": self.text() });
         if self.role == Role::Assistant && self.is_about_tools() {
             let call = |Call { function: Function { name, arguments } }: &Call| {
-                let arguments = serde_json::from_str(arguments).unwrap_or_else(|_| json!(arguments));
+                let arguments =
+                    serde_json::from_str(arguments).unwrap_or_else(|_| json!(arguments));
                 json!({ "type": "function", "function": { "name": name, "arguments": arguments } })
             };
             message["tool_calls"] = self.tool_calls.iter().flatten().map(call).collect();

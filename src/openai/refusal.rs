@@ -39,7 +39,9 @@ impl Refusal {
         };
         let (message, param) = match self.code.as_str() {
             // LangChain knows an overflow by these words.
-            "context_overflow" => (format!("context_length_exceeded: {}", self.message), Some("messages")),
+            "context_overflow" => {
+                (format!("context_length_exceeded: {}", self.message), Some("messages"))
+            }
             "out_of_tokens" => (self.message.clone(), Some("max_tokens")),
             _ => (self.message.clone(), self.param.as_deref()),
         };

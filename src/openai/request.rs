@@ -15,23 +15,35 @@ fn refuse<T>(param: &str, problem: &str) -> Result<T> {
     Err(Refusal::new("invalid_option", format!("\"{param}\" {problem}"), Some(param)))
 }
 
-pub fn read_completion(mut fields: Fields, mut completion: Completion) -> Result<(Task, CallOptions, Completion)> {
+pub fn read_completion(
+    mut fields: Fields,
+    mut completion: Completion,
+) -> Result<(Task, CallOptions, Completion)> {
     // Hints such as `user` or `metadata` are ignored. These would promise another kind of answer.
-    for (name, harmless) in [("n", json!(1)), ("functions", json!([])), ("logprobs", json!(false))] {
+    for (name, harmless) in [("n", json!(1)), ("functions", json!([])), ("logprobs", json!(false))]
+    {
         if fields.optional::<Value>(name)?.is_some_and(|value| value != harmless) {
             return refuse(name, "is not supported. Leave it out.");
         }
     }
-    completion.include_usage = fields.optional::<Value>("stream_options")?.is_some_and(|own| own["include_usage"] == true);
+    completion.include_usage =
+        fields.optional::<Value>("stream_options")?.is_some_and(|own| own["include_usage"] == true);
     let mut options = sampling(&mut fields)?;
     options.schema = schema(&mut fields)?;
 
-    let (system, mut messages): (Vec<Message>, _) =
-        fields.required::<Vec<Message>>("messages")?.into_iter().partition(|own| own.role == Role::System);
-    let system = (!system.is_empty()).then(|| Vec::from_iter(system.iter().map(Message::text)).join("\n\n"));
+    let (system, mut messages): (Vec<Message>, _) = fields
+        .required::<Vec<Message>>("messages")?
+        .into_iter()
+        .partition(|own| own.role == Role::System);
+    let system =
+        (!system.is_empty()).then(|| Vec::from_iter(system.iter().map(Message::text)).join("\n\n"));
     let asked = messages.iter().rfind(|own| own.role == Role::User);
-    let Some(text) = asked.filter(|_| messages.last().is_some_and(|last| last.role != Role::Assistant)).map(Message::text) else {
-        let message = "\"messages\" must end with a message from the user, or with a tool's result.";
+    let Some(text) = asked
+        .filter(|_| messages.last().is_some_and(|last| last.role != Role::Assistant))
+        .map(Message::text)
+    else {
+        let message =
+            "\"messages\" must end with a message from the user, or with a tool's result.";
         return Err(Refusal::new("invalid_input", message, Some("messages")));
     };
     let tooling = tools(&mut fields)?;
@@ -40,8 +52,11 @@ pub fn read_completion(mut fields: Fields, mut completion: Completion) -> Result
         options.tooling = Some(ToolUse { system, messages, ..tooling });
     } else {
         messages.pop();
-        let role = |own: &Message| if own.role == Role::User { message::Role::User } else { message::Role::Assistant };
-        options.history = messages.iter().map(|own| message::Message::new(role(own), own.text())).collect();
+        let role = |own: &Message| {
+            if own.role == Role::User { message::Role::User } else { message::Role::Assistant }
+        };
+        options.history =
+            messages.iter().map(|own| message::Message::new(role(own), own.text())).collect();
         options.system = system;
     }
     Ok((Task::Chat(text), options, completion))
@@ -53,9 +68,13 @@ fn sampling(fields: &mut Fields) -> Result<CallOptions> {
     }
     // Clients of other servers send -1 when they have no limit of their own, and for top_k also 0.
     let mut limit = |name, least| -> Result<_> {
-        Ok(fields.optional::<i64>(name)?.filter(|&own| own >= least).map(|own| own.min(u32::MAX.into()) as usize))
+        Ok(fields
+            .optional::<i64>(name)?
+            .filter(|&own| own >= least)
+            .map(|own| own.min(u32::MAX.into()) as usize))
     };
-    let (top_k, max_tokens) = (limit("top_k", 1)?, limit("max_completion_tokens", 0)?.or(limit("max_tokens", 0)?));
+    let (top_k, max_tokens) =
+        (limit("top_k", 1)?, limit("max_completion_tokens", 0)?.or(limit("max_tokens", 0)?));
     let seed = match fields.optional::<serde_json::Number>("seed")? {
         None => None,
         Some(seed) if seed.is_f64() => return refuse("seed", "must be a whole number."),
@@ -87,7 +106,10 @@ fn schema(fields: &mut Fields) -> Result<Option<Value>> {
         (Some("text"), _) => Ok(None),
         (Some("json_object"), _) => Ok(Some(json!({ "type": "object" }))),
         (Some("json_schema"), Some(schema @ Value::Object(_))) => Ok(Some(schema)),
-        _ => refuse("response_format", "must have the type text, json_object, or json_schema with a schema."),
+        _ => refuse(
+            "response_format",
+            "must have the type text, json_object, or json_schema with a schema.",
+        ),
     }
 }
 
@@ -96,17 +118,26 @@ fn tools(fields: &mut Fields) -> Result<ToolUse> {
     let mut tools: Vec<Value> = fields.optional("tools")?.unwrap_or_default();
     let is_function = |tool: &Value| {
         let function = &tool["function"];
-        function["name"].is_string() && matches!(function["parameters"], Value::Null | Value::Object(_))
+        function["name"].is_string()
+            && matches!(function["parameters"], Value::Null | Value::Object(_))
     };
     if !tools.iter().all(is_function) {
-        return refuse("tools", "must be functions, each with a name and with a schema as its parameters.");
+        return refuse(
+            "tools",
+            "must be functions, each with a name and with a schema as its parameters.",
+        );
     }
     let choice: Value = fields.optional("tool_choice")?.unwrap_or(json!("auto"));
     match (choice.as_str(), &choice["function"]["name"]) {
         (Some("auto" | "required"), _) => {}
         (Some("none"), _) => tools.clear(),
         (_, name @ Value::String(_)) => tools.retain(|tool| tool["function"]["name"] == *name),
-        _ => return refuse("tool_choice", "must be auto, none, required, or a function by its name."),
+        _ => {
+            return refuse(
+                "tool_choice",
+                "must be auto, none, required, or a function by its name.",
+            );
+        }
     }
     let must_call = choice != "auto" && choice != "none";
     if must_call && tools.is_empty() {

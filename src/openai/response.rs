@@ -64,7 +64,9 @@ impl Completion {
             lines.push(self.chunk(json!({ "role": "assistant", "content": "" }), Value::Null));
         }
         match event {
-            Event::Text { text, .. } => lines.push(self.chunk(json!({ "content": text }), Value::Null)),
+            Event::Text { text, .. } => {
+                lines.push(self.chunk(json!({ "content": text }), Value::Null))
+            }
             Event::Done { output, .. } => lines.extend(self.last_chunks(reply_in(output))),
             Event::Failed { error, .. } => lines.push(Refusal::from(error.clone()).body()),
             _ => {}
@@ -74,7 +76,8 @@ impl Completion {
     }
 
     fn last_chunks(&self, reply: &Reply) -> impl Iterator<Item = Value> {
-        let calls = (!reply.tool_calls.is_empty()).then(|| self.chunk(json!({ "tool_calls": self.tool_calls(reply) }), Value::Null));
+        let calls = (!reply.tool_calls.is_empty())
+            .then(|| self.chunk(json!({ "tool_calls": self.tool_calls(reply) }), Value::Null));
         let mut last = self.chunk(json!({}), finish_reason(reply));
         last["source"] = json!(reply.source);
         let mut totals = self.envelope("chat.completion.chunk", json!([]));
@@ -84,14 +87,20 @@ impl Completion {
 
     fn tool_calls(&self, reply: &Reply) -> Value {
         let call = |(index, ToolCall { name, arguments }): (usize, &ToolCall)| {
-            let (id, function) = (format!("call_{:016x}{index}", self.id), json!({ "name": name, "arguments": arguments }));
+            let (id, function) = (
+                format!("call_{:016x}{index}", self.id),
+                json!({ "name": name, "arguments": arguments }),
+            );
             json!({ "index": index, "id": id, "type": "function", "function": function })
         };
         reply.tool_calls.iter().enumerate().map(call).collect()
     }
 
     fn chunk(&self, delta: Value, finish_reason: Value) -> Value {
-        self.envelope("chat.completion.chunk", json!([{ "index": 0, "delta": delta, "finish_reason": finish_reason }]))
+        self.envelope(
+            "chat.completion.chunk",
+            json!([{ "index": 0, "delta": delta, "finish_reason": finish_reason }]),
+        )
     }
 
     fn envelope(&self, object: &str, choices: Value) -> Value {

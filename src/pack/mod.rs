@@ -21,9 +21,9 @@ mod tokenizer_tests;
 mod trained;
 
 pub(crate) use hub::Hub;
-pub(crate) use options::OnProgress;
-pub(crate) use parts::PART_SIZE;
-pub(crate) use replace::{rename, write_durably};
 pub use locate::locate;
+pub(crate) use options::OnProgress;
 pub use options::{PackOptions, PackProgress, PackReport, PackStage, Quant};
+pub(crate) use parts::PART_SIZE;
 pub use pipeline::pack;
+pub(crate) use replace::{rename, write_durably};

@@ -15,7 +15,9 @@ impl EncoderSet {
     /// On Hugging Face: the embedder, then the reranker.
     pub fn repositories(self) -> [&'static str; 2] {
         match self {
-            Self::English => ["sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"],
+            Self::English => {
+                ["sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"]
+            }
             Self::Multilingual => [
                 "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
                 "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
@@ -27,7 +29,8 @@ impl EncoderSet {
 /// The repository of the embedder that `name` means. transformers.js has the same under `Xenova/`.
 pub fn embedder_repository(name: &str) -> Option<&'static str> {
     let name = name.trim_start_matches("sentence-transformers/").trim_start_matches("Xenova/");
-    let embedders = [EncoderSet::English, EncoderSet::Multilingual].map(|set| set.repositories()[0]);
+    let embedders =
+        [EncoderSet::English, EncoderSet::Multilingual].map(|set| set.repositories()[0]);
     embedders.into_iter().find(|repository| repository.rsplit('/').next() == Some(name))
 }
 

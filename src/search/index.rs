@@ -62,7 +62,11 @@ impl Index {
         };
         let added: Vec<_> = pages.into_iter().map(entry).collect();
         let all = self.entries.iter().filter(|entry| !entry.is_among(&ids)).chain(&added);
-        check(all.map(|entry| entry.sentences).sum(), limits::INDEX_SENTENCES, "sentences in the index")?;
+        check(
+            all.map(|entry| entry.sentences).sum(),
+            limits::INDEX_SENTENCES,
+            "sentences in the index",
+        )?;
         self.remove(&ids);
         self.entries.extend(added);
         Ok(())
@@ -105,15 +109,20 @@ impl Index {
     }
 
     /// Gives that page its vectors and returns them, end to end. `known` are those of an earlier time.
-    pub fn embed_next(&mut self, encoders: &dyn Encoders, known: Option<Vec<u8>>) -> Result<Vec<u8>> {
+    pub fn embed_next(
+        &mut self,
+        encoders: &dyn Encoders,
+        known: Option<Vec<u8>>,
+    ) -> Result<Vec<u8>> {
         let Some(entry) = self.entries.iter_mut().find(|entry| entry.lacks_vectors()) else {
             return Ok(Vec::new());
         };
         let embed = |passage: String| Ok(Vector::new(&encoders.embed(&passage)?));
-        entry.vectors = match known.as_deref().and_then(|bytes| Vector::split(bytes, entry.sentences)) {
-            Some(vectors) => vectors.collect(),
-            None => entry.page.passages().map(embed).collect::<Result<_>>()?,
-        };
+        entry.vectors =
+            match known.as_deref().and_then(|bytes| Vector::split(bytes, entry.sentences)) {
+                Some(vectors) => vectors.collect(),
+                None => entry.page.passages().map(embed).collect::<Result<_>>()?,
+            };
         Ok(entry.vectors.iter().flat_map(|vector| &vector.bytes).copied().collect())
     }
 
@@ -124,7 +133,9 @@ impl Index {
                 let sentences = (0..).zip(paragraphs).flat_map(|(at, paragraph)| {
                     (0..paragraph.sentences.len() as u32).map(move |sentence| (at, sentence))
                 });
-                places.extend(sentences.zip(0..).map(|((at, sentence), nth)| [page, at, sentence, nth]));
+                places.extend(
+                    sentences.zip(0..).map(|((at, sentence), nth)| [page, at, sentence, nth]),
+                );
             }
             Derived { places, keywords: Keywords::new(self.pages().flat_map(Page::passages)) }
         })

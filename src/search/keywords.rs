@@ -32,7 +32,10 @@ impl Matches {
             let first = holders.partition_point(|&holder| (holder as usize) < passages.start);
             holders.get(first).is_some_and(|&holder| (holder as usize) < passages.end)
         };
-        self.terms.iter().filter(|(_, holders)| is_there(holders)).fold(0.0, |sum, (share, _)| sum + share)
+        self.terms
+            .iter()
+            .filter(|(_, holders)| is_there(holders))
+            .fold(0.0, |sum, (share, _)| sum + share)
     }
 }
 
@@ -43,7 +46,9 @@ impl Keywords {
             let folded = fold(&text);
             let mut terms = han_terms(&folded);
             for word in words(&folded) {
-                terms.push(keywords.spellings.entry(word.into()).or_insert_with(|| stem(word)).clone());
+                terms.push(
+                    keywords.spellings.entry(word.into()).or_insert_with(|| stem(word)).clone(),
+                );
             }
             keywords.lengths.push(terms.len() as f32);
             for term in terms {
@@ -59,15 +64,20 @@ impl Keywords {
 
     /// The site's own word that `word` is a slip of the finger for, if the site lacks `word` itself.
     pub fn correction(&self, word: &str) -> Option<&str> {
-        let is_word = (4..=LONGEST_WORD).contains(&word.len()) && word.chars().all(char::is_alphabetic);
+        let is_word =
+            (4..=LONGEST_WORD).contains(&word.len()) && word.chars().all(char::is_alphabetic);
         if !is_word || self.postings.contains_key(&stem(word)) {
             return None;
         }
-        let (slips, first) = (if word.len() >= 8 { 2 } else { 1 }, &word[..word.ceil_char_boundary(1)]);
-        let alike = self.spellings.range(first.to_owned()..).take_while(|(own, _)| own.starts_with(first));
+        let (slips, first) =
+            (if word.len() >= 8 { 2 } else { 1 }, &word[..word.ceil_char_boundary(1)]);
+        let alike =
+            self.spellings.range(first.to_owned()..).take_while(|(own, _)| own.starts_with(first));
         alike
             .filter(|(own, _)| own.len().abs_diff(word.len()) <= slips)
-            .map(|(own, stem)| (strsim::osa_distance(own, word), usize::MAX - self.postings[stem].len(), own))
+            .map(|(own, stem)| {
+                (strsim::osa_distance(own, word), usize::MAX - self.postings[stem].len(), own)
+            })
             .min()
             .and_then(|(distance, _, own)| (distance <= slips).then_some(own.as_str()))
     }
@@ -78,7 +88,10 @@ impl Keywords {
         terms.dedup();
         let passages = self.lengths.len() as f32;
         let usual_length = self.lengths.iter().sum::<f32>() / passages;
-        let postings: Vec<&[_]> = terms.iter().map(|term| self.postings.get(term).map_or(&[][..], Vec::as_slice)).collect();
+        let postings: Vec<&[_]> = terms
+            .iter()
+            .map(|term| self.postings.get(term).map_or(&[][..], Vec::as_slice))
+            .collect();
         let idf = |posting: &[_]| libm::logf((passages + 1.0) / (posting.len() as f32 + 0.5));
         let total: f32 = postings.iter().map(|posting| idf(posting)).sum();
 
@@ -86,8 +99,10 @@ impl Keywords {
         for posting in postings {
             let share = idf(posting) / total;
             for &(passage, count) in posting {
-                let length = 1.0 + LENGTH_WEIGHT * (self.lengths[passage as usize] / usual_length - 1.0);
-                let frequency = count as f32 * (SATURATION + 1.0) / (count as f32 + SATURATION * length);
+                let length =
+                    1.0 + LENGTH_WEIGHT * (self.lengths[passage as usize] / usual_length - 1.0);
+                let frequency =
+                    count as f32 * (SATURATION + 1.0) / (count as f32 + SATURATION * length);
                 matches.bm25[passage as usize] += share * frequency;
             }
             matches.terms.push((share, posting.iter().map(|&(passage, _)| passage).collect()));

@@ -12,7 +12,8 @@ const END_WORDS: usize = 4;
 /// A browser drops blanks and reads a backslash as a slash, so those could hide a scheme.
 pub(crate) fn check_link(url: &str) -> Result<()> {
     let scheme = url.split(['/', '?', '#']).next().and_then(|start| start.split_once(':'));
-    let is_web = |(scheme, _): (&str, _)| ["http", "https"].contains(&scheme.to_lowercase().as_str());
+    let is_web =
+        |(scheme, _): (&str, _)| ["http", "https"].contains(&scheme.to_lowercase().as_str());
     let is_odd = |c: char| c.is_control() || c == '\\';
     let is_safe = scheme.is_none_or(is_web) && !url.contains(is_odd);
     ensure!(is_safe, InvalidInput, "The link {url:?} is not http, https or relative.");
@@ -29,7 +30,9 @@ pub(super) fn link(page: &Page, paragraph: &Paragraph, text: &str) -> String {
     let words: Vec<_> = text.split(' ').collect();
     // A fragment must end at a word's boundary, which Chinese does not show.
     let fragment = match words.len() > 2 * END_WORDS && !text.contains(is_han) {
-        true => [&words[..END_WORDS], &words[words.len() - END_WORDS..]].map(|end| encode(&end.join(" "))).join(","),
+        true => [&words[..END_WORDS], &words[words.len() - END_WORDS..]]
+            .map(|end| encode(&end.join(" ")))
+            .join(","),
         false => encode(text),
     };
     format!("{}#{}:~:text={fragment}", page.url, utf8_percent_encode(&paragraph.anchor, ANCHOR))
@@ -44,7 +47,13 @@ mod tests {
         for url in ["", "/a:b", "faq.html?q=a:b", "HTTPS://example.com/", "../退货.html"] {
             assert!(check_link(url).is_ok(), "{url}");
         }
-        for url in ["javascript:alert(1)", " JavaScript:x", "java\tscript:x", "data:text/html,x", "\\\\host"] {
+        for url in [
+            "javascript:alert(1)",
+            " JavaScript:x",
+            "java\tscript:x",
+            "data:text/html,x",
+            "\\\\host",
+        ] {
             assert!(check_link(url).is_err(), "{url}");
         }
     }

@@ -29,7 +29,10 @@ pub struct Files {
 }
 
 fn invalid(problem: impl std::fmt::Display) -> Error {
-    error!(InvalidFile, "index.json does not describe an index: {problem}. Make the folder with `emochat index`.")
+    error!(
+        InvalidFile,
+        "index.json does not describe an index: {problem}. Make the folder with `emochat index`."
+    )
 }
 
 impl IndexManifest {
@@ -53,12 +56,19 @@ impl IndexManifest {
             return Err(invalid(problem));
         }
         let bytes: u64 = manifest.parts().map(|part| part.size).sum();
-        check(bytes.try_into().unwrap_or(usize::MAX), limits::INDEX_BYTES, "bytes in the index's folder")?;
+        check(
+            bytes.try_into().unwrap_or(usize::MAX),
+            limits::INDEX_BYTES,
+            "bytes in the index's folder",
+        )?;
         Ok(manifest)
     }
 
     pub(crate) fn parts(&self) -> impl Iterator<Item = &Part> {
-        let meaning = self.meaning.iter().flat_map(|files| [&files.vectors, &files.embedder, &files.reranker]);
+        let meaning = self
+            .meaning
+            .iter()
+            .flat_map(|files| [&files.vectors, &files.embedder, &files.reranker]);
         self.pages.iter().chain(meaning.flatten())
     }
 }

@@ -56,7 +56,9 @@ impl TryFrom<Note> for Page {
         check(text.len(), limits::TEXT_BYTES, "bytes in one text")?;
         let url = url.unwrap_or_default();
         check_link(&url)?;
-        let paragraphs = text.lines().map(|line| Paragraph { sentences: sentences(line), ..Paragraph::default() });
+        let paragraphs = text
+            .lines()
+            .map(|line| Paragraph { sentences: sentences(line), ..Paragraph::default() });
         let paragraphs = paragraphs.filter(|paragraph| !paragraph.sentences.is_empty()).collect();
         Ok(Self { id: Some(id), url, title: title.unwrap_or_default(), paragraphs })
     }

@@ -49,7 +49,12 @@ pub struct Findings {
 
 impl Index {
     /// By keywords alone while there are no `encoders`, or a page has no vectors.
-    pub fn find(&self, question: &str, limit: Option<usize>, encoders: Option<&dyn Encoders>) -> Result<Findings> {
+    pub fn find(
+        &self,
+        question: &str,
+        limit: Option<usize>,
+        encoders: Option<&dyn Encoders>,
+    ) -> Result<Findings> {
         let limit = limit.unwrap_or(USUAL_RESULTS);
         ensure!(
             (1..=SEARCH_RESULTS).contains(&limit),
@@ -65,7 +70,11 @@ impl Index {
     }
 
     /// Every reranked passage with its quote, for fitting the weights.
-    pub fn candidates(&self, question: &str, encoders: Option<&dyn Encoders>) -> Result<Vec<(String, Candidate)>> {
+    pub fn candidates(
+        &self,
+        question: &str,
+        encoders: Option<&dyn Encoders>,
+    ) -> Result<Vec<(String, Candidate)>> {
         let candidates = self.rank(question, encoders)?.candidates.into_iter();
         Ok(candidates.map(|own| (self.hit(own.quoted.clone(), own.score).text, own)).collect())
     }
@@ -75,7 +84,8 @@ impl Index {
         // The rest keep their order, below the last that was reranked.
         let floor = candidates.last().map_or(0.0, |last| last.score);
         let rest = best(proposals, 50 * limit).into_iter();
-        let rest = rest.map(|own| (own, own..own + 1, floor * proposals[own] / (1.0 + proposals[own])));
+        let rest =
+            rest.map(|own| (own, own..own + 1, floor * proposals[own] / (1.0 + proposals[own])));
         let mut pages = Vec::new();
         let is_new = |&(passage, ..): &(usize, _, _)| {
             let page = std::ptr::from_ref(self.passage(passage).page);
@@ -84,7 +94,12 @@ impl Index {
                 true
             }
         };
-        reranked.chain(rest).filter(is_new).take(limit).map(|(_, quoted, score)| self.hit(quoted, score)).collect()
+        reranked
+            .chain(rest)
+            .filter(is_new)
+            .take(limit)
+            .map(|(_, quoted, score)| self.hit(quoted, score))
+            .collect()
     }
 
     fn hit(&self, passages: std::ops::Range<usize>, score: f32) -> Hit {

@@ -3,10 +3,9 @@
 use super::encoders::{EncoderSet, Encoders};
 use super::index::Index;
 use super::question::corrected;
-use super::terms::{fold, words};
+use super::terms::{fold, is_personal, log_length};
 use super::vector::Probe;
 use crate::error::Result;
-use crate::language::is_han;
 use crate::limits::{self, check};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -19,7 +18,7 @@ const NEAREST: usize = 3;
 const COSINE_WEIGHT: f32 = 1.5;
 /// The most bytes of a quote of two sentences.
 const QUOTE_BYTES: usize = 600;
-const SIGNALS: usize = 9;
+const SIGNALS: usize = 11;
 
 /// The logit that a candidate is the answer, from its signals. `train/search` fits them.
 #[derive(Deserialize)]
@@ -62,24 +61,38 @@ pub(super) fn best(scores: &[f32], count: usize) -> Vec<usize> {
 impl Index {
     pub(super) fn rank(&self, question: &str, encoders: Option<&dyn Encoders>) -> Result<Ranking> {
         check(question.len(), limits::QUESTION_BYTES, "bytes in the question")?;
-        let encoders = encoders.filter(|_| self.is_embedded() && question.contains(char::is_alphanumeric));
+        let encoders =
+            encoders.filter(|_| self.is_embedded() && question.contains(char::is_alphanumeric));
         let question = corrected(question, self.keywords(), encoders);
         let folded = fold(&question);
         let matches = self.keywords().matches(&folded);
         let passages = 0..matches.bm25.len();
-        let probe = encoders.map(|encoders| encoders.embed(&question)).transpose()?.map(|own| Probe::new(&own));
-        let cosine = |passage| probe.as_ref().zip(self.passage(passage).vector).map_or(0.0, |(probe, own)| probe.cosine(own));
+        let probe = encoders
+            .map(|encoders| encoders.embed(&question))
+            .transpose()?
+            .map(|own| Probe::new(&own));
+        let cosine = |passage| {
+            probe
+                .as_ref()
+                .zip(self.passage(passage).vector)
+                .map_or(0.0, |(probe, own)| probe.cosine(own))
+        };
         let cosines: Vec<_> = passages.clone().map(cosine).collect();
-        let proposals: Vec<_> = matches.bm25.iter().zip(&cosines).map(|(bm25, cosine)| bm25 + COSINE_WEIGHT * cosine).collect();
+        let proposals: Vec<_> = matches
+            .bm25
+            .iter()
+            .zip(&cosines)
+            .map(|(bm25, cosine)| bm25 + COSINE_WEIGHT * cosine)
+            .collect();
 
         let mut proposed = best(&cosines, NEAREST);
-        let others: Vec<_> = best(&proposals, RERANKED).into_iter().filter(|own| !proposed.contains(own)).collect();
+        let others: Vec<_> =
+            best(&proposals, RERANKED).into_iter().filter(|own| !proposed.contains(own)).collect();
         proposed.extend(others);
         proposed.truncate(RERANKED);
 
         // A short question is held to less: it is a customer's, and shares few words with its answer.
-        let content_words = words(&folded).count() as f32 + folded.matches(is_han).count() as f32 / 2.5;
-        let length = libm::logf(content_words.clamp(1.0, 8.0));
+        let length = log_length(&folded, 8.0);
         let weights = weights_for(encoders.map(Encoders::set));
         let mut candidates = Vec::new();
         for passage in proposed {
@@ -88,7 +101,8 @@ impl Index {
             let paragraph = first..first + found.paragraph.sentences.len();
             let quoted = self.with_neighbour(passage, &paragraph, &proposals);
             let text = found.page.in_context(found.paragraph, found.text());
-            let relevance = encoders.map_or(Ok(0.0), |encoders| encoders.relevance(&question, &text))?;
+            let relevance =
+                encoders.map_or(Ok(0.0), |encoders| encoders.relevance(&question, &text))?;
             let signals = [
                 1.0,
                 length,
@@ -99,27 +113,43 @@ impl Index {
                 matches.coverage(quoted.clone()),
                 matches.coverage(paragraph),
                 matches.coverage(passages.clone()),
+                log_length(&fold(found.text()), 40.0),
+                f32::from(is_personal(&folded) || is_personal(&fold(found.text()))),
             ];
-            let logit: f32 = signals.iter().zip(weights).map(|(signal, weight)| signal * weight).sum();
-            candidates.push(Candidate { passage, quoted, signals, score: 1.0 / (1.0 + libm::expf(-logit)) });
+            let logit: f32 =
+                signals.iter().zip(weights).map(|(signal, weight)| signal * weight).sum();
+            candidates.push(Candidate {
+                passage,
+                quoted,
+                signals,
+                score: 1.0 / (1.0 + libm::expf(-logit)),
+            });
         }
         candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
         Ok(Ranking { candidates, proposals })
     }
 
     /// An exception often follows its rule, and a subject often comes before its pronoun.
-    fn with_neighbour(&self, passage: usize, paragraph: &Range<usize>, proposals: &[f32]) -> Range<usize> {
+    fn with_neighbour(
+        &self,
+        passage: usize,
+        paragraph: &Range<usize>,
+        proposals: &[f32],
+    ) -> Range<usize> {
         let bytes = |passage| self.passage(passage).text().len();
-        let fits = |other: &usize| paragraph.contains(other) && bytes(passage) + bytes(*other) <= QUOTE_BYTES;
+        let fits = |other: &usize| {
+            paragraph.contains(other) && bytes(passage) + bytes(*other) <= QUOTE_BYTES
+        };
         let neighbours = [passage.wrapping_sub(1), passage + 1].into_iter().filter(fits);
-        let other = neighbours.max_by(|&a, &b| proposals[a].total_cmp(&proposals[b])).unwrap_or(passage);
+        let other =
+            neighbours.max_by(|&a, &b| proposals[a].total_cmp(&proposals[b])).unwrap_or(passage);
         passage.min(other)..passage.max(other) + 1
     }
 }
 
 fn weights_for(set: Option<EncoderSet>) -> [f32; SIGNALS] {
-    let weights: Weights =
-        serde_json::from_str(include_str!("../../data/search.json")).expect("every test of search reads it");
+    let weights: Weights = serde_json::from_str(include_str!("../../data/search.json"))
+        .expect("every test of search reads it");
     match set {
         None => weights.keywords,
         Some(EncoderSet::English) => weights.english,

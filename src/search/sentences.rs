@@ -5,12 +5,14 @@ use unicode_segmentation::UnicodeSegmentation;
 /// A run of text with no full stop is cut here, so that no quote is a whole page.
 const MOST_BYTES: usize = 900;
 const ABBREVIATIONS: [&str; 16] = [
-    "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Mt", "Jr", "Sr", "Rev", "Gen", "Fig", "Vol", "vs", "al", "approx",
+    "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Mt", "Jr", "Sr", "Rev", "Gen", "Fig", "Vol", "vs",
+    "al", "approx",
 ];
 
 /// Unicode's rules end a sentence at "Dr." and at "J.", too.
 fn ends_in_abbreviation(sentence: &str) -> bool {
-    let word = sentence.trim_end().strip_suffix('.').and_then(|rest| rest.rsplit([' ', '.', '(']).next());
+    let word =
+        sentence.trim_end().strip_suffix('.').and_then(|rest| rest.rsplit([' ', '.', '(']).next());
     let is_initial = |word: &str| word.len() == 1 && word.starts_with(char::is_alphabetic);
     word.is_some_and(|word| is_initial(word) || ABBREVIATIONS.contains(&word))
 }

@@ -6,11 +6,14 @@ use crate::language::is_han;
 
 /// Words, and Chinese characters one by one.
 fn units(text: &str) -> Vec<String> {
-    let spaced: String = fold(text).chars().flat_map(|c| match c {
-        '\'' | '’' => vec![],
-        _ if is_han(c) => vec![' ', c, ' '],
-        _ => vec![if c.is_alphanumeric() { c } else { ' ' }],
-    }).collect();
+    let spaced: String = fold(text)
+        .chars()
+        .flat_map(|c| match c {
+            '\'' | '’' => vec![],
+            _ if is_han(c) => vec![' ', c, ' '],
+            _ => vec![if c.is_alphanumeric() { c } else { ' ' }],
+        })
+        .collect();
     spaced.split_whitespace().map(String::from).collect()
 }
 
@@ -35,10 +38,21 @@ mod tests {
 
     #[test]
     fn a_greeting_does_not_make_a_question_small_talk() {
-        for text in ["Hi there! How's it going?", "thanks so much 🙏", "I had a bad day", "你好呀，谢谢你！", "👋"] {
+        for text in [
+            "Hi there! How's it going?",
+            "thanks so much 🙏",
+            "I had a bad day",
+            "你好呀，谢谢你！",
+            "👋",
+        ] {
             assert!(is_small_talk(text), "{text}");
         }
-        for text in ["Hi, do you take PayPal?", "are you open today", "how much is it", "你好，可以退货吗？"] {
+        for text in [
+            "Hi, do you take PayPal?",
+            "are you open today",
+            "how much is it",
+            "你好，可以退货吗？",
+        ] {
             assert!(!is_small_talk(text), "{text}");
         }
     }

@@ -10,7 +10,22 @@ const STOP_WORDS: &str = "a about am an and any are as at be been by can could d
     why will with would you your";
 /// What makes a sentence a question says nothing of its subject.
 const QUESTION_WORDS: [&str; 16] = [
-    "请问", "为什么", "什么时候", "什么", "怎么样", "怎么", "如何", "多少", "哪里", "哪些", "哪个", "哪", "谁", "吗", "呢", "你们",
+    "请问",
+    "为什么",
+    "什么时候",
+    "什么",
+    "怎么样",
+    "怎么",
+    "如何",
+    "多少",
+    "哪里",
+    "哪些",
+    "哪个",
+    "哪",
+    "谁",
+    "吗",
+    "呢",
+    "你们",
 ];
 
 /// In lower case, and without accents or full-width forms.
@@ -20,7 +35,8 @@ pub(super) fn fold(text: &str) -> String {
 
 /// The words of a folded text that are not Chinese and say something.
 pub(super) fn words(folded: &str) -> impl Iterator<Item = &str> {
-    let is_stop_word = |word: &str| word.len() <= 6 && STOP_WORDS.split(' ').any(|stop| stop == word);
+    let is_stop_word =
+        |word: &str| word.len() <= 6 && STOP_WORDS.split(' ').any(|stop| stop == word);
     let words = folded.split(|c: char| !c.is_alphanumeric() || is_han(c));
     words.filter(move |word| !word.is_empty() && !is_stop_word(word))
 }
@@ -41,4 +57,17 @@ pub(super) fn han_terms(folded: &str) -> Vec<String> {
         terms.extend(run.windows(1).chain(run.windows(2)).map(String::from_iter));
     }
     terms
+}
+
+/// The logarithm of how many words of a folded text say something, up to `most`.
+pub(super) fn log_length(folded: &str, most: f32) -> f32 {
+    let count = words(folded).count() as f32 + folded.matches(is_han).count() as f32 / 2.5;
+    libm::logf(count.clamp(1.0, most))
+}
+
+/// Whether a folded text says "I", "you" or "we", as a shop and its customers do.
+pub(super) fn is_personal(folded: &str) -> bool {
+    let is_pronoun = |word| ["i", "im", "me", "my", "you", "your", "we", "our"].contains(&word);
+    folded.contains(['我', '你', '您'])
+        || folded.split(|c: char| !c.is_alphanumeric()).any(is_pronoun)
 }

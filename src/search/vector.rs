@@ -17,7 +17,9 @@ impl Vector {
         let steps = (embedding.len() as f32).sqrt() / STEP;
         let level = |value: f32| (value * steps + MIDDLE).round().min(15.0) as u8;
         let (low, high) = embedding.split_at(embedding.len() / 2);
-        Self::from_bytes(&Vec::from_iter(low.iter().zip(high).map(|(&low, &high)| level(low) | level(high) << 4)))
+        Self::from_bytes(&Vec::from_iter(
+            low.iter().zip(high).map(|(&low, &high)| level(low) | level(high) << 4),
+        ))
     }
 
     /// `None` unless `bytes` are `count` vectors of one length.
@@ -43,7 +45,8 @@ impl Probe {
     const UNIT: f32 = 4096.0;
 
     pub fn new(embedding: &[f32]) -> Self {
-        let levels: Vec<_> = embedding.iter().map(|value| (value * Self::UNIT).round() as i16).collect();
+        let levels: Vec<_> =
+            embedding.iter().map(|value| (value * Self::UNIT).round() as i16).collect();
         Self { sum: levels.iter().copied().map(f32::from).sum(), levels }
     }
 
@@ -62,7 +65,9 @@ mod tests {
 
     #[test]
     fn four_bits_keep_a_cosine() {
-        let wave = |phase: f32| Vec::from_iter((0..384).map(|at| (at as f32 * 2.3 + phase).sin() / 192f32.sqrt()));
+        let wave = |phase: f32| {
+            Vec::from_iter((0..384).map(|at| (at as f32 * 2.3 + phase).sin() / 192f32.sqrt()))
+        };
         for phase in [0.0f32, 1.0, 2.5] {
             let cosine = Probe::new(&wave(0.0)).cosine(&Vector::new(&wave(phase)));
             assert!((cosine - phase.cos()).abs() < 0.01, "{cosine} at {phase}");

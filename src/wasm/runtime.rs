@@ -92,10 +92,11 @@ impl Runtime {
     /// The same for a request to one of OpenAI's routes, or else its whole response.
     pub fn request(&mut self, method: &str, path: &str, body: Vec<u8>) -> Result<JsValue> {
         let engine = self.engine()?;
-        let (task, options, completion) = match completions::route(method, path, body, engine.info().model) {
-            Ok(call) => call,
-            Err(response) => return to_js(&response),
-        };
+        let (task, options, completion) =
+            match completions::route(method, path, body, engine.info().model) {
+                Ok(call) => call,
+                Err(response) => return to_js(&response),
+            };
         if options.needs_grammar() && !grammar::is_loaded() {
             return Ok(JsValue::UNDEFINED);
         }
@@ -118,7 +119,8 @@ impl Runtime {
         let events = js_sys::Array::new();
         for event in self.engine()?.step() {
             let mut translated = None;
-            if let Event::Text { id, .. } | Event::Done { id, .. } | Event::Failed { id, .. } = event
+            if let Event::Text { id, .. } | Event::Done { id, .. } | Event::Failed { id, .. } =
+                event
                 && let Some((completion, streams)) = self.completions.get_mut(&id)
             {
                 translated = completions::translate(completion, *streams, &event);

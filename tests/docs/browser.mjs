@@ -21,18 +21,18 @@ async function defineGlobals({ rows, model }) {
   if (model) globalThis.ai = await load({ model });
 }
 
-/** Uses each element as a visitor would, until it shows a label. */
+/** Uses each element as a visitor would, until it shows a label or a quote. */
 async function useElements(t, page) {
   for (const element of await page.locator('emo-chat, emo-badge').all()) {
     const fieldId = await element.getAttribute('for');
     const field = fieldId ? page.locator(`#${fieldId}`) : element.getByRole('textbox');
     const consent = element.getByRole('button', { name: /download/i });
-    const label = element.locator('[part~=mood]').filter({ hasText: /\S/ }).first();
+    const label = element.locator('[part~=mood], [part~=quote]').filter({ hasText: /\S/ }).first();
     let typed = false;
     await until(t, async () => {
       if (await consent.isVisible()) await consent.click();
       if (!typed && (await field.isVisible()) && (await field.isEditable())) {
-        await field.fill('I love it, it is wonderful');
+        await field.fill((await element.getAttribute('index')) ? 'Can I return an opened bag?' : 'I love it, it is wonderful');
         if (!fieldId) await field.press('Enter');
         typed = true;
       }

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdir, readFile, symlink } from 'node:fs/promises';
+import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { findProgram } from '../browser/support/chromium.mjs';
@@ -12,6 +13,9 @@ import { EMOCHAT, REAL_FOLDER, workspace } from './workspace.mjs';
 
 /** With `emochat`, all that is on a snippet's PATH, so that none can install or publish anything. */
 const PROGRAMS = ['cat', 'cp', 'curl', 'head', 'ls', 'mkdir'];
+/** No snippet reaches the hub, so `index` finds its encoders where scripts/test-models.sh has left them. */
+const { HF_HUB_CACHE = join(process.env.HF_HOME ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'huggingface'), 'hub') } =
+  process.env;
 const PRELUDE = await readFile(new URL('prelude.sh', import.meta.url), 'utf8');
 
 /** @type {(line: string) => boolean} */
@@ -26,7 +30,7 @@ export async function runShell(t, { code }) {
   for (const program of PROGRAMS) await symlink(findProgram(program), join(bin, program));
 
   const emptyHub = await host(t);
-  const env = { PATH: bin, HOME: folder, EMOCHAT_MODEL: REAL_FOLDER, HF_ENDPOINT: emptyHub.url };
+  const env = { PATH: bin, HOME: folder, EMOCHAT_MODEL: REAL_FOLDER, HF_ENDPOINT: emptyHub.url, HF_HUB_CACHE };
   const script = PRELUDE + code.split('\n').filter(isRun).join('\n');
   // In a process group of its own, which a last job keeps alive until it is ended with the snippet's servers.
   const shell = spawn(findProgram('bash'), ['-c', `${findProgram('sleep')} 600 &\n${script}`], {

@@ -1,6 +1,7 @@
 // The reader's site in Chromium, with the small real model standing in for whichever a snippet names.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { indexedShop } from '../browser/search-support.mjs';
 import { launchProfile } from '../browser/support/chromium.mjs';
 import { ggufOf, REAL } from '../browser/support/page.mjs';
 import { ROOT, serve } from '../browser/support/server.mjs';
@@ -30,18 +31,21 @@ export const HEAD = BLANK + importMap();
 
 async function start() {
   const files = { '/model.gguf': ggufOf('smollm2-135m'), '/favicon.ico': '' };
-  const server = await serve({ mounts: { '/emochat/': join(ROOT, 'pkg') }, files });
+  let removeShop;
+  const { index } = await indexedShop({ after: (remove) => (removeShop = remove) });
+  const server = await serve({ mounts: { '/emochat/': join(ROOT, 'pkg'), '/index/': index }, files });
   server.fault(/\/worker\.js$/, { prelude: `(${redirectModels})('${REAL}')` });
   // Whatever host a snippet names, it reaches only this server.
   const context = await launchProfile({ args: [`--host-resolver-rules=MAP * ${new URL(server.url).host}`] });
-  return { server, context };
+  return { server, context, removeShop };
 }
 
 /** @type {ReturnType<typeof start> | undefined} */
 let site;
 
 export async function closeSite() {
-  const { server, context } = (await site) ?? {};
+  const { server, context, removeShop } = (await site) ?? {};
+  await removeShop?.();
   await context?.close();
   await server?.close();
 }

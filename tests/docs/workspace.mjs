@@ -50,6 +50,7 @@ const table = (rows, separator) =>
 const unlabelled = (rows) => `text\n${rows.map(({ text }) => `${text}\n`).join('')}`;
 
 const FILES = {
+  'my-site/returns.html': '<h1>Returns</h1><p>Opened bags cannot be returned.',
   'reviews.csv': unlabelled(REVIEWS),
   'labelled-by-you.tsv': table(REVIEWS, '\t'),
   'tickets.csv': table(TICKETS, ','),

@@ -17,6 +17,7 @@ mod pack_refusals;
 mod pack_support;
 mod probes;
 mod reference;
+mod search;
 mod sentiment;
 mod surface;
 #[path = "../tools/unquantised.rs"]

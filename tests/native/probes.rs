@@ -173,7 +173,8 @@ fn a_classifier_of_format_version_2_still_runs() {
 #[test]
 fn a_prompts_favourite_label_does_not_swallow_the_others() {
     let mut engine = open(&cached("models/smollm2-135m")).unwrap();
-    let texts = ["Three deadlines tomorrow and I have not started.", "Nobody has called me in weeks."];
+    let texts =
+        ["Three deadlines tomorrow and I have not started.", "Nobody has called me in weeks."];
     let labels = ["calm", "stressed", "proud", "lonely"];
     assert_eq!(texts.map(|text| label_among(&mut engine, text, &labels)), ["stressed", "lonely"]);
 }

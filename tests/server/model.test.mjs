@@ -59,7 +59,7 @@ test("OpenAI's limits and stops apply, and its hints are let through", async () 
 test("errors arrive as the client's own, with our code, also when streaming", async () => {
   for (const [fields, code] of [
     [{ n: 2 }, 'invalid_option'],
-    [{ tools: [{ type: 'function', function: { name: 'f' } }] }, 'invalid_option'],
+    [{ tools: [{ type: 'function', function: {} }] }, 'invalid_option'],
     [{ messages: [] }, 'invalid_input'],
     [{ messages: [user([{ type: 'image_url', image_url: { url: 'data:,' } }])] }, 'invalid_input'],
     [{ messages: [user('word '.repeat(6000))], stream: true }, 'context_overflow'],

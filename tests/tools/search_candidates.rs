@@ -5,9 +5,13 @@ use emochat::indexer::OpenIndex;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let open = OpenIndex::open(arguments.first().ok_or("Name an index.")?.as_ref(), arguments.len() == 1)?;
+    let open =
+        OpenIndex::open(arguments.first().ok_or("Name an index.")?.as_ref(), arguments.len() == 1)?;
     for question in std::io::stdin().lines() {
-        println!("{}", serde_json::to_string(&open.index.candidates(&question?, open.encoders())?)?);
+        println!(
+            "{}",
+            serde_json::to_string(&open.index.candidates(&question?, open.encoders())?)?
+        );
     }
     Ok(())
 }

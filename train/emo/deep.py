@@ -14,9 +14,9 @@ from .rows import ROOT, Row, joined, sample
 from .targets import print_accuracy, targets_of
 
 BASE = "ibm-granite/granite-4.0-350m"
-EXITS = [8, 10, 12, 14, 16, 19]
-SURE_AT = {"polarity": 0.95, "three_way": 0.85, "emotions": 0.8}
-PENALTY = 300.0
+EXITS = [8, 12, 16, 19]
+SURE_AT = {"polarity": 0.93, "three_way": 0.85, "emotions": 0.8}
+PENALTY = 1500.0
 MOST_ROWS = {
     "own": 6000,
     "emoji": 900,

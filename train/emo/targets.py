@@ -12,6 +12,8 @@ from .rows import Row
 # The weight of an emotion that is only guessed from a text's side.
 GUESSED = 0.15
 MOST_WEIGHT = 3.0
+# An emoji often overrules the words around it, which few other rows show.
+EMOJI_WEIGHT = 3.0
 
 
 @dataclass
@@ -58,7 +60,8 @@ def targets_of(rows: list[Row]) -> Targets:
             balanced[key] = min(sum(siblings) / len(siblings) / count, MOST_WEIGHT)
         pairs = zip(keys, answers, strict=True)
         weights.append([balanced[key] if key else GUESSED * bool(answer) for key, answer in pairs])
-    return Targets(right, torch.tensor(weights).T)
+    shares = [EMOJI_WEIGHT if row.source == "emoji" else 1.0 for row in rows]
+    return Targets(right, (torch.tensor(weights) * torch.tensor(shares)).T)
 
 
 def print_accuracy(title: str, rows: list[Row], logits: Any) -> None:

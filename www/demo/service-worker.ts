@@ -25,7 +25,7 @@ self.addEventListener('fetch', (event) => {
   if (path === '' || path === 'index.html') {
     event.respondWith(serve(scope, request));
     event.waitUntil(dropOlderShells());
-  } else if (path.startsWith('assets-') || path === 'app.webmanifest') {
+  } else if (path.startsWith('assets-') || path === 'app.webmanifest' || /^manual\/[^/]+\.html$/.test(path)) {
     event.respondWith(serve(scope + path, request));
   }
 });
@@ -54,12 +54,21 @@ async function serve(address: string, request: Request): Promise<Response> {
     (await caches.match(address, { cacheName: CACHE, ignoreVary: true })) ??
     // A tab that still runs the version before asks for that version's worker and wasm.
     (await caches.match(address, { ignoreVary: true })) ??
-    (await fetch(request));
+    (await fetchAndStore(address, request));
   if (response.type === 'opaqueredirect') return response;
   const headers = new Headers(response.headers);
   headers.set('Cross-Origin-Opener-Policy', 'same-origin');
   headers.set('Cross-Origin-Embedder-Policy', 'require-corp');
   return new Response(response.body, { status: response.status, headers });
+}
+
+/** For what only the Manual tab needs. A host's front page in place of a missing script is not kept. */
+async function fetchAndStore(address: string, request: Request): Promise<Response> {
+  const response = await fetch(request);
+  const isPage = response.headers.get('content-type')?.startsWith('text/html') === true;
+  if (response.status === 200 && isPage === address.endsWith('.html'))
+    await (await caches.open(CACHE)).put(address, response.clone()).catch(() => undefined);
+  return response;
 }
 
 /** Caches are listed oldest first. Those after ours belong to a version that is waiting its turn. */

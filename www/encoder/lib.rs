@@ -45,5 +45,5 @@ pub fn published_files() -> Vec<String> {
 
 #[wasm_bindgen]
 pub fn convert(config: &[u8], tokenizer: &[u8], weights: &[u8]) -> Result<Vec<u8>> {
-    encoder::convert([config, tokenizer, weights], false)
+    encoder::convert([config, tokenizer, weights], false, None)
 }

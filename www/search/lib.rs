@@ -24,7 +24,11 @@ extern "C" {
     #[wasm_bindgen(method, catch)]
     fn embed(this: &Encoder, text: &str) -> std::result::Result<Vec<f32>, JsValue>;
     #[wasm_bindgen(method, catch)]
-    fn relevance(this: &Encoder, question: &str, passage: &str) -> std::result::Result<f32, JsValue>;
+    fn relevance(
+        this: &Encoder,
+        question: &str,
+        passage: &str,
+    ) -> std::result::Result<f32, JsValue>;
     #[wasm_bindgen(method)]
     fn knows(this: &Encoder, word: &str) -> bool;
 }
@@ -100,7 +104,10 @@ impl Index {
     /// Gives that note its vectors, which are returned. `known` are those of an earlier visit.
     #[wasm_bindgen(js_name = embedNext)]
     pub fn embed_next(&mut self, known: Option<Vec<u8>>) -> Result<Vec<u8>> {
-        let pair = self.pair.as_ref().ok_or_else(|| error::error!(InvalidModel, "There is no embedder yet."))?;
+        let pair = self
+            .pair
+            .as_ref()
+            .ok_or_else(|| error::error!(InvalidModel, "There is no embedder yet."))?;
         self.index.embed_next(pair, known)
     }
 

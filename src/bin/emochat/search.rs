@@ -52,14 +52,18 @@ pub struct SearchArgs {
     limit: Option<usize>,
 }
 
-pub fn index(IndexArgs { site, out, base, language, keywords_only }: IndexArgs, json: bool) -> Result<()> {
+pub fn index(
+    IndexArgs { site, out, base, language, keywords_only }: IndexArgs,
+    json: bool,
+) -> Result<()> {
     let options = IndexOptions { base, language, keywords_only };
     let report = build_index(site.as_deref(), &out, &options, show_progress())?;
     if json {
         return print_json(&report);
     }
     report.notes.iter().for_each(note);
-    let [text, vectors, encoders] = [report.text_bytes, report.vector_bytes, report.encoder_bytes].map(DecimalBytes);
+    let [text, vectors, encoders] =
+        [report.text_bytes, report.vector_bytes, report.encoder_bytes].map(DecimalBytes);
     print(format_args!(
         "Indexed {} sentences of {} pages into {}: {text} of text, {vectors} of vectors and {encoders} of encoders.\n",
         report.sentences,
@@ -81,13 +85,17 @@ pub fn search(args: SearchArgs, json: bool) -> Result<()> {
     if hits.is_empty() {
         note("No page matches.");
     }
-    hits.iter().try_for_each(|Hit { text, source }| print(format_args!("{}\n  {text}\n  {}\n", source.title, source.url)))
+    hits.iter().try_for_each(|Hit { text, source }| {
+        print(format_args!("{}\n  {text}\n  {}\n", source.title, source.url))
+    })
 }
 
 pub fn answer(args: AnswerArgs, json: bool) -> Result<()> {
     match find(&args, None)?.answer {
         answer if json => print_json(&answer),
-        Some(Quote { quote, source }) => print(format_args!("{quote}\n  {}: {}\n", source.title, source.url)),
+        Some(Quote { quote, source }) => {
+            print(format_args!("{quote}\n  {}: {}\n", source.title, source.url))
+        }
         None => print("The site does not say.\n"),
     }
 }

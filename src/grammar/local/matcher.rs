@@ -38,7 +38,9 @@ impl Compiler {
     /// and the two markers.
     pub fn new(bytes: &[u8], starts: &[usize]) -> Result<Self> {
         let is_text = |token: &&[u8]| !token.contains(&TokTrie::SPECIAL_TOKEN_MARKER);
-        let token = |ends: &[usize]| bytes.get(ends[0]..ends[1]).filter(is_text).unwrap_or_default().to_vec();
+        let token = |ends: &[usize]| {
+            bytes.get(ends[0]..ends[1]).filter(is_text).unwrap_or_default().to_vec()
+        };
         let mut words: Vec<_> = starts.windows(2).map(token).collect();
         let end = words.len() as u32;
         words.extend([b"\xff<end>", MARKER.as_bytes(), OTHER_MARKER.as_bytes()].map(Vec::from));
@@ -53,8 +55,10 @@ impl Compiler {
 
     /// Quotations are held to `input`.
     pub fn compile(&self, schema: &str, input: &str) -> Result<Matcher> {
-        let refused = |cause: String| error!(InvalidOption, "The schema cannot be enforced: {cause}.");
-        let (schema, has_quotes) = prepare(serde_json::from_str(schema).map_err(|cause| refused(cause_of(cause)))?)?;
+        let refused =
+            |cause: String| error!(InvalidOption, "The schema cannot be enforced: {cause}.");
+        let (schema, has_quotes) =
+            prepare(serde_json::from_str(schema).map_err(|cause| refused(cause_of(cause)))?)?;
         let parser = self.factory.create_parser(TopLevelGrammar::from_json_schema(schema));
         let parser = parser.map_err(|cause| refused(cause_of(cause.root_cause())))?;
         Ok(Matcher {
@@ -88,11 +92,13 @@ impl Matcher {
         let trie = self.environment.tok_trie();
         let Some(quotations) = &mut self.quotations else { return Ok(()) };
         quotations.advance(trie.token(token));
-        if quotations.is_open() || !trie.token(token).ends_with(b"\"") || self.matcher.is_stopped() {
+        if quotations.is_open() || !trie.token(token).ends_with(b"\"") || self.matcher.is_stopped()
+        {
             return Ok(());
         }
         let marker = trie.eos_token() + 1;
-        let mut takes = |token| self.matcher.validate_tokens(&[token]).is_ok_and(|count| count == 1);
+        let mut takes =
+            |token| self.matcher.validate_tokens(&[token]).is_ok_and(|count| count == 1);
         if takes(marker) && !takes(marker + 1) {
             quotations.open();
             self.matcher.consume_token(marker).map_err(stuck)?;

@@ -23,7 +23,8 @@ pub(super) struct Quotations {
 impl Quotations {
     pub fn new(input: &str) -> Self {
         let is_in_word = |c: Option<char>| c.is_some_and(|c| c.is_alphanumeric() && !is_han(c));
-        let (mut escaped, mut starts, mut ends, mut before) = (Vec::new(), Vec::new(), Vec::new(), None);
+        let (mut escaped, mut starts, mut ends, mut before) =
+            (Vec::new(), Vec::new(), Vec::new(), None);
         for next in input.chars().map(Some).chain([None]) {
             if !(is_in_word(before) && is_in_word(next)) {
                 let is_visible = |c: Option<char>| c.is_some_and(|c| !c.is_whitespace());
@@ -54,7 +55,8 @@ impl Quotations {
         for token in places.iter().flat_map(|&place| trie.all_prefixes(&self.escaped[place..])) {
             allowed.allow_token(token);
         }
-        let is_at_end = self.has_begun && places.iter().any(|place| self.ends.binary_search(place).is_ok());
+        let is_at_end =
+            self.has_begun && places.iter().any(|place| self.ends.binary_search(place).is_ok());
         // At its `maxLength`, a quotation has to stop within a word.
         if is_at_end || mask.and_is_zero(&allowed) {
             allowed.or(closers);
@@ -67,7 +69,8 @@ impl Quotations {
         let Some(places) = self.places.take() else { return };
         let going_on = places.into_iter().filter(|&place| self.escaped[place..].starts_with(bytes));
         // In the input a quote mark follows its backslash, so a bare one never goes on.
-        self.places = Some(going_on.map(|place| place + bytes.len()).collect::<Vec<_>>()).filter(|own| !own.is_empty());
+        self.places = Some(going_on.map(|place| place + bytes.len()).collect::<Vec<_>>())
+            .filter(|own| !own.is_empty());
         self.has_begun = true;
     }
 }

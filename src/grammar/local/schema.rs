@@ -38,9 +38,12 @@ pub(super) fn prepare(mut schema: Value) -> Result<(Value, bool)> {
     let (mut has_quotes, mut combines) = (false, false);
     walk(&mut schema, &mut |keywords| {
         let has = |names: &[&str]| names.iter().any(|name| keywords.contains_key(*name));
-        combines |= has(&["oneOf", "allOf"]) || has(&["anyOf", "$ref"]) && has(&["properties", "required"]);
+        combines |=
+            has(&["oneOf", "allOf"]) || has(&["anyOf", "$ref"]) && has(&["properties", "required"]);
         // These ask for nothing.
-        keywords.retain(|keyword, value| !(matches!(keyword.as_str(), "uniqueItems" | "deprecated") && *value == false));
+        keywords.retain(|keyword, value| {
+            !(matches!(keyword.as_str(), "uniqueItems" | "deprecated") && *value == false)
+        });
         keywords.shift_remove("deprecated");
         if keywords.shift_remove(QUOTE).is_some_and(|marked| marked == true) {
             has_quotes = true;
@@ -56,7 +59,8 @@ pub(super) fn prepare(mut schema: Value) -> Result<(Value, bool)> {
         })?;
     }
     // With fixed spacing, no token is spent on choosing it. This also overrides a caller's own.
-    schema["x-guidance"] = json!({ "item_separator": ", ", "key_separator": ": ", "whitespace_flexible": false });
+    schema["x-guidance"] =
+        json!({ "item_separator": ", ", "key_separator": ": ", "whitespace_flexible": false });
     Ok((schema, has_quotes))
 }
 
@@ -66,19 +70,34 @@ fn close_object(keywords: &mut Keywords) {
     let required = keywords.get("required").and_then(Value::as_array).into_iter().flatten();
     let wants_others = properties.is_empty()
         || required.filter_map(Value::as_str).any(|name| !properties.contains_key(name))
-        || ["patternProperties", "minProperties", "enum", "const"].iter().any(|name| keywords.contains_key(*name));
+        || ["patternProperties", "minProperties", "enum", "const"]
+            .iter()
+            .any(|name| keywords.contains_key(*name));
     if !wants_others {
         keywords.entry("additionalProperties").or_insert(false.into());
     }
 }
 
 fn mark_quotation(keywords: &mut Keywords) -> Result<()> {
-    let is_in_the_way = |name: &&str| keywords.get(*name).is_some_and(|value| *name != "minLength" || value.as_u64() > Some(1));
-    let obstacle = ["pattern", "format", "enum", "const", "minLength"].into_iter().find(is_in_the_way);
-    ensure!(obstacle.is_none(), InvalidOption, "{QUOTE} cannot be enforced together with {}.", obstacle.unwrap_or_default());
+    let is_in_the_way = |name: &&str| {
+        keywords.get(*name).is_some_and(|value| *name != "minLength" || value.as_u64() > Some(1))
+    };
+    let obstacle =
+        ["pattern", "format", "enum", "const", "minLength"].into_iter().find(is_in_the_way);
+    ensure!(
+        obstacle.is_none(),
+        InvalidOption,
+        "{QUOTE} cannot be enforced together with {}.",
+        obstacle.unwrap_or_default()
+    );
     let types = keywords.entry("type").or_insert("string".into());
-    let is_string = *types == "string" || types.as_array().is_some_and(|types| types.contains(&"string".into()));
-    ensure!(is_string, InvalidOption, "{QUOTE} is for strings. For a list of quotations, put it in \"items\".");
+    let is_string = *types == "string"
+        || types.as_array().is_some_and(|types| types.contains(&"string".into()));
+    ensure!(
+        is_string,
+        InvalidOption,
+        "{QUOTE} is for strings. For a list of quotations, put it in \"items\"."
+    );
     keywords.insert("pattern".into(), format!("^{MARKER}[\\s\\S]+$").into());
     if let Some(most) = keywords.get("maxLength").and_then(Value::as_u64) {
         keywords["maxLength"] = most.saturating_add(1).into();

@@ -17,7 +17,9 @@ pub(crate) fn instruction(options: &CallOptions) -> Option<String> {
     let schema = options.schema_text()?.replace(r#","x-quote":true"#, "");
     let opening = "You are a helpful assistant that answers in JSON.";
     Some(match schema.len() {
-        ..=SHOWN_BYTES => format!("{opening} Here's the json schema you must adhere to:\n<schema>\n{schema}\n</schema>\n"),
+        ..=SHOWN_BYTES => format!(
+            "{opening} Here's the json schema you must adhere to:\n<schema>\n{schema}\n</schema>\n"
+        ),
         _ => opening.to_owned(),
     })
 }
@@ -50,7 +52,10 @@ pub(super) async fn decode_value(
     let bytes = decoded.tokens.iter().flat_map(|&token| call.resources.tokenizer.bytes(token));
     decoded.text = String::from_utf8_lossy(&Vec::from_iter(bytes.copied())).into_owned();
     let value = serde_json::from_str(&decoded.text);
-    Ok((decoded, value.map_err(|cause| error!(BadOutput, "The model's JSON cannot be read: {cause}."))?))
+    Ok((
+        decoded,
+        value.map_err(|cause| error!(BadOutput, "The model's JSON cannot be read: {cause}."))?,
+    ))
 }
 
 /// There is no retry and no apology: the result fits, or the call fails.
@@ -65,7 +70,11 @@ pub(super) async fn answer(
     let (cache, cached_tokens) = prompt.resume(call, earlier).await;
     let decoder = Decoder { sampling, max_tokens, stop: &[], stream, require_text: false };
     let (decoded, value) = decode_value(call, &decoder, cache, &prompt.tokens, constraint).await?;
-    let usage = Usage { prompt_tokens: prompt.tokens.len(), cached_tokens, completion_tokens: decoded.tokens.len() };
+    let usage = Usage {
+        prompt_tokens: prompt.tokens.len(),
+        cached_tokens,
+        completion_tokens: decoded.tokens.len(),
+    };
     let reply = finished(call, decoded.text, FinishReason::Stop, usage, Source::Model);
     Ok((Reply { value: Some(value), ..reply }, Some(decoded.cache)))
 }

@@ -47,7 +47,12 @@ pub(crate) async fn reply(call: &CallHandle, text: &str, options: &CallOptions) 
     Ok(answer(call, text, prompt, None, no_repeat, options).await?.0)
 }
 
-async fn reply_with_tools(call: &CallHandle, text: &str, tooling: &ToolUse, options: &CallOptions) -> Result<Reply> {
+async fn reply_with_tools(
+    call: &CallHandle,
+    text: &str,
+    tooling: &ToolUse,
+    options: &CallOptions,
+) -> Result<Reply> {
     let mut options = CallOptions { adapter: options.adapter.or(Some(false)), ..options.clone() };
     let mut prompt = tools::prompt(call, tooling, json::instruction(&options))?;
     prompt.adapter = prompt.adapter.filter(|_| options.adapter == Some(true));

@@ -49,5 +49,14 @@ pub(super) fn finished(
 ) -> Reply {
     let latency_ms = call.finish();
     let first_token_ms = call.stats().first_token_ms.unwrap_or(latency_ms);
-    Reply { reply, value: None, tool_calls: Vec::new(), finish_reason, usage, source, first_token_ms, latency_ms }
+    Reply {
+        reply,
+        value: None,
+        tool_calls: Vec::new(),
+        finish_reason,
+        usage,
+        source,
+        first_token_ms,
+        latency_ms,
+    }
 }

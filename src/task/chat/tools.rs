@@ -14,7 +14,11 @@ use serde_json::{Value, json};
 const MOST_CALLS: usize = 8;
 
 /// The conversation, and the tools if the model's template takes them.
-pub(super) fn prompt(call: &CallHandle, tooling: &ToolUse, instruction: Option<String>) -> Result<Prompt> {
+pub(super) fn prompt(
+    call: &CallHandle,
+    tooling: &ToolUse,
+    instruction: Option<String>,
+) -> Result<Prompt> {
     let (resources, mut messages) = (&call.resources, tooling.messages.clone());
     let mut system = Vec::from_iter(tooling.system.clone().or(resources.options.system.clone()));
     system.extend(instruction);
@@ -24,7 +28,8 @@ pub(super) fn prompt(call: &CallHandle, tooling: &ToolUse, instruction: Option<S
             system.push(format!("Call one of these tools: {}", json!(tooling.tools)));
         }
     }
-    let system = (!system.is_empty()).then(|| json!({ "role": "system", "content": system.join("\n\n") }));
+    let system =
+        (!system.is_empty()).then(|| json!({ "role": "system", "content": system.join("\n\n") }));
     Prompt::with_tools(resources, system, messages, &tooling.tools)
 }
 
@@ -32,7 +37,9 @@ pub(super) fn prompt(call: &CallHandle, tooling: &ToolUse, instruction: Option<S
 fn spell_out(message: &mut Value) {
     let content = message["content"].as_str().unwrap_or_default();
     *message = match &message["tool_calls"] {
-        _ if message["role"] == "tool" => json!({ "role": "user", "content": format!("The tool's result: {content}") }),
+        _ if message["role"] == "tool" => {
+            json!({ "role": "user", "content": format!("The tool's result: {content}") })
+        }
         Value::Null => return,
         calls => json!({ "role": "assistant", "content": format!("{content}{calls}") }),
     };
@@ -41,7 +48,10 @@ fn spell_out(message: &mut Value) {
 /// A call of any of the tools. Each one's references are moved to where its schema now stands.
 fn call_schema(tools: &[Value]) -> String {
     fn rebase(schema: &mut Value, root: &str) {
-        if let Some(Value::String(target)) = schema.get_mut("$ref").filter(|own| own.as_str().is_some_and(|own| own.starts_with('#'))) {
+        if let Some(Value::String(target)) = schema
+            .get_mut("$ref")
+            .filter(|own| own.as_str().is_some_and(|own| own.starts_with('#')))
+        {
             target.replace_range(..1, root);
         }
         match schema {
@@ -52,7 +62,9 @@ fn call_schema(tools: &[Value]) -> String {
     }
     let one = |(index, tool): (usize, &Value)| {
         let mut arguments = tool["function"]["parameters"].clone();
-        if arguments["properties"] == json!({}) && arguments["additionalProperties"].is_null() || arguments.is_null() {
+        if arguments["properties"] == json!({}) && arguments["additionalProperties"].is_null()
+            || arguments.is_null()
+        {
             arguments = json!({ "const": {} });
         }
         if let Some(keywords) = arguments.as_object_mut() {
@@ -60,7 +72,8 @@ fn call_schema(tools: &[Value]) -> String {
             keywords.entry("type").or_insert("object".into());
         }
         rebase(&mut arguments, &format!("#/anyOf/{index}/properties/arguments"));
-        let properties = json!({ "name": { "const": tool["function"]["name"] }, "arguments": arguments });
+        let properties =
+            json!({ "name": { "const": tool["function"]["name"] }, "arguments": arguments });
         json!({ "type": "object", "properties": properties, "required": ["name", "arguments"], "additionalProperties": false })
     };
     json!({ "anyOf": Vec::from_iter(tools.iter().enumerate().map(one)) }).to_string()
@@ -108,9 +121,13 @@ pub(super) async fn call_tools(
         if knows_tools {
             tokens.extend(opening.iter().chain(&line_break));
         }
-        let left = (prompt.tokens.len() + max_tokens).checked_sub(tokens.len()).filter(|&left| left > 0);
-        let max_tokens = left.ok_or_else(|| error!(OutOfTokens, "No tokens were left for a tool call. Allow more."))?;
-        let decoder = Decoder { sampling, max_tokens, stop: &[], stream: false, require_text: false };
+        let left =
+            (prompt.tokens.len() + max_tokens).checked_sub(tokens.len()).filter(|&left| left > 0);
+        let max_tokens = left.ok_or_else(|| {
+            error!(OutOfTokens, "No tokens were left for a tool call. Allow more.")
+        })?;
+        let decoder =
+            Decoder { sampling, max_tokens, stop: &[], stream: false, require_text: false };
         let constraint = FitsSchema::new(resources, &schema, text)?;
         let (decoded, value) = decode_value(call, &decoder, cache, &tokens, constraint).await?;
         tokens.extend(decoded.tokens);
@@ -132,7 +149,8 @@ pub(super) async fn call_tools(
         tokens.extend(&line_break);
     }
     let prompt_tokens = prompt.tokens.len();
-    let usage = Usage { prompt_tokens, cached_tokens, completion_tokens: tokens.len() - prompt_tokens };
+    let usage =
+        Usage { prompt_tokens, cached_tokens, completion_tokens: tokens.len() - prompt_tokens };
     let reply = finished(call, String::new(), FinishReason::Stop, usage, Source::Model);
     Ok(Outcome::Calls(Reply { tool_calls: calls, ..reply }))
 }

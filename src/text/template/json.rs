@@ -21,9 +21,14 @@ impl Formatter for Spaced {
 }
 
 /// A template's arguments, such as an indent, are ignored.
-pub(super) fn tojson(value: minijinja::Value, _: minijinja::value::Rest<minijinja::Value>) -> std::result::Result<String, minijinja::Error> {
+pub(super) fn tojson(
+    value: minijinja::Value,
+    _: minijinja::value::Rest<minijinja::Value>,
+) -> std::result::Result<String, minijinja::Error> {
     let mut json = Vec::new();
     let written = value.serialize(&mut Serializer::with_formatter(&mut json, Spaced));
-    written.map_err(|cause| minijinja::Error::new(minijinja::ErrorKind::InvalidOperation, cause.to_string()))?;
+    written.map_err(|cause| {
+        minijinja::Error::new(minijinja::ErrorKind::InvalidOperation, cause.to_string())
+    })?;
     Ok(String::from_utf8_lossy(&json).into_owned())
 }

@@ -72,7 +72,8 @@ fn escape_all(tokenizer: &Tokenizer, value: Json) -> Json {
         Json::String(text) => tokenizer.escape(&text).into(),
         Json::Array(items) => items.into_iter().map(|item| escape_all(tokenizer, item)).collect(),
         Json::Object(fields) => {
-            let escape = |(key, value): (String, _)| (tokenizer.escape(&key), escape_all(tokenizer, value));
+            let escape =
+                |(key, value): (String, _)| (tokenizer.escape(&key), escape_all(tokenizer, value));
             Json::Object(fields.into_iter().map(escape).collect())
         }
         other => other,
@@ -116,9 +117,16 @@ impl Template {
     }
 
     /// The same for messages that may hold tool calls and their results.
-    pub fn encode_with_tools(&self, tokenizer: &Tokenizer, messages: Vec<Json>, tools: Vec<Json>) -> Result<Vec<u32>> {
-        let [messages, tools] = [messages, tools].map(|list| escape_all(tokenizer, Json::Array(list)));
-        let count = [&messages, &tools].iter().filter_map(|list| list.as_array()).map(Vec::len).sum();
+    pub fn encode_with_tools(
+        &self,
+        tokenizer: &Tokenizer,
+        messages: Vec<Json>,
+        tools: Vec<Json>,
+    ) -> Result<Vec<u32>> {
+        let [messages, tools] =
+            [messages, tools].map(|list| escape_all(tokenizer, Json::Array(list)));
+        let count =
+            [&messages, &tools].iter().filter_map(|list| list.as_array()).map(Vec::len).sum();
         // A template may copy all the earlier tools each time that it adds one.
         let bytes = messages.to_string().len() + tools.to_string().len() * (1 + count / 8);
         let [messages, tools] = [messages, tools].map(Value::from_serialize);
@@ -149,7 +157,11 @@ impl Template {
 
     pub(crate) fn render(&self, messages: &[Message]) -> Result<String> {
         let bytes = messages.iter().map(|message| message.content.len()).sum();
-        self.render_values(context! { messages => Value::from_serialize(messages) }, messages.len(), bytes)
+        self.render_values(
+            context! { messages => Value::from_serialize(messages) },
+            messages.len(),
+            bytes,
+        )
     }
 
     /// `given` holds `count` messages and tools, of `bytes` together.

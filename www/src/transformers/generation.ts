@@ -47,7 +47,7 @@ export function generation(ai: Emochat) {
   return async (prompts: Prompt | Prompt[], options: GenerationOptions = {}): Promise<Generated | Generated[]> => {
     for (const name of ['num_beams', 'num_return_sequences'] as const) if ((options[name] ?? 1) > 1) throw unsupported(`${name} above 1`);
     const isBatch = Array.isArray(prompts) && prompts.every((each) => typeof each === 'string' || Array.isArray(each));
-    if (!isBatch) return generate(prompts as Prompt, options);
+    if (!isBatch) return generate(prompts, options);
     return Promise.all(prompts.map((prompt) => generate(prompt, options)));
   };
 }

@@ -43,6 +43,7 @@ export async function pipeline<Task extends keyof Pipelines>(
 ): Promise<Pipeline<Task>> {
   const onProgress = ({ loaded, total }: LoadProgress): void =>
     report?.({ status: 'progress', file: 'model', progress: total && (100 * loaded) / total, loaded, total });
+  const make = Object.entries(ON_MODEL).find(([name]) => name === task)?.[1];
   let run: object;
   let owner: Pick<Emochat, 'dispose'>;
   report?.({ status: 'initiate', file: 'model' });
@@ -51,13 +52,13 @@ export async function pipeline<Task extends keyof Pipelines>(
     const chosen = isHubName(model) ? (env.embedder ?? model) : (model ?? env.embedder);
     const embedder = (owner = await loadEmbedder({ model: chosen, onProgress }));
     run = features(embedder);
-  } else if (Object.hasOwn(ON_MODEL, task)) {
+  } else if (make) {
     if (isHubName(model) && env.model === undefined)
       console.warn(`emochat: its default model runs in place of ${model}. Set env.model to choose another.`);
     const options: LoadOptions = { model: isHubName(model) ? env.model : (model ?? env.model), onProgress };
     if (task === 'sentiment-analysis' || task === 'text-classification') options.only = 'emo';
     const ai = (owner = await load(options));
-    run = ON_MODEL[task as keyof typeof ON_MODEL](ai);
+    run = make(ai);
   } else {
     const known = [...Object.keys(ON_MODEL), 'feature-extraction'].join(', ');
     throw new EmochatError('invalid_option', `The task ${JSON.stringify(task)} is not supported. These are: ${known}.`);

@@ -26,4 +26,3 @@ impl Embedder {
         texts.iter().map(|text| encoder.embed(text)).collect()
     }
 }
-

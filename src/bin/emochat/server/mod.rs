@@ -78,7 +78,8 @@ async fn serve(args: ServeArgs) -> Result<()> {
     let (rules, default_labels) = (args.engine.rules.clone(), args.labels.options()?);
     let worker = Worker::start(args.engine, default_labels.clone()).await?;
     let guard = Guard::new(args.host.is_loopback(), args.allow_host, args.allow_origin);
-    let server = Server { worker: worker.clone(), embedder: Embedder::new(args.embedder), default_labels };
+    let server =
+        Server { worker: worker.clone(), embedder: Embedder::new(args.embedder), default_labels };
     let app = routes::router(Arc::new(server), guard);
 
     let mut signals = Signals::new()?;

@@ -23,9 +23,13 @@ pub async fn models(State(server): State<Arc<Server>>) -> Json<Value> {
     Json(openai::models(&server.worker.info.model))
 }
 
-pub async fn completions(State(server): State<Arc<Server>>, JsonBody(fields): JsonBody) -> Result<Response> {
+pub async fn completions(
+    State(server): State<Arc<Server>>,
+    JsonBody(fields): JsonBody,
+) -> Result<Response> {
     let created = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs());
-    let completion = Completion::new(RandomState::new().hash_one(()), created, server.worker.info.model.clone());
+    let completion =
+        Completion::new(RandomState::new().hash_one(()), created, server.worker.info.model.clone());
     let (task, options, completion) = read_completion(fields, completion)?;
     let streams = options.stream;
     let mut events = server.worker.submit(task, options).await?;

@@ -56,7 +56,10 @@ fn labelling<T: DeserializeOwned + 'static>(
     })
 }
 
-async fn chat(State(server): State<Arc<Server>>, JsonBody(mut fields): JsonBody) -> Result<impl IntoResponse> {
+async fn chat(
+    State(server): State<Arc<Server>>,
+    JsonBody(mut fields): JsonBody,
+) -> Result<impl IntoResponse> {
     let task = Task::Chat(fields.required("text")?);
     server.worker.submit(task, call_options(fields)?).await?.output().await.map(Json)
 }
@@ -72,7 +75,10 @@ fn call_options(fields: Fields) -> Result<CallOptions> {
     Ok(options)
 }
 
-async fn route(State(server): State<Arc<Server>>, JsonBody(mut fields): JsonBody) -> Result<Json<Route>> {
+async fn route(
+    State(server): State<Arc<Server>>,
+    JsonBody(mut fields): JsonBody,
+) -> Result<Json<Route>> {
     let text: String = fields.required("text")?;
     server.worker.call(move |engine| engine.route(&text)).await.map(Json)
 }

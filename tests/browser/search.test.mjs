@@ -1,0 +1,189 @@
+// emochat/search and <emo-chat index>, on the real encoders.
+import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { after, test } from 'node:test';
+import { assertAccessible, holdBack, loadState, runNode, scratchFolder, send, turnEnded, watchedPage } from './app-support.mjs';
+import { POLICY } from './elements-support.mjs';
+import { command, indexedShop } from './search-support.mjs';
+import { launch } from './support/chromium.mjs';
+import { host, visit } from './support/page.mjs';
+import { MODELS, ROOT } from './support/server.mjs';
+/* global failure, search, site */
+
+const { index } = await indexedShop({ after });
+const browser = await launch();
+after(() => browser.close());
+const fixture = (name) => JSON.parse(readFileSync(join(ROOT, 'tests/fixtures', name), 'utf8'));
+
+async function open(t, server) {
+  server ??= await host(t, { mounts: { '/index/': index } });
+  const context = await browser.newContext();
+  const tab = async () => {
+    const page = await visit(t, context, server.url);
+    await page.evaluate(async () => void (globalThis.search = await import('/pkg/search.js')));
+    return page;
+  };
+  return { server, tab, page: await tab() };
+}
+
+test("keywords answer at once and in under 1 MB; with the encoders, the results are the command's", async (t) => {
+  const { server, page } = await open(t);
+  const release = holdBack(server, /embedder|reranker|encoder\.wasm/);
+  const question = 'can i retrun an opened bag';
+  const first = await page.evaluate(async (text) => (globalThis.site = await search.openIndex('/index')).search(text), question);
+  assert.deepEqual(first, await command('search', question, '--index', index, '--keywords-only'));
+  const runtime = server.requests.filter(({ path }) => path.startsWith('/pkg/'));
+  assert.ok(runtime.reduce((sum, { sent }) => sum + sent, 0) < 1e6);
+
+  release();
+  await page.evaluate(() => site.prepare());
+  const requests = server.requests.length;
+  for (const text of [question, 'is my puppy allowed', 'Are you hiring?', '\ud83d']) {
+    const expected = await Promise.all(['answer', 'search'].map((name) => command(name, text, '--index', index)));
+    assert.deepEqual(await page.evaluate(async (text) => [await site.answer(text), await site.search(text)], text), expected);
+  }
+  assert.equal(server.requests.length, requests);
+  assert.ok(!server.requests.some(({ path }) => /\/worker\.js|simd128|relaxed/.test(path)));
+});
+
+test('an index that has been used opens when its files cannot be had', async (t) => {
+  const { server, tab, page } = await open(t);
+  const ask = async () => (await (await search.openIndex('/index/')).answer('Do you take PayPal?')).quote;
+  assert.match(await page.evaluate(ask), /do not accept PayPal/);
+  server.fault(/^\/index\//, { status: 503 });
+  assert.match(await (await tab()).evaluate(ask), /do not accept PayPal/);
+});
+
+test('a damaged encoder is named, keywords go on, and a later question tries again', async (t) => {
+  const { server, page } = await open(t);
+  const mend = server.fault(/reranker/, { flip: true });
+  const { code, message } = await page.evaluate(async () => failure((globalThis.site = await search.openIndex('/index/')).answer('PayPal?')));
+  assert.deepEqual([code, /reranker.*SHA-256/.test(message)], ['download_failed', true]);
+  mend();
+  assert.equal(await page.evaluate(async () => (await site.search('PayPal'))[0].title), 'Payment');
+  assert.match(await page.evaluate(async () => (await site.answer('Do you take PayPal?')).quote), /PayPal/);
+});
+
+test('bad arguments, a missing index and a link that could run code are refused', async (t) => {
+  const pages = JSON.stringify([{ url: 'javascript:alert(1)', title: 'a', paragraphs: [{ sentences: ['a'] }] }]);
+  const part = { name: 'p.txt', size: pages.length, sha256: createHash('sha256').update(pages).digest('hex') };
+  const files = { '/bad/p.txt': pages, '/bad/index.json': JSON.stringify({ format: 'emochat-index', version: 1, pages: [part] }) };
+  const { page } = await open(t, await host(t, { mounts: { '/index/': index }, files }));
+  const codes = await page.evaluate(async () => {
+    const [site, notes] = [await search.openIndex('/index/', { keywordsOnly: true }), await search.createIndex([])];
+    const calls = [
+      search.openIndex('/bad/'),
+      notes.add({ id: 'a', text: 'a', url: 'data:text/html,a' }),
+      notes.add([{ id: 'a', text: 'a' }, { id: 'a', text: 'b' }]),
+      site.search(5),
+      search.openIndex('/nowhere/'),
+      site.search('a', { limit: 0 }),
+      site.search('a', { limt: 1 }),
+    ];
+    const failures = await Promise.all(calls.map(failure));
+    await site.dispose();
+    return [...failures, await failure(site.answer('a'))].map(({ code }) => code);
+  });
+  assert.deepEqual(codes, [...Array(4).fill('invalid_input'), 'download_failed', 'invalid_option', 'invalid_option', 'disposed']);
+});
+
+test('notes are found by meaning, and two tabs that store them lose none', async (t) => {
+  const { tab, page } = await open(t);
+  const other = await tab();
+  const create = async (notes) => void (globalThis.site = await search.createIndex(notes, { store: 'journal', model: '/index/' }));
+  await page.evaluate(create, [{ id: 'monday', text: 'Took the dog to the vet.' }, { id: 'gone', text: 'A puppy.' }]);
+  await other.evaluate(create, []);
+  await page.evaluate(() => site.prepare().then(() => site.remove('gone')));
+  await other.evaluate(() => site.add({ id: 'tuesday', text: 'Baked a loaf of rye bread.' }));
+  await page.evaluate(() => site.add({ id: 'wednesday', text: 'Paid the electricity bill.' }));
+
+  const later = await tab();
+  await later.evaluate(create, []);
+  const found = await later.evaluate(async () => {
+    await site.prepare();
+    return Promise.all(['sick puppy', 'cooking', 'utilities'].map(async (text) => (await site.search(text))[0].id));
+  });
+  assert.deepEqual(found, ['monday', 'tuesday', 'wednesday']);
+});
+
+test('notes of version 1 open', async (t) => {
+  const { page } = await open(t);
+  const found = await page.evaluate(async (rows) => {
+    const opening = indexedDB.open('emochat-notes', 1);
+    opening.onupgradeneeded = () => {
+      const table = opening.result.createObjectStore('notes', { keyPath: ['store', 'note.id'] });
+      for (const row of rows) table.put(row);
+    };
+    await new Promise((resolve) => (opening.onsuccess = resolve));
+    return (await search.createIndex([], { store: 'journal' })).search('vet');
+  }, fixture('notes-v1.json'));
+  assert.deepEqual(found.map(({ id, title, text }) => [id, title, text]), [['monday', 'Monday', 'Took the dog to the vet.']]);
+});
+
+test("embeddings agree with sentence-transformers'", async (t) => {
+  const { page } = await open(t);
+  const reference = fixture('embeddings.json');
+  const vectors = await page.evaluate(
+    async (texts) => (await (await search.loadEmbedder({ model: '/index/' })).embed(texts)).map((vector) => [...vector]),
+    Object.keys(reference),
+  );
+  for (const [at, [text, theirs]] of Object.entries(reference).entries()) {
+    const cosine = theirs.reduce((sum, value, column) => sum + value * vectors[at][column], 0) / Math.hypot(...theirs);
+    assert.ok(cosine > 0.99, `${cosine} for ${text}`);
+  }
+});
+
+async function helpBox(t, attributes) {
+  const html = `<!doctype html><html lang="en"><title>Shop</title><script type="module" src="/pkg/elements.js"></script>
+    <main><emo-chat index="index/" ${attributes}></emo-chat></main>`;
+  const server = await host(t, { mounts: { '/index/': index }, files: { '/': html }, headers: { 'content-security-policy': POLICY } });
+  const page = await watchedPage(t, await browser.newContext());
+  await page.goto(server.url);
+  return { server, page, chat: page.locator('emo-chat') };
+}
+
+test('the help box quotes with a link, says when it found nothing, and needs no chat model', async (t) => {
+  const { server, page, chat } = await helpBox(t, '');
+  const quoted = await send(chat, 'Are dogs welcome?');
+  assert.equal(await quoted.locator('.emo-quote').textContent(), 'Dogs are welcome, says <img src=x onerror="window.hacked=1">.');
+  assert.equal(await quoted.locator('.emo-source').textContent(), 'Visit <b>us');
+  assert.match(await quoted.locator('.emo-source').getAttribute('href'), /^\/visit\.html#:~:text=Dogs/);
+  assert.equal(await chat.locator('img, b').count(), 0);
+
+  const declined = await send(chat, 'Do you sell gift cards?');
+  assert.match(await declined.textContent(), /found no answer.*Nearest pages/);
+  assert.ok((await declined.locator('.emo-page').count()) > 0);
+  assert.match(await (await send(chat, 'Hello!')).textContent(), /Ask me about this site/);
+  assert.ok(!server.requests.some(({ path }) => /\/worker\.js|manifest/.test(path)));
+  await page.evaluate(() => void (document.documentElement.style.colorScheme = 'light dark'));
+  await assertAccessible(page, 'answers');
+});
+
+test('with a chat model, small talk goes to it and a question about the site does not', async (t) => {
+  const { chat } = await helpBox(t, 'model="models/smollm2-135m" autoload');
+  await loadState(chat, 'ready');
+  await chat.evaluate((element) => element.addEventListener('reply', () => (element.dataset.replies += 'x')));
+  assert.match(await (await send(chat, 'Hi, do you sell gift cards?')).textContent(), /found no answer/);
+  assert.equal(await chat.getAttribute('data-replies'), null);
+  await send(chat, 'Hello, how are you?');
+  await turnEnded(chat);
+  assert.notEqual(await chat.getAttribute('data-replies'), null);
+});
+
+test("the demo's Manual tab answers from our docs, also offline", { timeout: 120_000 }, async (t) => {
+  const site = join(await scratchFolder(t), 'site');
+  const folders = ['--model', join(MODELS, 'tiny'), '--manual', join(MODELS, '../manual'), '--out', site];
+  await runNode(join(ROOT, 'scripts/build-site.mjs'), ...folders);
+  const server = await host(t, { mounts: { '/': site } });
+  const page = await watchedPage(t, await browser.newContext());
+  await page.goto(`${server.url}/#help`);
+  await loadState(page, 'ready');
+  const ask = async () => (await send(page.locator('#help-view'), 'Does my text leave the device?')).locator('.emo-source').getAttribute('href');
+  const link = await ask();
+  assert.match(link, /^manual\/\w+\.html#/);
+  await server.close();
+  await page.reload();
+  assert.equal(await ask(), link);
+});

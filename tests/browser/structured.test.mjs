@@ -1,0 +1,86 @@
+// Schemas and ai.fetch in Chromium, on Granite.
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { after, test } from 'node:test';
+import { build } from 'esbuild';
+import { CLIENTS, EXPECTED } from '../server/clients.mjs';
+import { serverFor } from '../server/support.mjs';
+import { launchProfile } from './support/chromium.mjs';
+import { host, visit } from './support/page.mjs';
+import { ROOT } from './support/server.mjs';
+/* global ai, clients, emochat, failure */
+
+const SCHEMA = {
+  type: 'object',
+  properties: {
+    people: { type: 'array', items: { type: 'object', properties: { name: { type: 'string', 'x-quote': true } }, required: ['name'] } },
+    mood: { enum: ['happy', 'sad'] },
+  },
+  required: ['people', 'mood'],
+};
+const TEXT = 'Celebrated with Priya';
+
+const bundled = await build({ entryPoints: [join(ROOT, 'tests/server/clients.mjs')], bundle: true, format: 'esm', write: false });
+const server = await host({ after }, { isolated: true, files: { '/clients.js': bundled.outputFiles[0].text } });
+const context = await launchProfile();
+const page = await visit({ after }, context, server.url);
+after(() => context.close());
+await page.evaluate(async () => {
+  globalThis.clients = await import('/clients.js');
+  globalThis.ai = await emochat.load({ model: '/models/granite-4.0-350m', cache: false });
+});
+
+test('the grammars are fetched by the first schema, and again if that failed', async () => {
+  const fetched = () => server.requests.some(({ path }) => path.includes('grammar'));
+  await page.evaluate(() => ai.fetch('/v1/chat/completions', { method: 'POST', body: '{"messages":[{"role":"user","content":"Hi"}],"max_tokens":2}' }));
+  assert.ok(!fetched());
+  const mend = server.fault(/grammar/, { status: 404 });
+  assert.equal((await page.evaluate((schema) => failure(ai.chat('Hi', { schema })), SCHEMA)).code, 'download_failed');
+  mend();
+});
+
+test('a reply fits its schema whole, streamed and in a session, as it does natively', async (t) => {
+  const { whole, pieces, turn, codes } = await page.evaluate(
+    async ([text, schema]) => {
+      const pieces = [];
+      const whole = await ai.chat(text, { schema });
+      for await (const piece of ai.stream(text, { schema })) pieces.push(piece);
+      const failures = [{ schema, maxTokens: 3 }, { schema: { uniqueItems: true } }, { schema: 5 }].map((options) => failure(ai.chat(text, options)));
+      const codes = (await Promise.all(failures)).map(({ code }) => code);
+      return { whole, pieces, codes, turn: await (await ai.session()).chat(text, { schema }) };
+    },
+    [TEXT, SCHEMA],
+  );
+  assert.deepEqual(whole.value, { people: [{ name: 'Priya' }], mood: 'happy' });
+  assert.deepEqual([pieces.join(''), pieces.length > 1], [whole.reply, true]);
+  assert.deepEqual(turn.value, JSON.parse(turn.reply));
+  assert.deepEqual(codes, ['out_of_tokens', 'invalid_option', 'invalid_option']);
+  assert.equal((await (await serverFor(t, 'granite-4.0-350m')).post('/chat', { text: TEXT, schema: SCHEMA })).reply, whole.reply);
+});
+
+for (const name of Object.keys(CLIENTS)) {
+  test(`${name} streams, calls a tool and gets JSON with the network off`, { timeout: 180_000 }, async () => {
+    await context.setOffline(true);
+    assert.deepEqual(await page.evaluate(async (name) => clients.gist(await clients.CLIENTS[name]({ fetch: ai.fetch })), name), EXPECTED);
+  });
+}
+
+test("fetch gives the server's statuses, and a reader that leaves stops the reply", async () => {
+  const outcome = await page.evaluate(async () => {
+    const post = (body, init) => ai.fetch('/v1/chat/completions', { method: 'POST', body: JSON.stringify(body), ...init });
+    const story = { messages: [{ role: 'user', content: 'Write a long story.' }], adapter: false, stream: true };
+    const overflow = await post({ ...story, messages: [{ role: 'user', content: 'word '.repeat(5000) }] });
+    await (await post(story)).body.cancel();
+    const leaving = new AbortController();
+    const left = await post(story, { signal: leaving.signal });
+    leaving.abort();
+    return {
+      statuses: [overflow.status, (await post({})).status, (await ai.fetch('/v1/images')).status],
+      overflow: (await overflow.json()).error.code,
+      model: (await (await ai.fetch(new Request('/v1/models'))).json()).data[0].id === ai.info.model,
+      aborted: (await failure(left.body.getReader().read())).code,
+      queued: (await ai.metrics()).queued,
+    };
+  });
+  assert.deepEqual(outcome, { statuses: [400, 400, 404], overflow: 'context_overflow', model: true, aborted: 'AbortError', queued: 0 });
+});
