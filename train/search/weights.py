@@ -12,7 +12,9 @@ from emo.probes import minimise
 
 PENALTY = 0.002
 # A wrong quote costs more than a missing one, so the bar rises until this share gets none.
-DECLINED = 0.88
+DECLINED = 0.93
+# What a question with no answer counts. An article has many near misses, and a shop few.
+WRONG_QUOTE = {"articles": 4.0, "shops": 0.7}
 
 
 def kind_of(row: dict[str, Any]) -> str:
@@ -31,7 +33,8 @@ def fit(rows: list[dict[str, Any]]) -> list[float]:
     present = signals[..., 0] > 0
     right = torch.cat([~right.any(1, keepdim=True), right], 1)
     counts = Counter(map(kind_of, rows))
-    shares = torch.tensor([1 / counts[kind_of(row)] for row in rows])
+    costs = [1.0 if row["answerable"] else WRONG_QUOTE[kind_of(row)] for row in rows]
+    shares = torch.tensor(costs) / torch.tensor([counts[kind_of(row)] for row in rows])
     weights = torch.zeros(signals.shape[2], requires_grad=True)
 
     def logits() -> Any:
