@@ -8,6 +8,11 @@ pub(crate) trait Constraint {
     /// Whether `token`, which adds `bytes` to the text, may come next. An end token adds none.
     fn allows(&self, token: u32, bytes: &[u8]) -> bool;
 
+    /// The token to write, now that `token` has been sampled.
+    fn substitute(&self, token: u32) -> u32 {
+        token
+    }
+
     /// Tells of the token that was sampled or forced.
     fn advance(&mut self, _token: u32, _bytes: &[u8]) {}
 

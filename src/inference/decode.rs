@@ -80,7 +80,8 @@ impl Decoder<'_> {
                     _ if tokenizer.is_end(token) => may_end && constraint.allows(token, &[]),
                     bytes => !bytes.is_empty() && constraint.allows(token, bytes),
                 };
-                token = sampler.sample(&mut span.output, allowed);
+                token =
+                    sampler.sample(&mut span.output, allowed).map(|own| constraint.substitute(own));
             }
             let Some(token) = token else { break Err(Fault::NotFinite) };
             first_token_ms.get_or_insert_with(|| call.elapsed_ms());

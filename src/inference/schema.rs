@@ -68,7 +68,18 @@ impl Constraint for FitsSchema<'_> {
     const REPLACES_GUARDS: bool = true;
 
     fn allows(&self, token: u32, bytes: &[u8]) -> bool {
-        self.has(if bytes.is_empty() { self.tokenizer.len() } else { token })
+        self.has(if bytes.is_empty() { self.tokenizer.len() } else { self.substitute(token) })
+    }
+
+    /// A model says that a value is over with one token such as `"}` and a line break. The grammar has
+    /// no line breaks, and if it forbade that token the model would go on with the value.
+    fn substitute(&self, token: u32) -> u32 {
+        let bytes = self.tokenizer.bytes(token);
+        let bare = str::from_utf8(bytes).ok().filter(|text| text.ends_with('\n'));
+        match bare.map(|text| self.tokenizer.encode(text.trim_end())).as_deref() {
+            Some(&[twin]) => twin,
+            _ => token,
+        }
     }
 
     fn advance(&mut self, token: u32, bytes: &[u8]) {

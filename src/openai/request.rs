@@ -127,6 +127,12 @@ fn tools(fields: &mut Fields) -> Result<ToolUse> {
             "must be functions, each with a name and with a schema as its parameters.",
         );
     }
+    // These would cost the model tokens, and change what a reference within the schema means.
+    for parameters in
+        tools.iter_mut().filter_map(|tool| tool["function"].get_mut("parameters")?.as_object_mut())
+    {
+        parameters.retain(|keyword, _| keyword != "$schema" && keyword != "$id");
+    }
     let choice: Value = fields.optional("tool_choice")?.unwrap_or(json!("auto"));
     match (choice.as_str(), &choice["function"]["name"]) {
         (Some("auto" | "required"), _) => {}

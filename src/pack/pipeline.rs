@@ -37,7 +37,7 @@ pub fn pack(
         notes.extend(head_notes);
         if options.emo_only {
             emo_only::cut(&mut model, depth);
-        } else {
+        } else if !matches!(source, ModelSource::EmoSmall) {
             second_cut = Some(depth);
         }
     }

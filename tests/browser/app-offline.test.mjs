@@ -43,7 +43,11 @@ async function buildNextVersion(t) {
 /** Has the browser look for a new version, and gives the state in which its installation ends. */
 function update(page) {
   return page.evaluate(async () => {
-    const { installing } = await (await navigator.serviceWorker.ready).update();
+    const registration = await navigator.serviceWorker.ready;
+    // An installation that fails at once is over before update() has resolved.
+    const found = new Promise((resolve) => registration.addEventListener('updatefound', () => resolve(registration.installing)));
+    await registration.update();
+    const installing = await found;
     while (installing.state === 'installing') await new Promise((wake) => (installing.onstatechange = wake));
     return installing.state;
   });

@@ -140,10 +140,11 @@ describe('hosts', { timeout: 120_000 }, () => {
     const contents = files.map((name) => readFileSync(join(ROOT, 'pkg', name)));
     const sizes = [...contents.map((each) => each.length), ...manifestOf('qwen-size').parts.map((part) => part.size)];
     assert.ok(Math.max(...sizes) <= 25 << 20);
-    const gzipped = (ending) =>
-      contents.filter((_, index) => files[index].endsWith(ending)).map((each) => gzipSync(each).length);
-    assert.equal(gzipped('.wasm').length, 4);
-    const total = gzipped('.js').reduce((sum, size) => sum + size) + Math.max(...gzipped('.wasm'));
+    const gzipped = (pattern) =>
+      contents.filter((_, index) => pattern.test(files[index])).map((each) => gzipSync(each).length);
+    const cores = gzipped(/^(simd128|relaxed).*\.wasm$/);
+    assert.equal(cores.length, 4);
+    const total = gzipped(/\.js$/).reduce((sum, size) => sum + size) + Math.max(...cores);
     assert.ok(total < 1e6, `${total} bytes`);
   });
 });

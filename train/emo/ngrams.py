@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from .labels import LOGITS
-from .rows import Row
+from .rows import Row, emoji_with_feeling
 from .targets import targets_of
 
 VERSION = 1
@@ -19,6 +19,8 @@ ENTRIES = 36_000
 PENALTY = 0.6
 # Our own rows are few and clean, and the only ones with some of the emoji and languages.
 OWN_WEIGHT = 3.0
+# Probes trust the n-grams about a third, which suits words. It would let "Got a parcel" outweigh 😞.
+EMOJI_STRESS = 3
 # A stored weight of 1 is this much of a logit.
 STEP = 1 / 16
 
@@ -52,7 +54,9 @@ class Ngrams:
         return self.matrix([keys(row.text) for row in rows]) @ self.weights
 
     def to_bytes(self) -> bytes:
-        levels = (self.weights / STEP).int().tolist()
+        stressed = {keys(emoji[0])[0] for emoji in emoji_with_feeling()}
+        factors = torch.tensor([EMOJI_STRESS if key in stressed else 1 for key in self.keys])
+        levels = (self.weights / STEP * factors[:, None]).clamp(-127, 127).int().tolist()
         entries = zip(self.keys, levels, strict=True)
         words = (struct.pack(f"<I{LOGITS}b", key, *row) for key, row in entries)
         return struct.pack("<I", VERSION) + b"".join(words)

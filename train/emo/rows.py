@@ -69,6 +69,11 @@ def own_rows() -> list[Row]:
     return [row for path in sorted(files) if path.stem != "emoji" for row in read(path, "own")]
 
 
+def emoji_with_feeling() -> list[str]:
+    rows = [cells for cells in table(OWN / "emoji.tsv") if cells["label"] != "neutral"]
+    return [emoji for cells in rows for emoji in cells["emoji"].split() if not emoji.isascii()]
+
+
 def with_emoji(rows: list[Row]) -> list[Row]:
     """Each emoji alone, after plain statements, whose label it decides, and after opinions."""
     random, made = Random(1), []

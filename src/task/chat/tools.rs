@@ -68,7 +68,6 @@ fn call_schema(tools: &[Value]) -> String {
             arguments = json!({ "const": {} });
         }
         if let Some(keywords) = arguments.as_object_mut() {
-            keywords.retain(|keyword, _| !["$schema", "$id"].contains(&keyword.as_str()));
             keywords.entry("type").or_insert("object".into());
         }
         rebase(&mut arguments, &format!("#/anyOf/{index}/properties/arguments"));

@@ -22,6 +22,9 @@ use crate::model::{AdapterTask, Readout, Span};
 /// is too unsure. Chosen on film and food reviews that no reported figure uses.
 const LOGIT_SCALE: f64 = 1.5;
 
+/// A stored prefix takes a whole page of the cache, and a shorter one is computed in no time.
+const SHORTEST_STORED: usize = 8;
+
 /// Metadata for the GGUF.
 #[derive(Default)]
 pub(crate) struct Fitted {
@@ -122,6 +125,7 @@ async fn stored_prefixes(
     {
         prefixes.push((opening.tokens, resources.model.config.layers, AdapterTask::Chat));
     }
+    prefixes.retain(|(prefix, ..)| prefix.len() >= SHORTEST_STORED);
     for (index, (prefix, depth, task)) in prefixes.into_iter().enumerate() {
         let (cache, _) = call.prefix(&prefix, depth, resources.model.adapter_for(task)).await;
         stored.push((prefixes::stored_key(index, &cache), cache.to_words()));
