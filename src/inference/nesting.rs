@@ -3,6 +3,7 @@
 /// A repetition of this many tokens, and at least three rounds, is a loop.
 const LOOP_TOKENS: usize = 36;
 const LONGEST_PERIOD: usize = 64;
+const RECENT_BYTES: usize = 40;
 /// More than a double holds.
 const MOST_DIGITS: usize = 15;
 
@@ -43,6 +44,7 @@ pub(super) struct Nesting {
     tokens: Vec<(u32, usize)>,
     /// The depth of the string, array or object that goes in a loop, and whether it is a string.
     closing: Option<(usize, bool)>,
+    text: Vec<u8>,
 }
 
 impl Nesting {
@@ -52,6 +54,7 @@ impl Nesting {
             self.place.read(byte);
             least = least.min(self.place.depth);
         }
+        self.text.extend(bytes);
         self.tokens.push((token, least));
         self.closing =
             self.closing.filter(|&(depth, _)| least >= depth).or_else(|| self.find_loop());
@@ -70,6 +73,13 @@ impl Nesting {
     /// Whether [`Self::prefers`] has anything to say.
     pub fn is_running_away(&self) -> bool {
         self.closing.is_some() || self.place.digits + 3 > MOST_DIGITS
+    }
+
+    /// A string that may not end yet mostly lacks a sign, as an address does its `@`.
+    pub fn is_new_sign(&self, bytes: &[u8]) -> bool {
+        let recent = &self.text[self.text.len().saturating_sub(RECENT_BYTES)..];
+        let is_new = |first: &u8| first.is_ascii_punctuation() && !recent.contains(first);
+        self.closing.is_some_and(|(_, is_string)| is_string) && bytes.first().is_some_and(is_new)
     }
 
     /// False for a token that would add another round to the loop, or one digit too many.
@@ -108,6 +118,7 @@ mod tests {
         assert!(!list.prefers(b"\"},"));
         let string = after(&format!(r#"["{}"#, "ha, ".repeat(12)));
         assert!(string.prefers(b"\",") && !string.prefers(b"ha"));
+        assert!(string.is_new_sign(b"@x") && !string.is_new_sign(b",") && !list.is_new_sign(b"@"));
         assert!(!after(r#"[0, 0, 0, 0, 0, "#).is_running_away());
     }
 

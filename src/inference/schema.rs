@@ -48,18 +48,25 @@ impl<'a> FitsSchema<'a> {
         }
     }
 
-    /// Where the schema leaves a way out of a loop, only that stays open.
-    fn steer(&mut self) {
-        let mut preferred = self.mask.clone();
-        let mut has_way_out = self.has(self.tokenizer.len());
+    /// The mask without the tokens that are not `wanted`, unless that leaves nothing.
+    fn narrowed(&self, wanted: impl Fn(&[u8]) -> bool) -> Option<Vec<u32>> {
+        let (mut mask, mut has_any) = (self.mask.clone(), self.has(self.tokenizer.len()));
         for token in (0..self.tokenizer.len()).filter(|&token| self.has(token)) {
-            match self.nesting.prefers(self.tokenizer.bytes(token)) {
-                true => has_way_out = true,
-                false => preferred[token as usize / 32] &= !(1 << (token % 32)),
+            match wanted(self.tokenizer.bytes(token)) {
+                true => has_any = true,
+                false => mask[token as usize / 32] &= !(1 << (token % 32)),
             }
         }
-        if has_way_out {
-            self.mask = preferred;
+        has_any.then_some(mask)
+    }
+
+    /// Where the schema leaves a way out of a loop, only that stays open.
+    fn steer(&mut self) {
+        let way_out = self.narrowed(|bytes| self.nesting.prefers(bytes));
+        if let Some(mask) =
+            way_out.or_else(|| self.narrowed(|bytes| self.nesting.is_new_sign(bytes)))
+        {
+            self.mask = mask;
         }
     }
 }

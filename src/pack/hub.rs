@@ -76,6 +76,9 @@ impl Hub {
         if let Some(path) = self.cache.model(repository.into()).get(file) {
             return Ok(Some(path));
         }
+        if self.absence_mark(repository, file).is_some_and(|mark| mark.exists()) {
+            return Ok(None);
+        }
         if self.offline {
             ensure!(
                 OPTIONAL_FILES.contains(&file),
@@ -97,7 +100,13 @@ impl Hub {
             });
             attempts += 1;
             let advice = match failure.downcast_ref() {
-                Some(ureq::Error::Status(404, _)) => return Ok(None),
+                Some(ureq::Error::Status(404, _)) => {
+                    // Without the mark, the next pack only asks again.
+                    if let Some(mark) = self.absence_mark(repository, file) {
+                        _ = fs::create_dir_all(mark.with_file_name("")).and_then(|()| fs::write(mark, ""));
+                    }
+                    return Ok(None);
+                }
                 // The hub also answers 401 for a repository that does not exist.
                 Some(ureq::Error::Status(401 | 403, _)) => {
                     "Check the name, and set HF_TOKEN if the repository is gated or private"
@@ -116,6 +125,14 @@ impl Hub {
                 "Cannot download {file} of {repository}: {failure}. {advice}."
             ));
         }
+    }
+
+    /// Where the hub's clients note that the cached revision lacks an optional file.
+    fn absence_mark(&self, repository: &str, file: &str) -> Option<PathBuf> {
+        let home = self.cache.path().join(Repo::model(repository.into()).folder_name());
+        let commit = fs::read_to_string(home.join("refs/main")).ok()?;
+        let is_kept = OPTIONAL_FILES.contains(&file) && is_plain_name(&commit);
+        is_kept.then(|| home.join(".no_exist").join(commit).join(file))
     }
 
     fn download(&self, repository: &str, file: &str, on_progress: OnProgress) -> Attempt<PathBuf> {

@@ -32,7 +32,7 @@ const cacheNames = (page) => page.evaluate(() => caches.keys());
 
 async function buildNextVersion(t) {
   const root = await scratchFolder(t);
-  for (const path of ['www/src', 'www/demo', 'scripts'])
+  for (const path of ['package.json', 'www/src', 'www/demo', 'scripts'])
     await cp(join(ROOT, path), join(root, path), { recursive: true });
   for (const path of ['pkg', 'node_modules']) await symlink(join(ROOT, path), join(root, path));
   const words = join(root, 'www/demo/words.ts');

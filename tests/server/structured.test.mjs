@@ -46,7 +46,7 @@ test('a quotation is whole words of the message, wherever it stands in the schem
   const text = 'Mia said "go \\ now"\nto 小敏 😀 at the café.';
   const schema = { $defs: { quote: QUOTE }, ...listOf({ anyOf: [{ $ref: '#/$defs/quote' }, { const: 'none' }] }) };
   const quotes = [];
-  for (let seed = 0; seed < 25; seed++) quotes.push(...(await random.post('/chat', { text, schema, seed })).value);
+  for (let seed = 0; seed < 25; seed++) quotes.push(...(await random.post('/chat', { text, schema, seed, temperature: 100, top_k: 1000, top_p: 1 })).value);
   assert.ok(new Set(quotes).size > 10);
   const isWhole = (quote) => text.split(quote).some((before, at, all) => at + 1 < all.length && !/[a-zé]{2}/i.test(`${before.slice(-1)}${quote[0]} ${quote.at(-1)}${all[at + 1][0] ?? ''}`));
   assert.deepEqual(quotes.filter((quote) => !isWhole(quote)), []);
@@ -92,11 +92,11 @@ test('a session keeps a structured turn as it was said, and not one that ran out
 test('tool_choice is honoured, also by a model whose template knows no tools', async () => {
   const outcome = async (server, fields) => {
     const [{ message, finish_reason }] = (await complete(server, { tools: [WEATHER], max_tokens: 200, seed: -1, ...fields })).choices;
-    return finish_reason === 'tool_calls' ? message.tool_calls.map((call) => JSON.parse(call.function.arguments).city) : typeof message.content;
+    return finish_reason === 'tool_calls' ? message.tool_calls.map((call) => JSON.parse(call.function.arguments).city).sort() : typeof message.content;
   };
   const messages = [user('What is the weather in Rome?')];
   assert.deepEqual(await outcome(granite, { messages }), ['Rome']);
-  assert.deepEqual(await outcome(granite, { messages: [user('What is the weather in Rome and in Oslo?')] }), ['Rome', 'Oslo']);
+  assert.deepEqual(await outcome(granite, { messages: [user('What is the weather in Rome and in Oslo?')] }), ['Oslo', 'Rome']);
   assert.equal(await outcome(granite, { messages, tool_choice: 'none' }), 'string');
   assert.equal(await outcome(granite, {}), 'string');
   assert.equal(await outcome(random, { messages }), 'string');

@@ -45,7 +45,7 @@ pub(super) fn prepare(mut schema: Value) -> Result<(Value, bool)> {
             !(matches!(keyword.as_str(), "uniqueItems" | "deprecated") && *value == false)
         });
         keywords.shift_remove("deprecated");
-        mind_the_calendar(keywords);
+        narrow_format(keywords);
         if keywords.shift_remove(QUOTE).is_some_and(|marked| marked == true) {
             has_quotes = true;
             mark_quotation(keywords)?;
@@ -65,13 +65,15 @@ pub(super) fn prepare(mut schema: Value) -> Result<(Value, bool)> {
     Ok((schema, has_quotes))
 }
 
-/// llguidance allows 29 February in any year and a 60th second in any minute, which validators refuse.
-fn mind_the_calendar(keywords: &mut Keywords) {
+/// llguidance allows 29 February in any year, a 60th second in any minute and an address with no dot
+/// in its domain. Validators do not.
+fn narrow_format(keywords: &mut Keywords) {
     const LEAP_YEAR: &str = "(..(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00)";
     let date = format!("^(....-(0[13-9]|1.)-..|....-02-([01].|2[0-8])|{LEAP_YEAR}-02-29)");
     let pattern = match keywords.get("format").and_then(Value::as_str) {
         Some("date-time") => date + ".{7}[0-5]",
         Some("date") => date,
+        Some("email") => "@[a-zA-Z0-9-]+[.]".into(),
         Some("time") => "^.{6}[0-5]".into(),
         _ => return,
     };

@@ -1,7 +1,8 @@
 //! JSON in a template, spaced and escaped as transformers has it, which is what models are trained on.
 
+use minijinja::{Error, ErrorKind, Value, value::Kwargs};
 use serde::Serialize;
-use serde_json::ser::{Formatter, Serializer};
+use serde_json::ser::{Formatter, PrettyFormatter, Serializer};
 use std::io::{Result, Write};
 
 struct Spaced;
@@ -20,15 +21,15 @@ impl Formatter for Spaced {
     }
 }
 
-/// A template's arguments, such as an indent, are ignored.
-pub(super) fn tojson(
-    value: minijinja::Value,
-    _: minijinja::value::Rest<minijinja::Value>,
-) -> std::result::Result<String, minijinja::Error> {
+pub(super) fn tojson(value: Value, options: Kwargs) -> std::result::Result<String, Error> {
     let mut json = Vec::new();
-    let written = value.serialize(&mut Serializer::with_formatter(&mut json, Spaced));
-    written.map_err(|cause| {
-        minijinja::Error::new(minijinja::ErrorKind::InvalidOperation, cause.to_string())
-    })?;
+    let written = match options.get::<Option<usize>>("indent")?.map(|width| " ".repeat(width)) {
+        None => value.serialize(&mut Serializer::with_formatter(&mut json, Spaced)),
+        Some(indent) => {
+            let formatter = PrettyFormatter::with_indent(indent.as_bytes());
+            value.serialize(&mut Serializer::with_formatter(&mut json, formatter))
+        }
+    };
+    written.map_err(|cause| Error::new(ErrorKind::InvalidOperation, cause.to_string()))?;
     Ok(String::from_utf8_lossy(&json).into_owned())
 }

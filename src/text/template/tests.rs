@@ -5,10 +5,17 @@ fn render(source: &str, messages: &[Message]) -> Result<String> {
 }
 
 #[test]
+fn json_is_spaced_and_ordered_as_transformers_has_it() {
+    let printed = render("{{ {'b': ['<', 1], 'a': 2}|tojson }} {{ [1]|tojson(indent=1) }}", &[]);
+    assert_eq!(printed.as_deref(), Ok("{\"b\": [\"<\", 1], \"a\": 2} [\n 1\n]"));
+}
+
+#[test]
 fn the_meter_changes_nothing_that_a_template_prints() {
     let messages =
         [Message::new(Role::User, " Hi,\r\n\"you\" "), Message::new(Role::Assistant, "好")];
     let mut plain = Environment::new();
+    plain.add_filter("tojson", super::json::tojson);
     plain.set_trim_blocks(true);
     plain.set_lstrip_blocks(true);
     plain.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
