@@ -26,7 +26,7 @@ const HARDER: [(&str, &str); 5] = [
     ("Got my order today 😡", "negative"),
     ("Got my order today 😍", "positive"),
     ("Estoy furioso, el servicio es horrible", "negative"),
-    ("Ich bin so wütend auf diesen Laden", "negative"),
+    ("Das ist eine Frechheit, nie wieder", "negative"),
     ("這家店太棒了，非常喜歡", "positive"),
 ];
 
