@@ -12,10 +12,12 @@ DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
 def download(repository: str) -> Path:
-    from huggingface_hub import snapshot_download
+    """File by file, since a mirror may not list a repository."""
+    from huggingface_hub import hf_hub_download
 
-    patterns = ["config.json", "generation_config.json", "tokenizer*.json", "vocab.txt", "model.safetensors"]
-    return Path(snapshot_download(repository, allow_patterns=patterns))
+    own = {SMOLLM2: ["generation_config.json", "tokenizer.json"], DISTILBERT: ["vocab.txt"]}[repository]
+    paths = [hf_hub_download(repository, name) for name in ["config.json", "tokenizer_config.json", "model.safetensors", *own]]
+    return Path(paths[0]).parent
 
 
 def quantize(source: Path, out: Path) -> None:

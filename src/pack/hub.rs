@@ -103,7 +103,8 @@ impl Hub {
                 Some(ureq::Error::Status(404, _)) => {
                     // Without the mark, the next pack only asks again.
                     if let Some(mark) = self.absence_mark(repository, file) {
-                        _ = fs::create_dir_all(mark.with_file_name("")).and_then(|()| fs::write(mark, ""));
+                        _ = fs::create_dir_all(mark.with_file_name(""))
+                            .and_then(|()| fs::write(mark, ""));
                     }
                     return Ok(None);
                 }

@@ -1,6 +1,5 @@
 //! What an index holds of a page.
 
-use super::link::check_link;
 use super::sentences::sentences;
 use crate::error::Result;
 use crate::limits::{self, check};
@@ -55,7 +54,6 @@ impl TryFrom<Note> for Page {
     fn try_from(Note { id, text, title, url }: Note) -> Result<Self> {
         check(text.len(), limits::TEXT_BYTES, "bytes in one text")?;
         let url = url.unwrap_or_default();
-        check_link(&url)?;
         let paragraphs = text
             .lines()
             .map(|line| Paragraph { sentences: sentences(line), ..Paragraph::default() });

@@ -8,7 +8,7 @@ import { serverFor } from '../server/support.mjs';
 import { launchProfile } from './support/chromium.mjs';
 import { host, visit } from './support/page.mjs';
 import { ROOT } from './support/server.mjs';
-/* global ai, clients, emochat, failure */
+/* global emochat, failure, libraries */
 
 const SCHEMA = {
   type: 'object',
@@ -26,7 +26,7 @@ const context = await launchProfile();
 const page = await visit({ after }, context, server.url);
 after(() => context.close());
 await page.evaluate(async () => {
-  globalThis.clients = await import('/clients.js');
+  globalThis.libraries = await import('/clients.js');
   globalThis.ai = await emochat.load({ model: '/models/granite-4.0-350m', cache: false });
 });
 
@@ -61,7 +61,7 @@ test('a reply fits its schema whole, streamed and in a session, as it does nativ
 for (const name of Object.keys(CLIENTS)) {
   test(`${name} streams, calls a tool and gets JSON with the network off`, { timeout: 180_000 }, async () => {
     await context.setOffline(true);
-    assert.deepEqual(await page.evaluate(async (name) => clients.gist(await clients.CLIENTS[name]({ fetch: ai.fetch })), name), EXPECTED);
+    assert.deepEqual(await page.evaluate(async (name) => libraries.gist(await libraries.CLIENTS[name]({ fetch: ai.fetch })), name), EXPECTED);
   });
 }
 

@@ -19,7 +19,7 @@ ENTRIES = 36_000
 PENALTY = 0.6
 # Our own rows are few and clean, and the only ones with some of the emoji and languages.
 OWN_WEIGHT = 3.0
-# Probes trust the n-grams about a third, which suits words. It would let "Got a parcel" outweigh 😞.
+# Probes trust the n-grams about a third, which suits words but lets them outweigh an emoji.
 EMOJI_STRESS = 3
 # A stored weight of 1 is this much of a logit.
 STEP = 1 / 16
