@@ -1,6 +1,6 @@
 // Makes pkg/ from www/src and the output of scripts/build-wasm.sh.
 import { execFileSync } from 'node:child_process';
-import { copyFile, rm } from 'node:fs/promises';
+import { copyFile, readFile, rm } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -21,8 +21,8 @@ await build({ ...page, entryPoints: WORKERS });
 
 // Node runs the same code, with the web's names that it lacks put in.
 const node = { ...common, platform: 'node', outdir: 'pkg/node' };
-await build({ ...node, entryPoints: ['www/src/index.ts'], inject: ['www/src/node/page-scope.ts'] });
-await build({ ...node, entryPoints: EXTRAS, inject: ['www/src/node/page-scope.ts'], plugins: [shareEntries()] });
+await build({ ...node, entryPoints: ['www/src/index.ts'], inject: ['www/src/node/page-scope.ts'], plugins: [dropLinks()] });
+await build({ ...node, entryPoints: EXTRAS, inject: ['www/src/node/page-scope.ts'], plugins: [dropLinks(), shareEntries()] });
 await build({ ...node, entryPoints: WORKERS, inject: ['www/src/node/worker-scope.ts'] });
 await build({ ...node, entryPoints: ['www/src/node/command.ts'] });
 
@@ -31,6 +31,15 @@ await Promise.all(MODULES.map((name) => copyFile(`www/wasm/${name}.wasm`, `pkg/$
 const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
 execFileSync(process.execPath, [tsc, '--project', 'www/src/tsconfig.package.json'], { stdio: 'inherit' });
 await copyFile('www/src/element-types.d.ts', 'pkg/types/element-types.d.ts');
+
+/** Node finds the files by name. A framework's server build would follow these links, and fail. */
+function dropLinks() {
+  const withoutLinks = async ({ path }) => ({
+    contents: (await readFile(path, 'utf8')).replace(/new URL\('[^']+', import\.meta\.url\)/g, 'undefined'),
+    loader: 'ts',
+  });
+  return { name: 'drop-links', setup: (bundler) => bundler.onLoad({ filter: /\.ts$/ }, withoutLinks) };
+}
 
 /** The other entries import these and hold no copy of them, so a page has one EmochatError and one default model. */
 function shareEntries() {
