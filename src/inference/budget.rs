@@ -63,6 +63,11 @@ impl KvBudget {
         Reservation { budget: self, bytes }
     }
 
+    /// For work that is skipped rather than kept waiting.
+    pub fn try_reserve(&self, bytes: usize) -> Option<Reservation<'_>> {
+        (self.waiting.is_empty() && self.can_reserve(bytes)).then(|| self.reserve(bytes))
+    }
+
     /// For background work, which pauses if this fails: frees inactive caches until `bytes` more fit.
     pub fn free_inactive(&self, bytes: usize, caches: &impl Evict) -> bool {
         self.free_until_fit(bytes, || caches.evict_inactive())

@@ -1,11 +1,13 @@
 //! Carries out folds, and fits a new message's prompt within the session's cap.
 
+use super::notes::{NoteTaking, Subject};
+use super::recall;
 use super::state::Session;
-use super::view::{Recalled, View};
+use super::view::{Notes, Recalled, View};
 use super::window::{Fold, Window};
-use super::{attention, recall, summary};
 use crate::error::{Result, ensure};
 use crate::inference::{CallHandle, Prompt};
+use crate::model::{AdapterTask, KvCache};
 
 /// The part of a turn that comes before the reply. It leaves the session's record as it is.
 pub(super) struct PromptBuilder<'a> {
@@ -44,20 +46,45 @@ impl<'a> PromptBuilder<'a> {
         Ok(view)
     }
 
-    /// Takes notes on the turns that leave, then moves the view past them.
+    /// Moves the view past the turns that leave, with notes on them.
     async fn apply(&self, view: &mut View, fold: Fold) -> Result<()> {
-        let memory = self.window.record.settings.memory;
-        if fold.folded > view.folded && memory.keeps_attended() {
-            let cache = &self.session.cache;
-            view.kept =
-                attention::most_attended(self.call, &self.window, cache, view, fold).await?;
+        if fold.folded > view.folded {
+            let notes = self.notes_on(Subject::new(&self.window, view, fold.folded)).await?;
+            view.fold(fold.folded, notes);
         }
-        if fold.folded > view.folded && memory.summarises() {
-            view.summary = summary::extended(self.call, &self.window, view, fold.folded).await?;
-        }
-        view.recalled.retain(|recalled| recalled.turn >= fold.folded);
-        (view.folded, view.folded_at) = (fold.folded, fold.end);
+        view.folded_at = fold.end;
         Ok(())
+    }
+
+    /// Those that were taken ahead, or else the same ones taken now.
+    async fn notes_on(&self, subject: Subject) -> Result<Notes> {
+        let (call, session) = (self.call, self.session);
+        let ahead = || session.next_window.borrow().clone().filter(|next| next.subject == subject);
+        if let Some(notes) = ahead().and_then(|next| next.notes()) {
+            return Ok(notes);
+        }
+        let taking = NoteTaking::new(&self.window, &subject)?;
+        if taking.kv_tokens() == 0 {
+            return Ok(subject.old_notes());
+        }
+        let _room = call.reserve_kv(call.resources.chat_bytes(taking.kv_tokens())).await;
+        if let Some(next) = ahead() {
+            while let Some(loan) = next.lend_notes(call, usize::MAX) {
+                loan.run().await;
+                if let Some(notes) = next.notes() {
+                    return Ok(notes);
+                }
+            }
+        }
+        Ok(taking.run(call, self.cache_or_opening().await).await)
+    }
+
+    async fn cache_or_opening(&self) -> KvCache {
+        if let Some(cache) = self.session.cache.borrow().clone() {
+            return cache;
+        }
+        let (model, opening) = (&self.call.resources.model, &self.session.opening.tokens);
+        self.call.prefix(opening, model.config.layers, model.adapter_for(AdapterTask::Chat)).await.0
     }
 
     /// The view and prompt for `text`. Over the cap, these go in turn: the oldest turns, the notes
@@ -71,6 +98,10 @@ impl<'a> PromptBuilder<'a> {
             .transpose()?;
 
         let mut view = self.fold_what_is_due().await?;
+        if record.settings.memory.recalls() {
+            // From the first turn on, so that the first fold leaves no backlog.
+            recall::update_index(self.call, &self.session.index, record).await;
+        }
         let mut related = None;
         loop {
             if related.is_none() && view.folded > 0 && record.settings.memory.recalls() {

@@ -3,8 +3,11 @@
 //! A session's record alone decides what the model sees at a turn. Everything else that a session
 //! holds only saves time, so it may be computed early or freed at any moment.
 
+mod ahead;
 mod attention;
 mod fold;
+mod next_window;
+mod notes;
 mod options;
 mod passages;
 mod recall;

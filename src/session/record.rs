@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 const FORMAT: &str = "emochat-session";
 const VERSION: u64 = 1;
 /// What a chat template puts around a message and its reply. Only estimates use it.
-const TEMPLATE_TOKENS: usize = 10;
+pub(super) const TEMPLATE_TOKENS: usize = 10;
 /// What the export puts around them.
 const JSON_BYTES: usize = 64;
 

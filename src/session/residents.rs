@@ -35,6 +35,7 @@ impl Residents {
 
     pub(super) fn free(&self, session: &Rc<Session>) {
         session.cache.take();
+        session.free_next_window();
         if session.calls.is_empty() {
             session.index.take();
         }
@@ -52,7 +53,12 @@ impl Evict for Residents {
         self.find(is_idle).or_else(shrunk).inspect(|session| self.free(session)).is_some()
     }
 
+    /// Next windows go first, as a session misses its own only at a fold.
     fn evict_least_used(&self) -> bool {
-        self.find(|session| session.pins.is_empty()).inspect(|session| self.free(session)).is_some()
+        let unpinned = || self.find(|session| session.pins.is_empty());
+        self.find(Session::can_free_next_window)
+            .inspect(|session| session.free_next_window())
+            .or_else(|| unpinned().inspect(|session| self.free(session)))
+            .is_some()
     }
 }

@@ -1,5 +1,6 @@
 //! One open session.
 
+use super::next_window::NextWindow;
 use super::recall::Index;
 use super::record::Record;
 use super::view::View;
@@ -17,6 +18,10 @@ pub(super) struct Session {
     pub calls: WaitQueue,
     /// The record's view after the folds that were due. It enters the record with the next turn.
     pub next_view: RefCell<Option<View>>,
+    /// The work done so far for the fold after those. A call that adds to it holds it too.
+    pub next_window: RefCell<Option<Rc<NextWindow>>>,
+    /// Whether it has had a turn since it was opened.
+    pub has_replied: Cell<bool>,
     pub index: RefCell<Index>,
     pub cache: RefCell<Option<KvCache>>,
     /// Not empty while the model works on its cache, which then cannot be evicted.
@@ -26,9 +31,20 @@ pub(super) struct Session {
 
 impl Session {
     pub fn new(record: Record, opening: Opening, now: f64) -> Self {
-        let (calls, next_view, index, cache, pins) = Default::default();
+        let (calls, next_view, next_window, has_replied, index, cache, pins) = Default::default();
         let (record, used_at) = (RefCell::new(Rc::new(record)), Cell::new(now));
-        Self { record, opening, calls, next_view, index, cache, pins, used_at }
+        Self {
+            record,
+            opening,
+            calls,
+            next_view,
+            next_window,
+            has_replied,
+            index,
+            cache,
+            pins,
+            used_at,
+        }
     }
 
     pub fn record(&self) -> Rc<Record> {
@@ -45,11 +61,28 @@ impl Session {
         self.cache.borrow().as_ref().map_or(0, |cache| cache.common_len(tokens))
     }
 
-    /// Drops what its cache holds beyond the start of `tokens`.
+    /// Drops what its cache holds beyond the start of `tokens`. After a fold the next window's cache
+    /// holds more of them, and takes its place.
     pub fn cut_cache_to(&self, tokens: &[u32]) {
+        let next = self.next_window.borrow().as_ref().and_then(|next| next.cache());
+        if next.as_ref().is_some_and(|next| next.common_len(tokens) > self.cached_len(tokens)) {
+            self.cache.replace(next);
+        }
         if let Some(cache) = self.cache.borrow_mut().as_mut() {
             cache.truncate(cache.common_len(tokens));
         }
+    }
+
+    /// Whether its next window holds KV that no call is working on.
+    pub fn can_free_next_window(&self) -> bool {
+        let is_spare = |next: &Rc<NextWindow>| Rc::strong_count(next) == 1 && next.kv_tokens() > 0;
+        self.next_window.borrow().as_ref().is_some_and(is_spare)
+    }
+
+    /// Finished notes are small, and stay.
+    pub fn free_next_window(&self) {
+        let next = self.next_window.take().and_then(Rc::into_inner);
+        self.next_window.replace(next.and_then(NextWindow::without_kv).map(Rc::new));
     }
 
     /// Whether its window has grown, and it holds more than the floor.

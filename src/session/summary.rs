@@ -6,14 +6,15 @@ use super::window::Window;
 use crate::error::Result;
 use crate::inference::constraint::Unconstrained;
 use crate::inference::decode::Decoder;
-use crate::inference::{CallHandle, Opening};
+use crate::inference::{CallHandle, Opening, Prompt};
 use crate::language::Language;
+use crate::model::{KvCache, Readout, Span};
 use crate::text::Sampling;
 
 /// The summary's share of the window's floor.
 const SHARE: usize = 8;
 
-fn request(language: Language, summary: &str, said: &str) -> String {
+fn wording(language: Language, summary: &str, said: &str) -> String {
     match language {
         Language::En => format!(
             "{summary}\n{said}\n\nSummarize the facts about me above in two sentences. Keep names and numbers."
@@ -24,38 +25,49 @@ fn request(language: Language, summary: &str, said: &str) -> String {
     }
 }
 
-/// The view's summary, with what the user said in its turns before `folded`. If the model's goes
-/// wrong, the old one stays.
-pub(super) async fn extended(
-    call: &CallHandle,
-    window: &Window<'_>,
-    view: &View,
-    folded: usize,
-) -> Result<String> {
-    let (resources, record) = (&*call.resources, &window.record);
-    let (max_tokens, limit) =
-        (record.settings.window_floor / SHARE, window.prompt_limit(view.window));
-    let mut tokens = 0;
-    let said = record.turns[view.folded..folded].iter().flat_map(|turn| passages(&turn.said));
-    let fitting = said.take_while(|passage| {
-        tokens += resources.count_tokens(passage);
-        tokens <= limit / 2
-    });
-    let said = fitting.collect::<Vec<_>>().join("\n");
-    let request = request(resources.options.language, &view.summary, &said);
-    let prompt =
-        Opening::for_chat(resources, None)?.prompt(resources, &[], request.trim_start())?;
-    if prompt.tokens.len() + max_tokens > resources.context_tokens() {
-        return Ok(view.summary.clone());
+/// A request for a new summary.
+pub(super) struct Request {
+    pub prompt: Prompt,
+    max_tokens: usize,
+}
+
+impl Request {
+    /// For the view's summary, with what the user said in its turns before `folded`. `None` if the
+    /// context is too small.
+    pub fn new(window: &Window, view: &View, folded: usize) -> Result<Option<Self>> {
+        let (resources, settings) = (window.resources, &window.record.settings);
+        let (max_tokens, limit) =
+            (settings.window_floor / SHARE, window.prompt_limit(settings.window_cap));
+        let mut tokens = 0;
+        let turns = &window.record.turns[view.folded..folded];
+        let fitting = turns.iter().flat_map(|turn| passages(&turn.said)).take_while(|passage| {
+            tokens += resources.count_tokens(passage);
+            tokens <= limit / 2
+        });
+        let said = fitting.collect::<Vec<_>>().join("\n");
+        let text = wording(resources.options.language, &view.summary, &said);
+        let prompt =
+            Opening::for_chat(resources, None)?.prompt(resources, &[], text.trim_start())?;
+        let request = Self { prompt, max_tokens };
+        Ok((request.kv_tokens() <= resources.context_tokens()).then_some(request))
     }
 
-    let _room = call.reserve_kv(resources.chat_bytes(prompt.tokens.len() + max_tokens)).await;
-    let (cache, _) = prompt.resume(call, None).await;
-    let sampling = Sampling::GREEDY;
-    let decoder = Decoder { sampling, max_tokens, stop: &[], stream: false, require_text: false };
-    let decoded = decoder.decode(call, cache, &prompt.tokens, &mut Unconstrained).await;
-    Ok(match decoded.text.trim() {
-        summary if decoded.fault.is_none() && !summary.is_empty() => summary.to_owned(),
-        _ => view.summary.clone(),
-    })
+    pub fn kv_tokens(&self) -> usize {
+        self.prompt.tokens.len() + self.max_tokens
+    }
+
+    /// `cache` holds the start of the prompt. `None` if the model's summary goes wrong.
+    pub async fn answer(&self, call: &CallHandle, mut cache: KvCache) -> Option<String> {
+        let (prompt, max_tokens) = (&self.prompt.tokens, self.max_tokens);
+        // Only a span with no output can be spread over a reply's passes.
+        if let unseen @ [_, ..] = &prompt[cache.len()..prompt.len() - 1] {
+            cache = call.run(Span::new(cache, unseen.to_vec(), Readout::Nothing)).await.cache;
+        }
+        let sampling = Sampling::GREEDY;
+        let decoder =
+            Decoder { sampling, max_tokens, stop: &[], stream: false, require_text: false };
+        let decoded = decoder.decode(call, cache, prompt, &mut Unconstrained).await;
+        let summary = decoded.text.trim();
+        (decoded.fault.is_none() && !summary.is_empty()).then(|| summary.to_owned())
+    }
 }

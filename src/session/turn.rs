@@ -1,9 +1,11 @@
 //! A call on a session: a turn, a draft, or work for idle time.
 
+use super::ahead::FoldAhead;
 use super::fold::PromptBuilder;
 use super::recall;
 use super::registry::Sessions;
 use super::state::Session;
+use super::view::View;
 use crate::error::{Result, ensure};
 use crate::inference::budget::Reservation;
 use crate::inference::wait_queue::Ticket;
@@ -56,20 +58,28 @@ impl SessionCall {
         builder.window.grow_if_referring_back(&mut view);
         let turns = builder.window.record.turns.iter().map(|turn| (&*turn.said, &*turn.reply));
         let no_repeat = NoRepeat::new(&resources.tokenizer, turns, text);
-        // Without its snapshot, the record is changed in place below.
-        drop(builder);
 
-        let reply_tokens = chat::max_tokens(options);
-        let _room = self.room_to_grow(call, prompt.tokens.len().saturating_add(reply_tokens)).await;
+        let prompt_tokens = prompt.tokens.len();
+        let tokens = prompt_tokens.saturating_add(chat::max_tokens(options));
+        let _room = self.room_to_grow(call, tokens).await;
         session.cut_cache_to(&prompt.tokens);
         let earlier = session.cache.borrow().clone();
-        let (reply, cache) = chat::answer(call, text, prompt, earlier, no_repeat, options).await?;
+        let answer = chat::answer(call, text, prompt, earlier, no_repeat, options);
+        // A session that is opened for each turn would lose what it built.
+        let ahead = session.has_replied.get().then(|| self.fold_ahead(&builder, &view, tokens));
+        let (reply, cache) = match ahead.flatten() {
+            Some(ahead) => ahead.build_during(answer, text, prompt_tokens).await?,
+            None => answer.await?,
+        };
+        // Without its snapshot, the record is changed in place below.
+        drop(builder);
 
         let mut record = session.record.borrow_mut();
         let record = Rc::make_mut(&mut record);
         record.push(resources, text.to_owned(), reply.reply.clone())?;
         record.view = view;
         session.next_view.take();
+        session.has_replied.set(true);
         session.used_at.set((resources.clock)());
         self.store(cache);
         self.sessions.queue_idle_work(session);
@@ -80,16 +90,38 @@ impl SessionCall {
     pub async fn prefill(self, call: &CallHandle, draft: &str) -> Result<()> {
         let builder = self.wait_for_turn(call).await?;
         self.session.used_at.set((call.resources.clock)());
-        self.work_ahead(builder, draft).await
+        self.work_ahead(&builder, draft).await
     }
 
-    /// Folds what is due, and prefills what the next turn will start with.
+    /// Folds what is due, prefills what the next turn will start with, and builds the next window.
     pub async fn work_while_idle(self, call: &CallHandle) {
-        if let Ok(builder) = self.wait_for_turn(call).await {
-            // The next turn meets the same error, and has someone to tell.
-            self.work_ahead(builder, "").await.ok();
+        // The next turn meets the same error, and has someone to tell.
+        if let Ok(builder) = self.wait_for_turn(call).await
+            && self.work_ahead(&builder, "").await.is_ok()
+        {
+            self.build_next_window(&builder).await;
         }
         self.sessions.end_idle_work(&self.session);
+    }
+
+    async fn build_next_window(&self, builder: &PromptBuilder<'_>) {
+        let view = self.session.latest_view();
+        let Some(mut current) = self.session.cache.borrow().clone() else { return };
+        let tokens = current.len();
+        // The rest is not reserved, and has to stay free to go.
+        current.truncate(self.session.opening.tokens.len());
+        if let Some(ahead) = self.fold_ahead(builder, &view, tokens) {
+            ahead.build_while_idle(&current).await;
+        }
+    }
+
+    fn fold_ahead<'a>(
+        &self,
+        PromptBuilder { call, window, .. }: &'a PromptBuilder<'a>,
+        view: &'a View,
+        tokens: usize,
+    ) -> Option<FoldAhead<'a>> {
+        FoldAhead::resume(call, &self.session, &self.sessions.residents, window, view, tokens)
     }
 
     async fn wait_for_turn<'a>(&'a self, call: &'a CallHandle) -> Result<PromptBuilder<'a>> {
@@ -118,7 +150,7 @@ impl SessionCall {
     }
 
     /// Stops early rather than evict a session that is in use. Each pass is kept as it ends.
-    async fn work_ahead(&self, builder: PromptBuilder<'_>, draft: &str) -> Result<()> {
+    async fn work_ahead(&self, builder: &PromptBuilder<'_>, draft: &str) -> Result<()> {
         let (call, session, window) = (builder.call, &self.session, &builder.window);
         let (resources, settings) = (&call.resources, &window.record.settings);
         let can_spare = |tokens| {
@@ -136,7 +168,7 @@ impl SessionCall {
         if !can_spare(0) {
             return Ok(());
         }
-        if view.folded > 0 && settings.memory.recalls() {
+        if settings.memory.recalls() {
             recall::update_index(call, &session.index, &window.record).await;
         }
         let mut prompt = match draft.trim() {
@@ -144,6 +176,10 @@ impl SessionCall {
             "" => start,
             _ => builder.prompt_for(draft).await?.1,
         };
+        if session.cached_len(&prompt.tokens) < prompt.tokens.len() {
+            // A long draft may bring the fold forward.
+            session.cut_cache_to(&prompt.tokens);
+        }
         // The next turn most likely makes the same choice as the last.
         prompt.adapter = session.cache.borrow().as_ref().map_or(prompt.adapter, KvCache::adapter);
 

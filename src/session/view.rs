@@ -31,6 +31,13 @@ pub(super) struct Recalled {
     pub text: String,
 }
 
+/// What stands in for the folded turns.
+#[derive(Clone)]
+pub(super) struct Notes {
+    pub summary: String,
+    pub kept: Vec<String>,
+}
+
 fn quotation(language: Language, passages: &[&str]) -> String {
     match language {
         _ if passages.is_empty() => String::new(),
@@ -45,6 +52,12 @@ impl View {
         [self.folded, self.folded_at, turns].is_sorted()
             && self.recalled.iter().all(|recalled| (self.folded..turns).contains(&recalled.turn))
             && notes.map(|note| note.len() + 16).sum::<usize>() <= NOTE_BYTES
+    }
+
+    /// Puts `notes` in the place of the turns before `folded`.
+    pub fn fold(&mut self, folded: usize, Notes { summary, kept }: Notes) {
+        self.recalled.retain(|recalled| recalled.turn >= folded);
+        (self.folded, self.summary, self.kept) = (folded, summary, kept);
     }
 
     /// What it shows of folded turns, word for word.

@@ -1,20 +1,21 @@
 //! The sliding window over a transcript: the prompt that shows it, and when old turns leave it.
 //!
 //! Moving turns out is a *fold*. It changes the start of the prompt, so the turns that stay have to
-//! be prefilled again. Folds therefore come seldom and take many turns at once.
+//! be prefilled again. Each fold therefore settles which turns the next one takes, and the window
+//! after that can be built while the conversation goes on.
 
 use super::options::Memory;
-use super::record::Record;
+use super::record::{Record, TEMPLATE_TOKENS};
 use super::view::View;
 use crate::error::Result;
 use crate::inference::{Opening, Prompt, Resources};
 use crate::message::{Message, Role};
 use crate::task::chat::MAX_TOKENS;
+use std::ops::Range;
 use std::rc::Rc;
 
+/// The turns between folds, for a window at its floor.
 const FOLD_EVERY: usize = 5;
-/// The turns that a fold leaves word for word, unless they alone pass the cap.
-const LAST_TURNS: usize = 2;
 /// The window grows and shrinks by its floor over this. A fold leaves as much for the next message.
 const STEPS: usize = 4;
 /// At most this much of the system prompt counts against the window, so a long one leaves room.
@@ -71,29 +72,43 @@ impl Window<'_> {
     /// many folds behind. A window shrinks at a fold if nothing was recalled since the last.
     pub fn next_fold(&self, view: &mut View) -> Option<Fold> {
         let settings = &self.record.settings;
-        let end = self.turns().min(view.folded_at + FOLD_EVERY);
+        let end = self.turns().min(view.folded_at + self.period(view));
         if view.folded_at >= self.turns() {
-            None
-        } else if settings.memory == Memory::None {
-            Some(Fold { folded: self.first_turn_within(view, end, settings.window_cap), end })
-        } else if self.is_fold_due(view, end) {
-            if view.recalled.is_empty() {
+            return None;
+        }
+        if settings.memory != Memory::None {
+            if self.tokens_until_fold(view, end).is_some() {
+                return None;
+            } else if view.recalled.is_empty() {
                 view.window = (view.window - self.step()).max(settings.window_floor);
             }
-            Some(Fold { folded: self.first_turn_to_keep(view, end), end })
-        } else {
-            None
         }
+        Some(Fold { folded: self.first_to_stay(view).max(self.first_within_cap(view, end)), end })
     }
 
-    /// The smallest fold that takes about `excess` tokens off the prompt.
+    /// The turn before which the next fold takes all, unless the cap makes it take more. `None` if
+    /// it is to take nothing.
+    pub fn planned_fold(&self, view: &View) -> Option<usize> {
+        Some(self.first_to_stay(view)).filter(|&first| first > view.folded)
+    }
+
+    /// The lengths, in tokens, of the replies to `text` after which the planned fold is due.
+    pub fn replies_that_fold(&self, view: &View, text: &str) -> Range<usize> {
+        let end = self.turns() + 1;
+        let said = self.resources.count_tokens(text) + TEMPLATE_TOKENS;
+        let staying = self.tokens_of(view, self.first_to_stay(view)..end);
+        let fewest = self.tokens_until_fold(view, end).map_or(0, |left| left + 1);
+        fewest.saturating_sub(said)..(self.room(view) + 1).saturating_sub(staying + said)
+    }
+
+    /// The planned fold, or the smallest beyond it that takes about `excess` tokens off the prompt.
     pub fn fold_to_lose(&self, view: &View, mut excess: usize) -> Fold {
         let mut folded = view.folded;
         while excess > 0 && folded < self.turns() {
             excess = excess.saturating_sub(self.record.turns[folded].tokens);
             folded += 1;
         }
-        Fold { folded, end: self.turns() }
+        Fold { folded: folded.max(self.first_to_stay(view)), end: self.turns() }
     }
 
     /// Grows the window when the new message and another recent one both recalled a passage.
@@ -109,42 +124,54 @@ impl Window<'_> {
         self.record.settings.window_floor / STEPS
     }
 
-    /// Every few turns, or when the window overflows. While a fold would drop fewer turns than it
-    /// has to prefill again, only overflowing the cap counts.
-    fn is_fold_due(&self, view: &View, end: usize) -> bool {
-        let is_worth_it = end - view.folded >= 2 * LAST_TURNS;
-        let size = if is_worth_it { view.window } else { self.record.settings.window_cap };
-        end >= view.folded_at + FOLD_EVERY || self.first_turn_within(view, end, size) > view.folded
+    /// The most turns between folds. It grows with the window.
+    fn period(&self, view: &View) -> usize {
+        FOLD_EVERY * view.window / self.record.settings.window_floor
     }
 
-    /// A fold keeps the last turns. If the window has grown enough to hold all the older ones too,
-    /// it keeps everything. It never keeps only some of those, as they would be prefilled again.
-    fn first_turn_to_keep(&self, view: &View, end: usize) -> usize {
-        let settings = &self.record.settings;
-        let last = end.saturating_sub(LAST_TURNS).max(view.folded);
-        let in_growth = self.first_turn_in_tokens(view, last, view.window - settings.window_floor);
-        let all_fit = in_growth.max(self.first_turn_within(view, end, view.window)) == view.folded;
-        let first = if all_fit { view.folded } else { last };
-        first.max(self.first_turn_within(view, end, settings.window_cap))
+    /// A fold keeps the turns since the last fold and the one before them, so two at least.
+    fn first_to_stay(&self, view: &View) -> usize {
+        match self.record.settings.memory {
+            Memory::None => view.folded,
+            _ => view.folded_at.saturating_sub(1).max(view.folded),
+        }
     }
 
-    /// The earliest turn from which those before `end` fit a window of `size`, with a message to come.
-    fn first_turn_within(&self, view: &View, end: usize, size: usize) -> usize {
+    /// How many more tokens the turns before `end` could take with no fold due. `None` if one is.
+    fn tokens_until_fold(&self, view: &View, end: usize) -> Option<usize> {
+        let (first, room) = (self.first_to_stay(view), self.room(view));
+        let since = end - view.folded_at;
+        let leaving = self.tokens_of(view, view.folded..first);
+        // With half the room free, one more turn seldom makes a fold take more than was planned.
+        let within_cap = room.saturating_sub(leaving).min(room / 2);
+        // A fold after every turn costs too much to be made for the window's size alone.
+        let most = if since > 1 { within_cap.min(view.window) } else { within_cap };
+        most.checked_sub(self.tokens_of(view, first..end)).filter(|_| since < self.period(view))
+    }
+
+    /// The earliest turn in view from which those before `end` fit the cap.
+    fn first_within_cap(&self, view: &View, end: usize) -> usize {
+        let mut room = self.room(view);
+        let fits = |&turn: &usize| {
+            let left = room.checked_sub(self.tokens_of(view, turn..turn + 1));
+            left.inspect(|&left| room = left).is_some()
+        };
+        (view.folded..end).rev().take_while(fits).last().unwrap_or(end)
+    }
+
+    /// The tokens that the cap leaves for turns, beside the notes and a message to come.
+    fn room(&self, view: &View) -> usize {
         let notes = view.kept.iter().chain([&view.summary]);
         let notes: usize = notes.map(|note| self.resources.count_tokens(note)).sum();
         let taken = self.opening.tokens.len() + notes + self.step();
-        self.first_turn_in_tokens(view, end, self.prompt_limit(size).saturating_sub(taken))
+        self.prompt_limit(self.record.settings.window_cap).saturating_sub(taken)
     }
 
-    /// The earliest turn in view from which those before `end` take at most `tokens`.
-    fn first_turn_in_tokens(&self, view: &View, end: usize, mut tokens: usize) -> usize {
-        let fits = |&turn: &usize| {
-            let recalled = view.recalled.iter().filter(|recalled| recalled.turn == turn);
-            let recalled: usize =
-                recalled.map(|recalled| self.resources.count_tokens(&recalled.text)).sum();
-            let left = tokens.checked_sub(self.record.turns[turn].tokens + recalled);
-            left.inspect(|&left| tokens = left).is_some()
-        };
-        (view.folded..end).rev().take_while(fits).last().unwrap_or(end)
+    /// About what `turns` take in a prompt. Of an unfinished one, only what it recalled counts.
+    fn tokens_of(&self, view: &View, turns: Range<usize>) -> usize {
+        let recalled = view.recalled.iter().filter(|recalled| turns.contains(&recalled.turn));
+        let recalled = recalled.map(|recalled| self.resources.count_tokens(&recalled.text));
+        let finished = turns.clone().filter_map(|turn| self.record.turns.get(turn));
+        finished.map(|turn| turn.tokens).chain(recalled).sum()
     }
 }

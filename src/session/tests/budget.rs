@@ -58,6 +58,30 @@ fn sessions_that_fold_side_by_side_keep_a_tight_budget() {
 }
 
 #[test]
+fn sessions_that_build_their_next_windows_side_by_side_keep_any_budget() {
+    let converse = |budget| {
+        let mut rig = Rig::with_budget(budget);
+        let sessions = ["summary", "attention", "summary", "attention"]
+            .map(|memory| rig.open(json!({ "memory": memory })));
+        for turn in 0..16 {
+            let calls = [0, 1, 2, 3].map(|at| rig.submit(&sessions[at], &remark(at + turn)));
+            rig.replies(&calls);
+            for _ in 0..7 * turn % 40 {
+                rig.engine.wait_ms().inspect(|_| drop(rig.step()));
+            }
+        }
+        (sessions.map(|session| rig.export(&session)), rig.peak_bytes)
+    };
+    let (roomy, most_bytes) = converse(1 << 30);
+    for tokens in [800, 1500, 2000] {
+        let budget = Rig::new().kv_bytes() + Rig::new().bytes_of(tokens);
+        let (tight, peak_bytes) = converse(budget);
+        assert_eq!(tight, roomy, "{tokens}");
+        assert!(peak_bytes <= budget && budget < most_bytes, "{tokens}: {peak_bytes} of {budget}");
+    }
+}
+
+#[test]
 fn pressure_frees_the_idle_then_compresses_then_pauses_and_only_a_turn_evicts() {
     let mut rig = Rig::with_budget(Rig::new().kv_bytes() + Rig::new().bytes_of(1280));
     let words = |count| " word".repeat(count);

@@ -1,5 +1,6 @@
 //! Sessions through the engine, on the tiny model and a clock that the test moves.
 
+mod ahead;
 mod budget;
 mod moving;
 mod turns;

@@ -34,18 +34,18 @@ fn fifty_turns_keep_the_bound_the_system_prompt_and_the_whole_transcript() {
 }
 
 #[test]
-fn every_five_turns_all_but_the_last_two_are_folded() {
+fn every_five_turns_all_but_the_last_six_are_folded() {
     let mut rig = Rig::new();
     let session = rig.open(json!({}));
     let folded = |turn| {
         rig.say(&session, &format!("On day {turn} it rained."));
         rig.saved(&session)["view"]["folded"].as_u64().unwrap()
     };
-    assert_eq!((0..12).map(folded).collect::<Vec<_>>(), [0, 0, 0, 0, 0, 3, 3, 3, 3, 3, 8, 8]);
+    assert_eq!((0..20).map(folded).collect::<Vec<_>>(), [[0; 5], [0; 5], [4; 5], [9; 5]].concat());
 }
 
 #[test]
-fn a_grown_window_puts_folds_off_and_still_computes_only_the_last_two_turns_again() {
+fn a_grown_window_puts_folds_off() {
     let mut rig = Rig::new();
     let session = rig.open(json!({}));
     let mut saved = rig.saved(&session);
@@ -59,18 +59,19 @@ fn a_grown_window_puts_folds_off_and_still_computes_only_the_last_two_turns_agai
             folds.push((turn, folded));
         }
     }
-    assert!(folds[0].0 > 5 && folds.iter().all(|(turn, folded)| turn - folded == 2), "{folds:?}");
+    assert_eq!(folds, [(18, 9)]);
 }
 
 #[test]
-fn long_turns_are_not_computed_again_at_every_turn() {
+fn long_turns_bring_folds_forward_and_no_turn_waits_for_them() {
     let mut rig = Rig::new();
     let session = rig.open(json!({}));
     let is_refolded = |turn: &usize| {
         let usage = rig.say(&session, &format!("{turn}{}", " word".repeat(180))).usage;
         usage.prompt_tokens - usage.cached_tokens > 300
     };
-    assert_eq!((0..9).filter(is_refolded).collect::<Vec<_>>(), [4, 6, 8]);
+    assert_eq!((0..9).find(is_refolded), None);
+    assert!(rig.saved(&session)["view"]["folded"].as_u64().unwrap() >= 5);
 }
 
 #[test]
