@@ -15,7 +15,7 @@ before(async () => (server = await startServer('tiny')));
 after(() => server.stop());
 
 const GREEDY = { temperature: 0, max_tokens: 4 };
-const TURNS = Array.from({ length: 8 }, (_, turn) => `On day ${turn} I saw ${7 * turn} 只猫.`);
+const TURNS = Array.from({ length: 12 }, (_, turn) => `On day ${turn} I saw ${7 * turn} 只猫.`);
 const say = (session, text, more) => server.post('/chat', { text, session, ...GREEDY, ...more });
 const request = (method, id, body) => server.send(`/sessions/${encodeURIComponent(id)}`, body, { method });
 const saved = async (id) => (await request('GET', id)).json();
@@ -111,12 +111,12 @@ test('at the limit of open sessions, the least recently used makes room', async 
 test('a conversation moves to the command line and back, across a fold', async (t) => {
   for (const text of TURNS) await say('unmoved', text);
   const file = join(await scratch(t), 'session.json');
-  for (const text of TURNS.slice(0, 3)) await say('moved', text);
+  for (const text of TURNS.slice(0, 7)) await say('moved', text);
   await writeFile(file, JSON.stringify(await saved('moved')));
-  assert.equal(chat('', TURNS[3], '--session', file).status, 0);
-  assert.equal(chat(TURNS.slice(4, 7).join('\r\n\n'), '--session', file).stdout.trim().split('\n').length, 3);
+  assert.equal(chat('', TURNS[7], '--session', file).status, 0);
+  assert.equal(chat(TURNS.slice(8, 11).join('\r\n\n'), '--session', file).stdout.trim().split('\n').length, 3);
   await request('PUT', 'moved', await readFile(file, 'utf8'));
-  await say('moved', TURNS[7]);
+  await say('moved', TURNS[11]);
   assert.deepEqual(await saved('moved'), await saved('unmoved'));
 });
 

@@ -26,6 +26,6 @@ export function makeScript(number, random) {
   }
   const options = { max_tokens: 2 + Math.floor(random() * 8), seed: number };
   if (kind === 'chat') return { kind, mark, texts: [remark()], options: { ...options, system: isParticular ? `Help ${mark}.` : undefined } };
-  const remarks = Array.from({ length: number % 10 === 2 ? 5 : 1 }, (_, turn) => `Note ${turn + 1}: ${remark()}`);
+  const remarks = Array.from({ length: number % 10 === 2 ? 10 : 1 }, (_, turn) => `Note ${turn + 1}: ${remark()}`);
   return { kind, mark, texts: [...remarks, `What is ${mark}?`], options };
 }
