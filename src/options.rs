@@ -79,6 +79,9 @@ pub struct Options {
     pub kv_budget_bytes: usize,
     /// The router's rules, as JSON.
     pub rules: Option<String>,
+    /// Whether a reply that repeats earlier text is checked several tokens at a time. It changes
+    /// the speed alone.
+    pub speculate: bool,
 }
 
 impl Default for Options {
@@ -97,6 +100,7 @@ impl Default for Options {
             shared_prefix: false,
             kv_budget_bytes: KV_BUDGET_BYTES,
             rules: None,
+            speculate: true,
         }
     }
 }

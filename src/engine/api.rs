@@ -125,6 +125,11 @@ impl Engine {
         self.logit_rows(tokens, Some(AdapterTask::Chat))
     }
 
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn matmul_inputs(&mut self, tokens: &[u32]) -> Vec<Vec<f32>> {
+        self.runner.matmul_inputs(tokens)
+    }
+
     fn logit_rows(
         &mut self,
         tokens: &[u32],

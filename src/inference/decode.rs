@@ -2,8 +2,9 @@
 
 use super::call::CallHandle;
 use super::constraint::Constraint;
+use super::lookahead::Lookahead;
 use super::output::{Event, FinishReason};
-use crate::model::{KvCache, Readout, Span};
+use crate::model::KvCache;
 use crate::text::{ReplyText, Sampler, Sampling, is_looping};
 
 /// Why a guard ended the text.
@@ -68,20 +69,21 @@ impl Decoder<'_> {
             shown
         };
 
-        let unseen = prompt[cache.len()..].to_vec();
-        let mut span = Span::new(cache, unseen, Readout::Logits);
+        let mut model = Lookahead::new(cache, prompt, call.resources.options.speculate);
         let ending = loop {
-            // Forced tokens wait in the span, and go through the model together.
+            // Forced tokens wait, and go through the model together.
             let mut token = constraint.forced();
             if token.is_none() {
-                span = call.run(span).await;
+                // The first token does not wait for a draft, and the last is never fed.
+                let room = if tokens.is_empty() { 0 } else { self.max_tokens - tokens.len() - 1 };
+                model = model.catch_up(call, room).await;
                 let may_end = !(self.require_text && text.is_blank());
                 let allowed = |token| match tokenizer.bytes(token) {
                     _ if tokenizer.is_end(token) => may_end && constraint.allows(token, &[]),
                     bytes => !bytes.is_empty() && constraint.allows(token, bytes),
                 };
                 token =
-                    sampler.sample(&mut span.output, allowed).map(|own| constraint.substitute(own));
+                    sampler.sample(model.logits(), allowed).map(|own| constraint.substitute(own));
             }
             let Some(token) = token else { break Err(Fault::NotFinite) };
             first_token_ms.get_or_insert_with(|| call.elapsed_ms());
@@ -101,7 +103,7 @@ impl Decoder<'_> {
                 break Ok(FinishReason::Length);
             }
             streamed |= emit(text.release(false));
-            span.follow_with(token);
+            model.push(token);
         };
 
         if streamed || ending.is_ok() {
@@ -114,7 +116,7 @@ impl Decoder<'_> {
             fault: ending.err(),
             streamed,
             first_token_ms,
-            cache: span.cache,
+            cache: model.into_cache(),
         }
     }
 }

@@ -32,10 +32,22 @@ impl Activations {
         DisjointSlice::new(&mut self.codes)
     }
 
-    /// The blocks of `count` terms, which with one term each are tokens.
+    /// The rows as their first terms give them.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn to_floats(&self) -> Vec<f32> {
+        let firsts = self.codes.chunks(self.terms * self.blocks).take(self.tokens);
+        let floats = |codes: &Codes| {
+            let (centred, scale) = (codes.words.map(i32::to_le_bytes), codes.scale);
+            let float = |at: usize| f32::from(centred[8 + at / 4][at % 4] as i8) * scale;
+            std::array::from_fn::<_, BLOCK, _>(float)
+        };
+        firsts.flat_map(|terms| &terms[..self.blocks]).flat_map(floats).collect()
+    }
+
+    /// The blocks from those of term `first` on. With one term each, terms are tokens.
     #[inline(always)]
-    pub(super) fn terms(&self, first: usize, count: usize) -> &[Codes] {
-        &self.codes[first * self.blocks..][..count * self.blocks]
+    pub(super) fn since_term(&self, first: usize) -> &[Codes] {
+        &self.codes[first * self.blocks..]
     }
 }
 

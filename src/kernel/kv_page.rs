@@ -12,8 +12,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 /// Positions in a page.
 pub const PAGE: usize = 32;
 
-/// One key-value head of one layer is a slot. It holds its keys as [8 positions][dimension] and
-/// then its values as [8 dimensions][position]: lanes are always outputs, and reading is in order.
+/// Two 16-bit numbers for each lane.
+pub(super) type Pairs = [[i16; 2]; LANES];
+
+/// One key-value head of one layer is a slot. It holds its keys as [8 positions][2 dimensions]
+/// and then its values as [8 dimensions][2 positions]: a lane is always an output, it holds the two
+/// numbers that one instruction multiplies, and reading is in order.
 pub struct KvPage {
     pub codes: Vec<i16>,
     pub scales: Vec<f32>,
@@ -72,32 +76,33 @@ impl KvPage {
 
         let (scale, codes) = fixed_point(key);
         self.scales[2 * slot * PAGE + position] = scale;
-        let dimensions = &mut keys.as_chunks_mut::<LANES>().0[position / LANES * self.head_size..];
-        for (dimension, code) in dimensions.iter_mut().zip(codes) {
-            dimension[position % LANES] = code;
+        let keys = &mut keys[position / LANES * LANES * self.head_size + position % LANES * 2..];
+        for (dimension, code) in codes.enumerate() {
+            keys[dimension / 2 * 2 * LANES + dimension % 2] = code;
         }
 
         let (scale, codes) = fixed_point(value);
         self.scales[(2 * slot + 1) * PAGE + position] = scale;
+        let values = &mut values[position / 2 * 2 * LANES + position % 2..];
         for (dimension, code) in codes.enumerate() {
-            values[(dimension / LANES * PAGE + position) * LANES + dimension % LANES] = code;
+            values[dimension / LANES * LANES * PAGE + dimension % LANES * 2] = code;
         }
     }
 
     #[inline(always)]
-    fn half(&self, index: usize) -> (&[[i16; LANES]], &[[f32; LANES]]) {
+    fn half(&self, index: usize) -> (&[Pairs], &[[f32; LANES]]) {
         let len = PAGE * self.head_size;
         let codes = &self.codes[index * len..][..len];
-        (codes.as_chunks().0, self.scales[index * PAGE..][..PAGE].as_chunks().0)
+        (codes.as_chunks().0.as_chunks().0, self.scales[index * PAGE..][..PAGE].as_chunks().0)
     }
 
     #[inline(always)]
-    pub(super) fn keys(&self, slot: usize) -> (&[[i16; LANES]], &[[f32; LANES]]) {
+    pub(super) fn keys(&self, slot: usize) -> (&[Pairs], &[[f32; LANES]]) {
         self.half(2 * slot)
     }
 
     #[inline(always)]
-    pub(super) fn values(&self, slot: usize) -> (&[[i16; LANES]], &[[f32; LANES]]) {
+    pub(super) fn values(&self, slot: usize) -> (&[Pairs], &[[f32; LANES]]) {
         self.half(2 * slot + 1)
     }
 }

@@ -4,9 +4,9 @@
 //! B has too few columns for a block, and stays in floats.
 
 use super::attention::Run;
-use super::matrix::{GROUP, Matrix};
+use super::matrix::{GROUP, Matrix, PANELS};
 use super::simd::{Isa, Simd, dispatch};
-use super::tiles::{PANELS, Products};
+use super::tiles::Products;
 use std::ops::Range;
 
 /// One adapter's terms for the matrices of one matmul, which all read the same input.

@@ -4,19 +4,19 @@ use super::Cpu;
 use super::activations::{Activations, quantise_block};
 use super::attention::Run;
 use super::lora::{LoraBatch, LoraChoice};
-use super::matrix::{GROUP, Matrix};
+use super::matrix::{GROUP, Matrix, PANELS};
 use super::pool::DisjointSlice;
 use super::simd::{Codes, Isa, Simd, dispatch};
-use super::tiles::{Group, PANELS, Products};
+use super::tiles::{Group, Products};
 use super::vector::swiglu;
 use std::ops::Range;
 
 /// Tokens taken against a group of rows while it is in the first-level cache.
-const CHUNK: usize = 32;
+pub(super) const CHUNK: usize = 32;
 /// Tokens in one task of an adapter's A, which has too few rows to share out.
 const LORA_CHUNK: usize = 8;
 
-fn chunks(tokens: usize) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn chunks(tokens: usize) -> impl Iterator<Item = Range<usize>> {
     (0..tokens).step_by(CHUNK).map(move |first| first..tokens.min(first + CHUNK))
 }
 

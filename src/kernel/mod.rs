@@ -1,4 +1,4 @@
-//! Packed matrices, matmul, attention and the thread pool: the product's only `unsafe`.
+//! Packed matrices, matmul, attention and the thread pool: nearly all of the product's `unsafe`.
 //!
 //! Every kernel is written once, over the eight-lane operations of [`simd::Simd`]. A lane is an
 //! output, integer sums are exact and no multiply is fused with an add, so each instruction set
@@ -10,13 +10,19 @@
 
 mod activations;
 mod attention;
+mod attention_tile;
+mod block_dot;
 mod cpu;
 mod encoder;
+#[cfg(not(target_arch = "wasm32"))]
+mod float_rows;
 mod kv_page;
 mod lora;
 mod matmul;
 mod matrix;
+mod narrow;
 mod pool;
+mod screen;
 mod simd;
 #[cfg(test)]
 mod tests;
@@ -26,6 +32,8 @@ mod vector;
 pub use activations::Activations;
 pub use attention::{AttentionHeads, History, Run};
 pub use cpu::Cpu;
+#[cfg(not(target_arch = "wasm32"))]
+pub use float_rows::weighted_sum;
 pub use kv_page::{KvPage, PAGE};
 pub use lora::{Lora, LoraB, LoraChoice};
 pub use matrix::{BLOCK, Bits, Block, Matrix};

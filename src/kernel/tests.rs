@@ -20,7 +20,7 @@ impl Random {
 
     /// The first two rows are the extremes, which is where a dot product would saturate.
     fn matrix(&mut self, rows: usize, columns: usize, bits: Bits) -> (Matrix, Vec<Vec<f32>>) {
-        let span = if bits == Bits::Four { 16 } else { 256 };
+        let span = 1 << bits as u32;
         let mut matrix = Matrix::reserve(rows, columns, bits).unwrap();
         let mut plain = Vec::new();
         for row in 0..rows {
@@ -88,7 +88,7 @@ fn quantised(cpu: &Cpu, rows: &[f32], columns: usize) -> Activations {
 #[cfg_attr(not(target_arch = "wasm32"), test)]
 #[cfg_attr(target_arch = "wasm32", unsafe(no_mangle))]
 fn rows_read_back_exactly() {
-    for bits in [Bits::Four, Bits::Eight] {
+    for bits in [Bits::Four, Bits::Five, Bits::Eight] {
         let (matrix, plain) = Random(1).matrix(37, 96, bits);
         for (row, expected) in plain.iter().enumerate() {
             let mut got = vec![0.0; 96];
@@ -126,6 +126,53 @@ fn matmul_is_right_for_any_batch() {
         all
     });
     assert_close(&precise, &expected, 0.0002);
+}
+
+#[cfg_attr(not(target_arch = "wasm32"), test)]
+#[cfg_attr(target_arch = "wasm32", unsafe(no_mangle))]
+fn narrow_weights_give_the_bits_of_the_same_weights_in_bytes() {
+    // Wide enough to be unpacked in two segments.
+    const COLUMNS: usize = 35 * BLOCK;
+    let mut random = Random(7);
+    let mut rows = random.floats(19 * COLUMNS);
+    // With the matrix's first rows, these fill a 16-bit sum to either end.
+    rows[..COLUMNS].fill(3.0);
+    rows[COLUMNS..2 * COLUMNS].fill(-3.0);
+    for bits in [Bits::Four, Bits::Five] {
+        let (narrow, _) = random.matrix(12, COLUMNS, bits);
+        let mut wide = Matrix::reserve(12, COLUMNS, Bits::Eight).unwrap();
+        (0..12).for_each(|row| wide.push_row(&narrow.row(row)));
+        for tokens in [1, 2, 7, 19] {
+            let [narrow, wide] = [&narrow, &wide].map(|matrix| {
+                let rows = &rows[..tokens * COLUMNS];
+                everywhere(|cpu| products(cpu, &[matrix], &quantised(cpu, rows, COLUMNS)))
+            });
+            assert_eq!(narrow, wide);
+        }
+    }
+}
+
+#[cfg_attr(not(target_arch = "wasm32"), test)]
+#[cfg_attr(target_arch = "wasm32", unsafe(no_mangle))]
+fn screening_gives_the_largest_products_exactly_and_the_rest_closely() {
+    const ROWS: usize = 5003;
+    let mut random = Random(8);
+    let (matrix, _) = random.matrix(ROWS, 64, Bits::Five);
+    let rows = random.floats(3 * 64);
+    let both = everywhere(|cpu| {
+        let (mut input, mut screened) = (Activations::default(), vec![f32::NAN; 3 * ROWS]);
+        cpu.quantise(2, &rows, 64, None, &mut input);
+        cpu.screened_products(&matrix, &input, 1.0, &mut screened);
+        [screened, products(cpu, &[&matrix], &input)].concat()
+    });
+    let (screened, exact) = both.split_at(3 * ROWS);
+    assert_close(screened, &exact.iter().map(|&x| x.into()).collect::<Vec<_>>(), 0.01);
+    for (screened, exact) in screened.chunks(ROWS).zip(exact.chunks(ROWS)) {
+        let mut ranked: Vec<_> = exact.iter().zip(screened).collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(a.0));
+        assert!(ranked[..64].iter().all(|(exact, screened)| exact == screened));
+        assert!(ranked.iter().filter(|(exact, screened)| exact != screened).count() > ROWS / 2);
+    }
 }
 
 #[cfg_attr(not(target_arch = "wasm32"), test)]

@@ -51,6 +51,14 @@ pub(super) enum Projection {
 const MATRICES: [&[&str]; 4] =
     [&["attn_q", "attn_k", "attn_v"], &["attn_output"], &["ffn_gate", "ffn_up"], &["ffn_down"]];
 
+/// The place of a tensor's matmul among all those of the layers.
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) fn matmul_of(tensor: &str) -> Option<usize> {
+    let matrix = tensor.split('.').nth(2)?;
+    let projection = MATRICES.iter().position(|names| names.contains(&matrix))?;
+    Some(super::layout::layer_of(tensor)? * MATRICES.len() + projection)
+}
+
 pub(super) struct Adapter {
     layers: Vec<[Option<Lora>; 4]>,
     /// Ties classifiers to a label adapter. A chat adapter is not hashed, which would slow every load.

@@ -3,9 +3,10 @@
 use super::adapter::Projection;
 use super::architecture::RopePairs;
 use super::config::Config;
+use super::output_head::{HeadBatch, quantise_for_head};
 use super::span::{Readout, Span};
 use super::weights::{Layer, Model};
-use crate::kernel::{Activations, Cpu, Isa, Lora, LoraChoice, Matrix, Pool, Run};
+use crate::kernel::{Activations, Cpu, Isa, Lora, LoraChoice, Pool, Run};
 use std::sync::Arc;
 
 /// Buffers that grow to the largest batch and are then reused. `rows` is the tokens in the batch.
@@ -21,9 +22,20 @@ struct Scratch {
     state: Vec<f32>,    // hidden: one row, normalised
     input: Activations,
     gated: Activations,
-    head_rows: Vec<f32>,    // rows that want every logit × hidden
-    head_spans: Vec<usize>, // the span of each of those rows
-    logits: Vec<f32>,       // those rows × vocabulary
+    exact: HeadBatch,
+    screened: HeadBatch,
+    recorder: Recorder,
+}
+
+/// Keeps the inputs of matmuls, while `pack` calibrates.
+#[derive(Default)]
+struct Recorder(#[cfg(not(target_arch = "wasm32"))] Option<Vec<Vec<f32>>>);
+
+impl Recorder {
+    fn record(&mut self, _input: &Activations) {
+        #[cfg(not(target_arch = "wasm32"))]
+        self.0.iter_mut().for_each(|inputs| inputs.push(_input.to_floats()));
+    }
 }
 
 /// Runs forward passes of one model.
@@ -62,6 +74,9 @@ impl Runner {
             self.keep_rows(spans, |span, rows| match span.readout {
                 _ if depth < span.cache.depth() => rows,
                 Readout::EveryState | Readout::EveryLogits | Readout::Pooled { .. } => rows,
+                Readout::ScreenedLogits { last } => {
+                    rows.min(last.saturating_sub(span.tokens_left()))
+                }
                 Readout::Nothing => 0,
                 _ => usize::from(span.tokens_left() == 0),
             });
@@ -75,7 +90,23 @@ impl Runner {
                 );
             }
         }
-        self.output_head(spans);
+        let Scratch { exact, screened, input, .. } = &mut self.scratch;
+        exact.finish((&self.cpu, &model), false, input, spans);
+        screened.finish((&self.cpu, &model), true, input, spans);
+    }
+
+    /// What `tokens` give each matmul of each layer, in order, and then the output head.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn matmul_inputs(&mut self, tokens: &[u32]) -> Vec<Vec<f32>> {
+        let cache = self.model.cache(self.model.config.layers);
+        let mut spans = [Span::new(cache, tokens.to_vec(), Readout::EveryState)];
+        self.scratch.recorder.0 = Some(Vec::new());
+        self.forward(&mut spans);
+        let mut inputs = self.scratch.recorder.0.take().unwrap_or_default();
+        let norm = self.model.head.get().expect("the model is whole").norm.iter().cycle();
+        inputs
+            .push(spans[0].output.iter().zip(norm).map(|(state, weight)| state * weight).collect());
+        inputs
     }
 
     /// Runs the first layer with every size of tile. A browser then optimises the kernels while
@@ -124,7 +155,7 @@ impl Runner {
     /// The QKV projection and RoPE. Keys and values go into the caches.
     fn project_qkv(&mut self, layer: &Layer, index: usize, spans: &mut [Span]) {
         let (cpu, config) = (&self.cpu, &self.model.config);
-        let Scratch { runs, hidden, rope, qkv, input, low_rank, .. } = &mut self.scratch;
+        let Scratch { runs, hidden, rope, qkv, input, low_rank, recorder, .. } = &mut self.scratch;
         cpu.quantise(
             config.activation_terms(index),
             hidden,
@@ -135,6 +166,7 @@ impl Runner {
         qkv.clear();
         (0..hidden.len() / config.hidden).for_each(|_| qkv.extend_from_slice(&layer.bias));
         let site = Site { model: &self.model, spans, layer: index, projection: Projection::Qkv };
+        recorder.record(input);
         let lora = cpu.lora_down(runs, &site, input, low_rank);
         cpu.add_products(&[&layer.query, &layer.key, &layer.value], input, lora, 1.0, qkv);
 
@@ -160,7 +192,7 @@ impl Runner {
 
     fn attention(&mut self, layer: &Layer, index: usize, spans: &[Span]) {
         let (cpu, config) = (&self.cpu, &self.model.config);
-        let Scratch { runs, hidden, qkv, attended, scores, input, low_rank, .. } =
+        let Scratch { runs, hidden, qkv, attended, scores, input, low_rank, recorder, .. } =
             &mut self.scratch;
         attended.resize(hidden.len() / config.hidden * config.query_width(), 0.0);
         let history_of = |sequence: usize| spans[sequence].history();
@@ -168,13 +200,14 @@ impl Runner {
         cpu.quantise(config.activation_terms(index), attended, config.query_width(), None, input);
         let site =
             Site { model: &self.model, spans, layer: index, projection: Projection::AttentionOut };
+        recorder.record(input);
         let lora = cpu.lora_down(runs, &site, input, low_rank);
         cpu.add_products(&[&layer.attention_out], input, lora, config.residual_scale, hidden);
     }
 
     fn feed_forward(&mut self, layer: &Layer, index: usize, spans: &[Span]) {
         let (cpu, config) = (&self.cpu, &self.model.config);
-        let Scratch { runs, hidden, input, gated, low_rank, .. } = &mut self.scratch;
+        let Scratch { runs, hidden, input, gated, low_rank, recorder, .. } = &mut self.scratch;
         cpu.quantise(
             config.activation_terms(index),
             hidden,
@@ -183,9 +216,11 @@ impl Runner {
             input,
         );
         let site = Site { model: &self.model, spans, layer: index, projection: Projection::GateUp };
+        recorder.record(input);
         let lora = cpu.lora_down(runs, &site, input, low_rank);
         cpu.gate(&layer.gate, &layer.up, input, lora, gated);
         let site = Site { model: &self.model, spans, layer: index, projection: Projection::Down };
+        recorder.record(gated);
         let lora = cpu.lora_down(runs, &site, gated, low_rank);
         cpu.add_products(&[&layer.down], gated, lora, config.residual_scale, hidden);
     }
@@ -214,7 +249,7 @@ impl Runner {
     /// instead, so that they share one pass over the output head.
     fn read_states(&mut self, depth: usize, spans: &mut [Span]) {
         let (cpu, model) = (&self.cpu, &*self.model);
-        let Scratch { runs, hidden, input, state, head_rows, head_spans, .. } = &mut self.scratch;
+        let Scratch { runs, hidden, input, state, exact, screened, .. } = &mut self.scratch;
         let Config { hidden: width, epsilon, .. } = model.config;
         let scale = model.config.logit_scale.recip();
         for run in runs {
@@ -237,8 +272,11 @@ impl Runner {
                 }
                 Readout::EveryState if last_layer => rows,
                 Readout::Logits | Readout::EveryLogits if last_layer => {
-                    head_rows.extend_from_slice(rows);
-                    head_spans.extend(std::iter::repeat_n(run.sequence, run.rows));
+                    exact.push(run.sequence, run.rows, rows);
+                    continue;
+                }
+                Readout::ScreenedLogits { .. } if last_layer => {
+                    screened.push(run.sequence, run.rows, rows);
                     continue;
                 }
                 Readout::LogitsOf(tokens) if last_layer => {
@@ -256,23 +294,6 @@ impl Runner {
             }
         }
     }
-
-    fn output_head(&mut self, spans: &mut [Span]) {
-        let Scratch { input, head_rows, head_spans, logits, .. } = &mut self.scratch;
-        if head_spans.is_empty() {
-            return;
-        }
-        let (vocabulary, scale) =
-            (self.model.config.vocabulary, self.model.config.logit_scale.recip());
-        let head = quantise_for_head(&self.cpu, &self.model, head_rows, input);
-        head_rows.clear();
-        logits.clear();
-        logits.resize(head_spans.len() * vocabulary, 0.0);
-        self.cpu.add_products(&[head], input, None, scale, logits);
-        for (span, row) in head_spans.drain(..).zip(logits.chunks_exact(vocabulary)) {
-            spans[span].output.extend_from_slice(row);
-        }
-    }
 }
 
 /// One matmul of one layer, at which each span gets the LoRA of its own adapter.
@@ -287,19 +308,6 @@ impl LoraChoice for Site<'_> {
     fn of(&self, run: &Run) -> Option<&Lora> {
         self.model.lora(self.spans[run.sequence].cache.adapter(), self.layer, self.projection)
     }
-}
-
-/// Normalises and quantises the output head's input, and returns the head's matrix. The input has
-/// a coarse and a fine term: the last state's outliers would otherwise cause a third of all error.
-fn quantise_for_head<'a>(
-    cpu: &Cpu,
-    model: &'a Model,
-    rows: &[f32],
-    out: &mut Activations,
-) -> &'a Matrix {
-    let head = model.head.get().expect("spans wait for the output head");
-    cpu.quantise(2, rows, model.config.hidden, Some((&head.norm, model.config.epsilon)), out);
-    &head.matrix
 }
 
 fn apply_rope(head: &mut [f32], rope: &[f32], pairs: RopePairs) {

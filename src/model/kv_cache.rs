@@ -6,7 +6,7 @@ use std::sync::{Arc, atomic::AtomicUsize};
 
 /// Raised whenever a page's layout or the arithmetic that fills it changes. A stored cache of
 /// another version is simply computed again.
-const STORED_VERSION: u32 = 1;
+const STORED_VERSION: u32 = 2;
 
 /// A sequence's tokens, with their keys and values in each layer.
 ///

@@ -14,6 +14,7 @@ mod kv_cache;
 pub(crate) mod layout;
 mod loader;
 pub(crate) mod manifest;
+mod output_head;
 mod span;
 mod tensor;
 mod weights;
@@ -21,6 +22,8 @@ mod weights;
 #[cfg(target_arch = "wasm32")]
 pub(crate) use crate::kernel::Helper;
 pub(crate) use crate::kernel::Pool;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use crate::kernel::weighted_sum;
 pub(crate) use adapter::AdapterTask;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use architecture::Architecture;

@@ -22,11 +22,17 @@ pub(crate) enum Readout {
     LogitsOf(Vec<u32>),
     /// The logits after every token, one row of the vocabulary each.
     EveryLogits,
+    /// For sampling: the logits after each of the `last` tokens. The 64 largest of each row are exact,
+    /// and the rest are a little coarser, which halves the work.
+    ScreenedLogits { last: usize },
 }
 
 impl Readout {
     pub fn needs_output_head(&self) -> bool {
-        matches!(self, Self::Logits | Self::LogitsOf(_) | Self::EveryLogits)
+        matches!(
+            self,
+            Self::Logits | Self::LogitsOf(_) | Self::EveryLogits | Self::ScreenedLogits { .. }
+        )
     }
 }
 

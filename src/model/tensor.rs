@@ -2,9 +2,8 @@
 
 use crate::error::{Result, error};
 use crate::kernel::{BLOCK, Bits, Block};
-use candle_core::quantized::GgmlDType;
-use half::f16;
-use std::borrow::Cow;
+use candle_core::quantized::{GgmlDType, GgmlType, k_quants};
+use half::{bf16, f16};
 
 pub(super) fn data_type(tensor: &str, id: u32) -> Result<GgmlDType> {
     use GgmlDType::*;
@@ -30,19 +29,47 @@ pub(super) fn data_type(tensor: &str, id: u32) -> Result<GgmlDType> {
 }
 
 pub(super) fn bits(data_type: GgmlDType) -> Bits {
-    if data_type == GgmlDType::Q4_0 { Bits::Four } else { Bits::Eight }
+    match data_type {
+        GgmlDType::Q4_0 => Bits::Four,
+        GgmlDType::Q5_0 => Bits::Five,
+        _ => Bits::Eight,
+    }
+}
+
+/// candle's own way in is a trait object, which would bring every type's matmul into the wasm.
+fn dequantise<T: GgmlType>(row: &[u8]) -> Vec<f32> {
+    let read = |bytes: &[u8]| {
+        // SAFETY: the bytes are as long as a block, which is plain numbers.
+        #[expect(unsafe_code)]
+        unsafe {
+            bytes.as_ptr().cast::<T>().read_unaligned()
+        }
+    };
+    let blocks: Vec<T> = row.chunks_exact(size_of::<T>()).map(read).collect();
+    let mut values = vec![0.0; blocks.len() * T::BLCK_SIZE];
+    T::to_float(&blocks, &mut values);
+    values
 }
 
 pub(super) fn floats(data_type: GgmlDType, row: &[u8]) -> Result<Vec<f32>> {
-    // candle reads blocks in place, so they must be aligned.
-    let mut words = vec![0u32; row.len().div_ceil(4)];
-    let aligned = &mut bytemuck::cast_slice_mut(&mut words)[..row.len()];
-    aligned.copy_from_slice(row);
-    let blocks = data_type.from_data(Cow::Borrowed(aligned));
-    match blocks.dequantize(row.len() / data_type.type_size() * data_type.block_size()) {
-        Ok(candle_core::CpuStorage::F32(values)) => Ok(values),
-        _ => Err(error!(InvalidModel, "A {data_type:?} tensor could not be read.")),
-    }
+    use GgmlDType::*;
+    Ok(match data_type {
+        F32 => dequantise::<f32>(row),
+        F16 => dequantise::<f16>(row),
+        BF16 => dequantise::<bf16>(row),
+        Q4_0 => dequantise::<k_quants::BlockQ4_0>(row),
+        Q4_1 => dequantise::<k_quants::BlockQ4_1>(row),
+        Q5_0 => dequantise::<k_quants::BlockQ5_0>(row),
+        Q5_1 => dequantise::<k_quants::BlockQ5_1>(row),
+        Q8_0 => dequantise::<k_quants::BlockQ8_0>(row),
+        Q2K => dequantise::<k_quants::BlockQ2K>(row),
+        Q3K => dequantise::<k_quants::BlockQ3K>(row),
+        Q4K => dequantise::<k_quants::BlockQ4K>(row),
+        Q5K => dequantise::<k_quants::BlockQ5K>(row),
+        Q6K => dequantise::<k_quants::BlockQ6K>(row),
+        Q8K => dequantise::<k_quants::BlockQ8K>(row),
+        Q8_1 => return Err(error!(InvalidModel, "A {data_type:?} tensor could not be read.")),
+    })
 }
 
 fn scale(block: &[u8]) -> f32 {

@@ -74,6 +74,8 @@ export interface LoadOptions extends SourceOptions {
   /** How long several new calls wait for more to share their first pass. */
   gatherMs?: number;
   maxQueue?: number;
+  /** Check a reply that repeats earlier text several tokens at a time. Only the speed changes. Default true. */
+  speculate?: boolean;
   order?: 'weighted' | 'first_come';
   /** Answer by rule when the model keeps failing. Default true. */
   fallback?: boolean;

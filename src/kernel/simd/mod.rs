@@ -3,16 +3,18 @@
 mod contract;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+#[cfg(any(test, not(target_arch = "wasm32")))]
 mod scalar;
 #[cfg(target_arch = "wasm32")]
 mod wasm;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-pub use contract::{Codes, LANES, Simd};
+pub use contract::{Codes, LANES, Simd, WIDENED};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Isa {
+    #[cfg(any(test, not(target_arch = "wasm32")))]
     Scalar(scalar::Scalar),
     #[cfg(target_arch = "x86_64")]
     Avx2(x86::Avx2<{ x86::IN_PAIRS }>),
@@ -51,14 +53,21 @@ impl Isa {
         found.into_iter().flatten()
     }
 
+    #[cfg(any(test, not(target_arch = "wasm32")))]
     pub const SCALAR: Self = Self::Scalar(scalar::Scalar);
 
     pub fn fastest() -> Self {
-        Self::vectorised().next().unwrap_or(Self::SCALAR)
+        // Every wasm build has SIMD, so visitors need not download the scalar kernels.
+        #[cfg(target_arch = "wasm32")]
+        let slowest = Self::Wasm(wasm::Wasm::new());
+        #[cfg(not(target_arch = "wasm32"))]
+        let slowest = Self::SCALAR;
+        Self::vectorised().next().unwrap_or(slowest)
     }
 
     pub fn name(self) -> &'static str {
         match self {
+            #[cfg(any(test, not(target_arch = "wasm32")))]
             Self::Scalar(_) => "scalar",
             #[cfg(target_arch = "x86_64")]
             Self::Avx2(_) => "avx2",
@@ -81,6 +90,7 @@ impl Isa {
 macro_rules! dispatch {
     ($isa:expr, |$simd:ident| $kernel:expr) => {
         match $isa {
+            #[cfg(any(test, not(target_arch = "wasm32")))]
             Isa::Scalar($simd) => dispatch!(@enter $simd, $kernel),
             #[cfg(target_arch = "x86_64")]
             Isa::Avx2($simd) => dispatch!(@enter $simd, $kernel),

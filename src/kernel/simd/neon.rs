@@ -3,7 +3,7 @@
 //! Each `unsafe` here is sound for the same two reasons: a `Neon` comes only from `detect`, and
 //! memory is reached only through references to arrays of the size moved.
 
-use super::contract::{Codes, LANES, Simd};
+use super::contract::{Codes, LANES, Simd, WIDENED};
 use std::arch::{aarch64::*, asm, is_aarch64_feature_detected};
 
 #[derive(Debug, Clone, Copy)]
@@ -50,13 +50,6 @@ impl Simd for Neon {
     #[inline(always)]
     fn load(self, values: &[f32; LANES]) -> Self::F {
         unsafe { std::mem::transmute(*values) }
-    }
-    #[inline(always)]
-    fn load_i16(self, values: &[i16; LANES]) -> Self::F {
-        self.to_float(unsafe {
-            let all = vld1q_s16(values.as_ptr());
-            [vmovl_s16(vget_low_s16(all)), vmovl_high_s16(all)]
-        })
     }
     #[inline(always)]
     fn to_array(self, a: Self::F) -> [f32; LANES] {
@@ -106,6 +99,18 @@ impl Simd for Neon {
         unsafe { std::mem::transmute(*values) }
     }
     #[inline(always)]
+    fn to_int_array(self, a: Self::I) -> [i32; LANES] {
+        unsafe { std::mem::transmute(a) }
+    }
+    #[inline(always)]
+    fn to_i16(self, a: Self::I) -> [i16; LANES] {
+        unsafe { std::mem::transmute(vmovn_high_s32(vmovn_s32(a[0]), a[1])) }
+    }
+    #[inline(always)]
+    fn xor(self, a: Self::I, b: Self::I) -> Self::I {
+        unsafe { [veorq_s32(a[0], b[0]), veorq_s32(a[1], b[1])] }
+    }
+    #[inline(always)]
     fn and(self, a: Self::I, b: Self::I) -> Self::I {
         unsafe { [vandq_s32(a[0], b[0]), vandq_s32(a[1], b[1])] }
     }
@@ -116,6 +121,20 @@ impl Simd for Neon {
     #[inline(always)]
     fn shift_right<const N: i32>(self, a: Self::I) -> Self::I {
         unsafe { [vshrq_n_s32::<N>(a[0]), vshrq_n_s32::<N>(a[1])] }
+    }
+    #[inline(always)]
+    fn shift_right_unsigned<const N: i32>(self, a: Self::I) -> Self::I {
+        a.map(|half| unsafe {
+            vreinterpretq_s32_u32(vshrq_n_u32::<N>(vreinterpretq_u32_s32(half)))
+        })
+    }
+    #[inline(always)]
+    fn add_pair_products(self, sums: Self::I, a: Self::I, b: Self::I) -> Self::I {
+        [0, 1].map(|half| unsafe {
+            let (a, b) = (vreinterpretq_s16_s32(a[half]), vreinterpretq_s16_s32(b[half]));
+            let low = vmull_s16(vget_low_s16(a), vget_low_s16(b));
+            vaddq_s32(sums[half], vpaddq_s32(low, vmull_high_s16(a, b)))
+        })
     }
     #[inline(always)]
     fn to_float(self, a: Self::I) -> Self::F {
@@ -132,12 +151,17 @@ impl Simd for Neon {
 
     #[inline(always)]
     fn store_codes(self, codes: [Self::I; 4], zero: i32, out: &mut Codes) {
-        for (words, [low, high]) in out.words.as_chunks_mut::<2>().0.iter_mut().zip(codes) {
+        let mut sum = 0;
+        for (index, [low, high]) in codes.into_iter().enumerate() {
             unsafe {
                 let bytes = vmovn_s16(vmovn_high_s32(vmovn_s32(low), high));
-                vst1_s8(words.as_mut_ptr().cast(), bytes);
+                let centred = vsub_s8(bytes, vdup_n_s8(zero as i8));
+                vst1_s8(out.words[2 * index..][..2].as_mut_ptr().cast(), bytes);
+                vst1_s8(out.words[8 + 2 * index..][..2].as_mut_ptr().cast(), centred);
+                sum += i32::from(vaddlv_s8(centred));
             }
         }
+        out.set_narrow_starts([sum, 0], false);
         out.zero = -zero;
     }
 
@@ -161,5 +185,16 @@ impl Simd for Neon {
                 *sum = unsafe { signed_dot(*sum, weights, codes) };
             }
         }
+    }
+
+    #[inline(always)]
+    fn narrow_dot<const T: usize>(
+        self,
+        sums: &mut [Self::I; T],
+        weights: [Self::I; WIDENED],
+        codes: &[&Codes; T],
+        step: usize,
+    ) {
+        self.dot(sums, weights[0], codes, 8 + step);
     }
 }

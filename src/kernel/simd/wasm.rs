@@ -2,7 +2,7 @@
 //!
 //! Each `unsafe` here moves exactly the bytes of an array that it holds a reference to.
 
-use super::contract::{Codes, LANES, Simd};
+use super::contract::{Codes, LANES, Simd, WIDENED};
 use std::arch::wasm32::*;
 use std::hint::black_box;
 
@@ -49,11 +49,6 @@ impl<const IN_PAIRS: bool> Simd for Wasm<IN_PAIRS> {
         unsafe { values.as_ptr().cast::<Self::F>().read_unaligned() }
     }
     #[inline(always)]
-    fn load_i16(self, values: &[i16; LANES]) -> Self::F {
-        let at = values.as_ptr();
-        self.to_float(unsafe { [i32x4_load_extend_i16x4(at), i32x4_load_extend_i16x4(at.add(4))] })
-    }
-    #[inline(always)]
     fn to_array(self, a: Self::F) -> [f32; LANES] {
         unsafe { std::mem::transmute(a) }
     }
@@ -91,6 +86,18 @@ impl<const IN_PAIRS: bool> Simd for Wasm<IN_PAIRS> {
         unsafe { values.as_ptr().cast::<Self::I>().read_unaligned() }
     }
     #[inline(always)]
+    fn to_int_array(self, a: Self::I) -> [i32; LANES] {
+        unsafe { std::mem::transmute(a) }
+    }
+    #[inline(always)]
+    fn to_i16(self, a: Self::I) -> [i16; LANES] {
+        unsafe { std::mem::transmute(i16x8_narrow_i32x4(a[0], a[1])) }
+    }
+    #[inline(always)]
+    fn xor(self, a: Self::I, b: Self::I) -> Self::I {
+        [v128_xor(a[0], b[0]), v128_xor(a[1], b[1])]
+    }
+    #[inline(always)]
     fn and(self, a: Self::I, b: Self::I) -> Self::I {
         [v128_and(a[0], b[0]), v128_and(a[1], b[1])]
     }
@@ -101,6 +108,17 @@ impl<const IN_PAIRS: bool> Simd for Wasm<IN_PAIRS> {
     #[inline(always)]
     fn shift_right<const N: i32>(self, a: Self::I) -> Self::I {
         [i32x4_shr(a[0], N as u32), i32x4_shr(a[1], N as u32)]
+    }
+    #[inline(always)]
+    fn shift_right_unsigned<const N: i32>(self, a: Self::I) -> Self::I {
+        [u32x4_shr(a[0], N as u32), u32x4_shr(a[1], N as u32)]
+    }
+    #[inline(always)]
+    fn add_pair_products(self, sums: Self::I, a: Self::I, b: Self::I) -> Self::I {
+        [
+            i32x4_add(sums[0], i32x4_dot_i16x8(a[0], b[0])),
+            i32x4_add(sums[1], i32x4_dot_i16x8(a[1], b[1])),
+        ]
     }
     #[inline(always)]
     fn to_float(self, a: Self::I) -> Self::F {
@@ -122,6 +140,10 @@ impl<const IN_PAIRS: bool> Simd for Wasm<IN_PAIRS> {
             *half = i16x8_narrow_i32x4(low, high);
         }
         integer::store_codes(halves, zero, out);
+        let [a, b, c, d] = halves;
+        let pairs = i32x4_extadd_pairwise_i16x8(i16x8_add(i16x8_add(a, b), i16x8_add(c, d)));
+        let [a, b, c, d] = unsafe { std::mem::transmute::<v128, [i32; 4]>(pairs) };
+        out.set_narrow_starts([a + c - 16 * zero, b + d - 16 * zero], IN_PAIRS);
     }
 
     #[inline(always)]
@@ -139,6 +161,37 @@ impl<const IN_PAIRS: bool> Simd for Wasm<IN_PAIRS> {
     ) {
         integer::dot(sums, weights, codes, step, IN_PAIRS.then_some(self.ones));
     }
+
+    #[cfg(not(target_feature = "relaxed-simd"))]
+    #[inline(always)]
+    fn widen(self, [low, high]: Self::I) -> [Self::I; WIDENED] {
+        let low_bytes = i32x4_splat(self.ones * 0xff);
+        [
+            [v128_and(low, low_bytes), v128_and(high, low_bytes)],
+            [u16x8_shr(low, 8), u16x8_shr(high, 8)],
+        ]
+    }
+
+    #[inline(always)]
+    fn narrow_dot<const T: usize>(
+        self,
+        sums: &mut [Self::I; T],
+        weights: [Self::I; WIDENED],
+        codes: &[&Codes; T],
+        step: usize,
+    ) {
+        integer::narrow_dot(sums, weights, codes, step, IN_PAIRS);
+    }
+
+    #[inline(always)]
+    fn finish_narrow(self, [low, high]: Self::I) -> Self::I {
+        let ones = i32x4_splat(self.ones);
+        if IN_PAIRS {
+            [i32x4_dot_i16x8(low, ones), i32x4_dot_i16x8(high, ones)]
+        } else {
+            [low, high]
+        }
+    }
 }
 
 /// Bytes times bytes in one instruction. Its second operand is read as unsigned on x86 and as
@@ -152,7 +205,8 @@ mod integer {
     #[inline(always)]
     pub fn store_codes([a, b, c, d]: [v128; 4], zero: i32, out: &mut Codes) {
         let bytes = [i8x16_narrow_i16x8(a, b), i8x16_narrow_i16x8(c, d)];
-        out.words = unsafe { std::mem::transmute::<[v128; 2], [i32; 8]>(bytes) };
+        let centred = bytes.map(|bytes| i8x16_sub(bytes, i8x16_splat(zero as i8)));
+        out.words = unsafe { std::mem::transmute::<[[v128; 2]; 2], [i32; 16]>([bytes, centred]) };
         // As the low half of a pair, for a 16-bit multiply.
         out.zero = -zero & 0xffff;
     }
@@ -180,6 +234,26 @@ mod integer {
                         let pairs = i16x8_relaxed_dot_i8x16_i7x16(weights, codes);
                         i32x4_add(*sum, i32x4_dot_i16x8(pairs, i32x4_splat(ones)))
                     }
+                };
+            }
+        }
+    }
+
+    /// Here the weights are the operand in 0..=127.
+    #[inline(always)]
+    pub fn narrow_dot<const T: usize>(
+        sums: &mut [[v128; 2]; T],
+        [weights]: [[v128; 2]; 1],
+        codes: &[&Codes; T],
+        step: usize,
+        in_pairs: bool,
+    ) {
+        for (sums, codes) in sums.iter_mut().zip(codes) {
+            let codes = i32x4_splat(codes.words[8 + step]);
+            for (sum, weights) in sums.iter_mut().zip(weights) {
+                *sum = match in_pairs {
+                    true => i16x8_add(*sum, i16x8_relaxed_dot_i8x16_i7x16(codes, weights)),
+                    false => i32x4_relaxed_dot_i8x16_i7x16_add(codes, weights, *sum),
                 };
             }
         }
@@ -218,12 +292,33 @@ mod integer {
     ) {
         let even = [i16x8_shl(weights[0], 8), i16x8_shl(weights[1], 8)];
         for (pair, [low, high]) in [even, weights].into_iter().enumerate() {
-            let weights = [i16x8_shr(low, 8), i16x8_shr(high, 8)];
-            for (sums, codes) in sums.iter_mut().zip(codes) {
-                let codes = i32x4_splat(codes.words[2 * step + pair]);
-                for (sum, weights) in sums.iter_mut().zip(weights) {
-                    *sum = i32x4_add(*sum, i32x4_dot_i16x8(weights, codes));
-                }
+            add_pairs(sums, [i16x8_shr(low, 8), i16x8_shr(high, 8)], codes, 2 * step + pair);
+        }
+    }
+
+    #[inline(always)]
+    pub fn narrow_dot<const T: usize>(
+        sums: &mut [[v128; 2]; T],
+        [even, odd]: [[v128; 2]; 2],
+        codes: &[&Codes; T],
+        step: usize,
+        _in_pairs: bool,
+    ) {
+        add_pairs(sums, even, codes, 2 * step);
+        add_pairs(sums, odd, codes, 2 * step + 1);
+    }
+
+    #[inline(always)]
+    fn add_pairs<const T: usize>(
+        sums: &mut [[v128; 2]; T],
+        weights: [v128; 2],
+        codes: &[&Codes; T],
+        word: usize,
+    ) {
+        for (sums, codes) in sums.iter_mut().zip(codes) {
+            let codes = i32x4_splat(codes.words[word]);
+            for (sum, weights) in sums.iter_mut().zip(weights) {
+                *sum = i32x4_add(*sum, i32x4_dot_i16x8(weights, codes));
             }
         }
     }

@@ -3,7 +3,7 @@
 //! Each `unsafe` here is sound for the same two reasons: an `Avx2` comes only from `detect`, and
 //! memory is reached only through references to arrays of a register's size.
 
-use super::contract::{Codes, LANES, Simd};
+use super::contract::{Codes, LANES, Simd, WIDENED};
 use std::arch::x86_64::*;
 
 /// The dot products. A CPU may have either encoding of VNNI without the other.
@@ -68,10 +68,6 @@ impl<const DOT: u8> Simd for Avx2<DOT> {
         unsafe { _mm256_loadu_ps(values.as_ptr()) }
     }
     #[inline(always)]
-    fn load_i16(self, values: &[i16; LANES]) -> Self::F {
-        self.to_float(unsafe { _mm256_cvtepi16_epi32(_mm_loadu_si128(values.as_ptr().cast())) })
-    }
-    #[inline(always)]
     fn to_array(self, a: Self::F) -> [f32; LANES] {
         unsafe { std::mem::transmute(a) }
     }
@@ -109,6 +105,21 @@ impl<const DOT: u8> Simd for Avx2<DOT> {
         unsafe { _mm256_loadu_si256(values.as_ptr().cast()) }
     }
     #[inline(always)]
+    fn to_int_array(self, a: Self::I) -> [i32; LANES] {
+        unsafe { std::mem::transmute(a) }
+    }
+    #[inline(always)]
+    fn to_i16(self, a: Self::I) -> [i16; LANES] {
+        unsafe {
+            let (low, high) = (_mm256_castsi256_si128(a), _mm256_extracti128_si256::<1>(a));
+            std::mem::transmute(_mm_packs_epi32(low, high))
+        }
+    }
+    #[inline(always)]
+    fn xor(self, a: Self::I, b: Self::I) -> Self::I {
+        unsafe { _mm256_xor_si256(a, b) }
+    }
+    #[inline(always)]
     fn and(self, a: Self::I, b: Self::I) -> Self::I {
         unsafe { _mm256_and_si256(a, b) }
     }
@@ -119,6 +130,14 @@ impl<const DOT: u8> Simd for Avx2<DOT> {
     #[inline(always)]
     fn shift_right<const N: i32>(self, a: Self::I) -> Self::I {
         unsafe { _mm256_srai_epi32::<N>(a) }
+    }
+    #[inline(always)]
+    fn shift_right_unsigned<const N: i32>(self, a: Self::I) -> Self::I {
+        unsafe { _mm256_srli_epi32::<N>(a) }
+    }
+    #[inline(always)]
+    fn add_pair_products(self, sums: Self::I, a: Self::I, b: Self::I) -> Self::I {
+        unsafe { _mm256_add_epi32(sums, _mm256_madd_epi16(a, b)) }
     }
     #[inline(always)]
     fn to_float(self, a: Self::I) -> Self::F {
@@ -141,7 +160,12 @@ impl<const DOT: u8> Simd for Avx2<DOT> {
             // Packing works within each half of a register.
             let in_order =
                 _mm256_permutevar8x32_epi32(bytes, self.load_int(&[0, 4, 1, 5, 2, 6, 3, 7]));
-            _mm256_storeu_si256(out.words.as_mut_ptr().cast(), in_order);
+            let centred = _mm256_sub_epi8(in_order, _mm256_set1_epi8(zero as i8));
+            out.words = std::mem::transmute::<[__m256i; 2], [i32; 16]>([in_order, centred]);
+            let [a, b, c, d, e, f, g, h] =
+                self.to_int_array(_mm256_add_epi32(_mm256_add_epi32(a, b), _mm256_add_epi32(c, d)));
+            let sums = [a + b + e + f - 16 * zero, c + d + g + h - 16 * zero];
+            out.set_narrow_starts(sums, DOT == IN_PAIRS);
         }
         // As the low half of a pair, for a 16-bit multiply.
         out.zero = -zero & 0xffff;
@@ -173,6 +197,35 @@ impl<const DOT: u8> Simd for Avx2<DOT> {
                     _mm256_add_epi32(*sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)))
                 }
             };
+        }
+    }
+
+    #[inline(always)]
+    fn narrow_dot<const T: usize>(
+        self,
+        sums: &mut [Self::I; T],
+        weights: [Self::I; WIDENED],
+        codes: &[&Codes; T],
+        step: usize,
+    ) {
+        for (sums, codes) in sums.iter_mut().zip(codes) {
+            let codes = self.splat_int(codes.words[8 + step]);
+            *sums = if DOT == AVX_VNNI {
+                unsafe { _mm256_dpbusd_avx_epi32(*sums, weights[0], codes) }
+            } else if DOT == AVX512_VNNI {
+                unsafe { _mm256_dpbusd_epi32(*sums, weights[0], codes) }
+            } else {
+                unsafe { _mm256_add_epi16(*sums, _mm256_maddubs_epi16(weights[0], codes)) }
+            };
+        }
+    }
+
+    #[inline(always)]
+    fn finish_narrow(self, sums: Self::I) -> Self::I {
+        if DOT == IN_PAIRS {
+            unsafe { _mm256_madd_epi16(sums, _mm256_set1_epi16(1)) }
+        } else {
+            sums
         }
     }
 }

@@ -1,0 +1,61 @@
+//! One block of a panel times the same block of some tokens, in exact integers.
+
+use super::matrix::Vector;
+use super::narrow;
+use super::simd::{Codes, Simd, WIDENED, opaque, unrolled};
+
+/// A block's steps, and the mask of narrow weights. The mask is hidden from the compiler too, or the
+/// browser would build it anew at each use.
+#[inline(always)]
+pub(super) fn hidden_constants<S: Simd, const BITS: usize>(s: S) -> (usize, S::I) {
+    (opaque(8), s.splat_int(opaque(narrow::mask(BITS) as usize) as i32))
+}
+
+/// For 8-bit weights: Σ weight × (code − zero) for each row and token, and the rows' scales.
+#[inline(always)]
+pub(super) fn wide_block<S: Simd, const T: usize>(
+    s: S,
+    vectors: &[Vector],
+    codes: &[&Codes; T],
+    steps: usize,
+) -> ([S::I; T], S::F) {
+    let weight_sums = s.shift_right::<19>(s.shift_left::<19>(s.load_int(&vectors[0].0)));
+    let mut sums = [weight_sums; T];
+    for (sums, codes) in sums.iter_mut().zip(codes) {
+        *sums = s.start_dot(weight_sums, codes);
+    }
+    unrolled!(steps, |step| {
+        s.dot(&mut sums, s.load_int(&vectors[1 + step].0), codes, step);
+    });
+    (sums, s.as_float(s.shift_left::<13>(s.shift_right::<13>(s.load_int(&vectors[0].0)))))
+}
+
+/// The same for 4-bit and 5-bit weights, packed or unpacked.
+#[inline(always)]
+pub(super) fn narrow_block<S: Simd, const BITS: usize, const T: usize>(
+    s: S,
+    vectors: &[Vector],
+    codes: &[&Codes; T],
+    steps: usize,
+    mask: S::I,
+) -> ([S::I; T], S::F) {
+    let mut sums = [mask; T];
+    for (sums, codes) in sums.iter_mut().zip(codes) {
+        *sums = s.splat_int(codes.narrow_starts[usize::from(BITS == 5)]);
+    }
+    unrolled!(steps, |step| {
+        let mut weights = [mask; WIDENED];
+        if vectors.len() == 1 + BITS {
+            weights = s.widen(narrow::unpack(s, &vectors[1..], step, mask));
+        } else {
+            for (part, weights) in weights.iter_mut().enumerate() {
+                *weights = s.load_int(&vectors[1 + step * WIDENED + part].0);
+            }
+        }
+        s.narrow_dot(&mut sums, weights, codes, step);
+    });
+    for sums in &mut sums {
+        *sums = s.finish_narrow(*sums);
+    }
+    (sums, s.as_float(s.load_int(&vectors[0].0)))
+}

@@ -1,0 +1,80 @@
+//! How 4-bit and 5-bit weights lie in memory, and how they come out again.
+//!
+//! A step is four weights of a row, one to a byte, with 8 or 16 added to make them unsigned. Two
+//! 4-bit steps share a word. The first five 5-bit steps have the low bits of a word each. Each of the
+//! other three is the XOR of some of those words, shifted: the spare bits are chosen to make that
+//! come out right, which saves masking each part.
+
+use super::matrix::{Bits, Vector};
+use super::simd::Simd;
+
+/// A 1 in each byte.
+const ONES: u32 = 0x0101_0101;
+
+/// For 5-bit steps 5 to 7: a word, how far it is shifted right, and the step's bits that it decides.
+const PARTS: [&[(usize, u32, u32)]; 3] = [
+    &[(0, 3, 0b11100), (1, 6, 0b00011)],
+    &[(2, 3, 0b11100), (3, 6, 0b00011)],
+    &[(4, 3, 0b11100), (1, 5, 0b00001), (3, 4, 0b00010)],
+];
+
+/// The bits of a step's four weights.
+pub(super) const fn mask(bits: usize) -> u32 {
+    ONES * ((1 << bits) - 1)
+}
+
+/// What is added to each of them.
+const fn offset(bits: Bits) -> u32 {
+    ONES << (bits as u32 - 1)
+}
+
+fn mix(words: &[u32; 8], parts: &[(usize, u32, u32)]) -> u32 {
+    parts.iter().fold(0, |mixed, &(word, shift, _)| mixed ^ words[word] >> shift)
+}
+
+/// Eight steps of signed bytes, as four or five words.
+pub(super) fn pack(bits: Bits, steps: [u32; 8]) -> [u32; 8] {
+    let mut words = steps.map(|step| step & mask(bits as usize) ^ offset(bits));
+    if bits == Bits::Four {
+        return std::array::from_fn(|i| words[2 * i % 8] | words[(2 * i + 1) % 8] << 4);
+    }
+    for (step, parts) in (5..).zip(PARTS) {
+        let missing = words[step] ^ mix(&words, parts);
+        parts
+            .iter()
+            .for_each(|&(word, shift, own)| words[word] |= (missing & (own * ONES)) << shift);
+    }
+    words
+}
+
+/// The reverse of [`pack`].
+pub(super) fn unpack_words(bits: Bits, words: [u32; 8]) -> [u32; 8] {
+    std::array::from_fn(|step| {
+        let unsigned = match (bits, step) {
+            (Bits::Four, _) => words[step / 2] >> (step % 2 * 4),
+            (_, ..5) => words[step],
+            _ => mix(&words, PARTS[step - 5]),
+        };
+        // The top bit of each byte keeps the subtraction from borrowing from the next.
+        ((unsigned & mask(bits as usize) | ONES << 7) - offset(bits)) ^ ONES << 7
+    })
+}
+
+/// One step of eight rows, as unsigned bytes. `words` is a block without its header.
+#[inline(always)]
+pub(super) fn unpack<S: Simd>(s: S, words: &[Vector], step: usize, mask: S::I) -> S::I {
+    macro_rules! shifted {
+        ($word:expr, $shift:literal) => {
+            s.shift_right_unsigned::<$shift>(s.load_int(&words[$word].0))
+        };
+    }
+    let unmasked = match (words.len(), step) {
+        (4, 0 | 2 | 4 | 6) => s.load_int(&words[step / 2].0),
+        (4, _) => shifted!(step / 2, 4),
+        (_, ..5) => s.load_int(&words[step].0),
+        (_, 5) => s.xor(shifted!(0, 3), shifted!(1, 6)),
+        (_, 6) => s.xor(shifted!(2, 3), shifted!(3, 6)),
+        _ => s.xor(s.xor(shifted!(4, 3), shifted!(1, 5)), shifted!(3, 4)),
+    };
+    s.and(unmasked, mask)
+}
