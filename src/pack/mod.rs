@@ -1,7 +1,10 @@
 //! Turns a model as it is published into a folder that any static host can serve.
 
 mod adapters;
+mod blocks;
+mod calibration;
 mod check;
+mod compensation;
 mod emo_only;
 mod emo_small;
 mod failure;

@@ -40,6 +40,8 @@ pub enum Quant {
     Q5_0,
     /// 4 bits, with more for the most sensitive matrices: the smallest download.
     Q4_0,
+    /// Mostly 5 bits, rounded so that errors cancel on a calibration text. Packing takes minutes.
+    Fast,
 }
 
 impl fmt::Display for Quant {
@@ -48,6 +50,7 @@ impl fmt::Display for Quant {
             Self::Q8_0 => "q8_0",
             Self::Q5_0 => "q5_0",
             Self::Q4_0 => "q4_0",
+            Self::Fast => "fast",
         })
     }
 }
@@ -56,11 +59,14 @@ impl FromStr for Quant {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        [Self::Q8_0, Self::Q5_0, Self::Q4_0]
+        [Self::Q8_0, Self::Q5_0, Self::Q4_0, Self::Fast]
             .into_iter()
             .find(|quant| quant.to_string().eq_ignore_ascii_case(name))
             .ok_or_else(|| {
-                error!(InvalidOption, "Unknown quantisation {name:?}. Use q8_0, q5_0 or q4_0.")
+                error!(
+                    InvalidOption,
+                    "Unknown quantisation {name:?}. Use fast, q8_0, q5_0 or q4_0."
+                )
             })
     }
 }
@@ -81,6 +87,8 @@ pub enum PackStage {
     Write,
     /// Counts the sentences of an index.
     Embed,
+    /// Counts the tokens of the calibration text.
+    Calibrate,
 }
 
 impl fmt::Display for PackStage {
@@ -92,6 +100,7 @@ impl fmt::Display for PackStage {
             Self::Fit => "Fitting the sentiment heads",
             Self::Write => "Writing",
             Self::Embed => "Embedding",
+            Self::Calibrate => "Calibrating",
         })
     }
 }
