@@ -14,7 +14,7 @@ rm -f "$out/stamp"
 
 # Shared memory needs std built with atomics, which stable Cargo does only under this switch.
 export RUSTC_BOOTSTRAP=1
-export CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS=-Ctarget-feature=+atomics,+bulk-memory,+simd128
+export CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS='-Ctarget-feature=+atomics,+bulk-memory,+simd128 -Zlocation-detail=none'
 link=(--shared-memory --import-memory --max-memory=4294967296
   --export=__wasm_init_tls --export=__tls_size --export=__tls_align --export=__tls_base --export=__heap_base)
 
@@ -22,6 +22,12 @@ link=(--shared-memory --import-memory --max-memory=4294967296
 lazy=(-Zprofile-hint-mostly-unused)
 for crate in candle-core gemm-{c32,c64,f16,f32,f64} rayon; do
   lazy+=(--config "profile.wasm.package.$crate.hint-mostly-unused=true")
+done
+
+# Every visitor downloads the engine, so it is optimised as a whole, and its cold parts for size alone.
+small=(-Zbuild-std-features=optimize_for_size --config 'profile.wasm.lto="fat"' --config profile.wasm.codegen-units=1)
+for crate in candle-core minijinja{,-contrib} serde_json; do
+  small+=(--config "profile.wasm.package.$crate.opt-level='z'")
 done
 
 # These flags reach only the kernels, so that builds share the compiled dependencies.
@@ -43,7 +49,7 @@ for simd in simd128 relaxed; do
   [[ $simd == simd128 ]] || features=+relaxed-simd
   kernel_flags "$features"
   cargo rustc --locked --lib --crate-type cdylib --profile wasm --target wasm32-unknown-unknown \
-    -Zbuild-std=std,panic_abort "${lazy[@]}" "${kernel[@]}" -- "${link[@]/#/-Clink-arg=}"
+    -Zbuild-std=std,panic_abort "${small[@]}" "${lazy[@]}" "${kernel[@]}" -- "${link[@]/#/-Clink-arg=}"
   bind emochat --out-dir "$work/$simd"
   node scripts/finish-wasm.mjs "$work/$simd/emochat_bg.wasm" "$out/$simd"
 done

@@ -1,6 +1,7 @@
 //! From text to tokens and back: tokenizer, chat template, sampling and stop rules.
 
 mod bpe;
+pub(crate) mod normal_form;
 mod pieces;
 mod reply;
 mod sampler;

@@ -1,11 +1,11 @@
 //! The tokenizer that a GGUF describes. `pack` checks it against the `tokenizers` library.
 
 use super::bpe::{Bpe, byte_of};
+use super::normal_form;
 use super::pieces::Pattern;
 use crate::error::{Result, ensure, error};
 use crate::model::Config;
 use crate::model::gguf::{Header, missing};
-use unicode_normalization::UnicodeNormalization;
 
 const CONTROL: u32 = 3;
 const USER_DEFINED: u32 = 4;
@@ -126,7 +126,7 @@ impl Tokenizer {
     /// Encodes anyone's text: it never becomes an added token.
     pub fn encode(&self, text: &str) -> Vec<u32> {
         let composed: Option<String> =
-            (self.pattern == Pattern::Qwen2).then(|| text.nfc().collect());
+            (self.pattern == Pattern::Qwen2).then(|| normal_form::composed(text));
         let mut tokens = Vec::new();
         for piece in self.pattern.pieces(composed.as_deref().unwrap_or(text)) {
             match self

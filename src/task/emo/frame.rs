@@ -7,8 +7,8 @@ use crate::language::Language;
 use crate::limits;
 use crate::options::Example;
 use crate::text::Tokenizer;
+use crate::text::normal_form;
 use serde::{Deserialize, Serialize};
-use unicode_normalization::UnicodeNormalization;
 
 /// Hardly a token is longer. Text beyond what the budget could hold is never tokenised.
 const BYTES_PER_TOKEN: usize = 16;
@@ -38,7 +38,7 @@ impl Question {
 /// On one line, a text cannot pass for another example. Composed, an accent counts the same
 /// however it was saved.
 fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ").nfc().collect()
+    normal_form::composed(&text.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
 /// The tokens of a space and `text`; past the budget, of its start and its end.

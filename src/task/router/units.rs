@@ -1,14 +1,14 @@
 //! Brings texts and the rules' entries to one form, so that they can be compared.
 
-use unicode_normalization::UnicodeNormalization;
 use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};
 
 use crate::language::is_han;
+use crate::text::normal_form;
 
 /// Lower case, full-width forms as ASCII, no invisible characters, single spaces, trimmed.
 pub(super) fn fold(text: &str) -> String {
-    let visible: String = text
-        .nfkc()
+    let visible: String = normal_form::plain(text)
+        .chars()
         .filter(|&c| !is_invisible(c))
         .flat_map(char::to_lowercase)
         .map(|c| if c == '’' { '\'' } else { c })
