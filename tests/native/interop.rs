@@ -53,7 +53,7 @@ pub fn assert_same_perplexity(gguf: &Path) {
 #[test]
 fn llama_cpp_runs_what_we_pack() {
     for (shape, quant) in
-        ARCHITECTURES.into_iter().zip([Quant::Q4_0, Quant::Q8_0, Quant::Q5_0, Quant::Q8_0])
+        ARCHITECTURES.into_iter().zip([Quant::Q4_0, Quant::Q8_0, Quant::Q5_0, Quant::Fast])
     {
         let shop = Workshop::new(shape);
         pack_headless(&shop.source, &shop.out, Some(quant)).unwrap();

@@ -82,6 +82,20 @@ fn fewer_bits_cost_what_rounding_explains() {
 }
 
 #[test]
+fn fast_weights_are_nearer_than_q5_0_on_text_and_the_same_each_time() {
+    let shop = Workshop::new(Shape { layers: 5, ..LLAMA });
+    let reference = Unquantised::open(&shop.source).unwrap();
+    let packed = |quant| {
+        pack_headless(&shop.source, &shop.out, Some(quant)).unwrap();
+        let tokens = open(&shop.out).unwrap().tokenize(&ENGLISH[..200]).unwrap();
+        (divergence(&reference, &shop.out, &tokens).logit_error, joined(&shop.out))
+    };
+    let (fast, plain) = (packed(Quant::Fast), packed(Quant::Q5_0));
+    assert!(fast.0 < 0.9 * plain.0, "{} against {}", fast.0, plain.0);
+    assert!(fast.1 == packed(Quant::Fast).1);
+}
+
+#[test]
 fn smollm2_matches_and_keeps_kl_under_the_limit() {
     let reference = Unquantised::open(&cached("sources/smollm2-135m")).unwrap();
     let model = cached("models/smollm2-135m");

@@ -55,7 +55,7 @@ const _FIELDS: fn() = || {
             language: Language, threads: Option<usize>, system: Option<String>, emo_tokens: usize,
             context_tokens: usize, batch_tokens: usize, gather_ms: f64, max_queue: usize,
             order: Order, fallback: bool, shared_prefix: bool, kv_budget_bytes: usize,
-            rules: Option<String>
+            rules: Option<String>, speculate: bool
         }
         CallOptions {
             labels: Option<Vec<String>>, examples: Vec<Example>, classifier: Option<String>,
@@ -116,8 +116,8 @@ const _VARIANTS: fn() = || {
         RouteTask { Emo Chat Reject }
         Source { Model Fallback }
         FinishReason { Stop Length }
-        Quant { Q8_0 Q5_0 Q4_0 }
-        PackStage { Download Convert Quantize Fit Write }
+        Quant { Q8_0 Q5_0 Q4_0 Fast }
+        PackStage { Download Convert Quantize Fit Write Calibrate }
         ErrorCode {
             InvalidInput InvalidOption EmptyInput InputTooLarge ContextOverflow InvalidModel
             UnsupportedModel ModelTooLarge UnsupportedVersion EmoOnlyModel InvalidRules

@@ -65,6 +65,9 @@ pub struct EngineFlags {
     /// Fail when the model's output is unusable, instead of answering by rule
     #[arg(long, hide_short_help = true)]
     no_fallback: bool,
+    /// Write every reply one token at a time, even where it repeats earlier text
+    #[arg(long, hide_short_help = true)]
+    no_speculate: bool,
     /// Give emo and chat one prompt, and so one cached prefix
     #[arg(long, hide_short_help = true)]
     shared_prefix: bool,
@@ -90,6 +93,7 @@ impl EngineFlags {
         options.order = self.order.unwrap_or(options.order);
         options.kv_budget_bytes = self.kv_budget_bytes.unwrap_or(0);
         options.fallback = !self.no_fallback;
+        options.speculate = !self.no_speculate;
         options.shared_prefix = self.shared_prefix;
         let path =
             emochat::pack::locate(self.model.as_deref(), self.language, pack::show_progress())?;

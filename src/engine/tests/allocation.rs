@@ -28,7 +28,8 @@ static ALLOCATOR: Counting = Counting;
 fn a_decode_step_allocates_only_when_it_opens_a_page() {
     let (mut engine, _) = engine("tiny", Options::default());
     let model = &engine.resources.model;
-    let mut span = [Span::new(model.cache(model.config.layers), vec![7], Readout::Logits)];
+    let mut span =
+        [Span::new(model.cache(model.config.layers), vec![7], Readout::ScreenedLogits { last: 1 })];
     for position in 0..3 * PAGE {
         let before = ALLOCATIONS.get();
         engine.runner.forward(&mut span);

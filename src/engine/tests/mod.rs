@@ -5,6 +5,7 @@ mod loading;
 mod pooling;
 mod recovery;
 mod scheduling;
+mod speculation;
 
 use super::{Engine, Loading};
 use crate::model::Pool;
