@@ -62,6 +62,9 @@ case $command in
     everything
     scripts/test-models.sh
     scripts/pack-once.sh smollm2-360m smollm2-360m
+    # Fitting heads takes minutes, and only the lines that label need them.
+    scripts/pack-once.sh smollm2-360m-fast smollm2-360m --quant fast --no-head
+    scripts/pack-once.sh granite-4.0-350m-fast granite-4.0-350m --quant fast
     # With SmolLM2's tokenizer, so that every engine gets the same tokens.
     scripts/generate-once.sh qwen-size-bench qwen-size smollm2-135m
     exec bench/run.sh "$@"

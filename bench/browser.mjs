@@ -13,8 +13,8 @@ import { progress } from './report.mjs';
  * @typedef {Awaited<ReturnType<typeof openSite>>} Site
  */
 
-const LOAD_PATIENCE_MS = 90_000;
-const PEER_TRIES = 3;
+const LOAD_PATIENCE_MS = 30_000;
+const PEER_TRIES = 5;
 const RUNTIME_MOUNTS = {
   '/pkg/': join(ROOT, 'pkg'),
   '/peers/': join(PEERS, 'node_modules'),
@@ -58,15 +58,13 @@ export async function openSite() {
   });
 
   return {
-    version: context.browser().version(),
-
     async openTab() {
       const page = await context.newPage();
       page.on('pageerror', (error) => progress(`A page threw: ${error.message}`));
       await page.goto(server.url);
       return {
         /** Gives the milliseconds that it took. @type {(engine: Engine, options: object) => Promise<number>} */
-        load: ({ name, page: settings }, options) =>
+        load: ({ name, ours, page: settings }, options) =>
           Promise.race([
             page.evaluate(
               async (options) => {
@@ -77,7 +75,10 @@ export async function openSite() {
               },
               { ...settings, ...options },
             ),
-            sleep(LOAD_PATIENCE_MS, null, { ref: false }).then(() => Promise.reject(new Stall(`${name} did not load.`))),
+            // Ours get no second try, and so more time.
+            sleep(LOAD_PATIENCE_MS * (ours ? PEER_TRIES : 1), null, { ref: false }).then(() => {
+              throw new Stall(`${name} did not load.`);
+            }),
           ]),
         /** @type {Call} */
         call: (method, argument) => page.evaluate((call) => globalThis.call(...call), [method, argument]),
@@ -133,47 +134,37 @@ async function peakBytes(processId) {
   return 1024 * Number(/VmHWM:\s*(\d+)/.exec(status)?.[1] ?? 0);
 }
 
-/** @type {Map<string, Promise<Site & { runtimeBytes: number }>>} */
-const visited = new Map();
+/** @type {Map<string, Promise<Site>>} */
+const sites = new Map();
 
-/** @param {Engine} engine */
-async function visitFirst(engine) {
-  const site = await openSite();
-  try {
-    await inNewTab(site, engine, async (tab) => {
-      // Threads make a runtime larger, so its size is taken with them.
-      await tab.load(engine, { threads: Math.min(2, engine.maxThreads ?? 2), contextTokens: 512 });
-      await tab.close();
-    });
-    return { ...site, runtimeBytes: await site.requestedRuntimeBytes() };
-  } catch (error) {
-    await site.close();
-    throw error;
-  }
-}
-
-/**
- * The engine's site after a first visit, which stored its model. It stays until `closeSites`.
- * @param {Engine} engine
- */
-export function visitedSite(engine) {
-  const { module, model, settings } = engine.page;
+/** The engine's site, which keeps its model until `closeSites`. @param {Engine} engine */
+function siteOf({ page: { module, model, settings } }) {
   const key = [module, model, settings?.simd].join();
-  if (!visited.has(key)) visited.set(key, visitFirst(engine));
-  return visited.get(key);
+  if (!sites.has(key)) sites.set(key, openSite());
+  return sites.get(key);
 }
 
 export async function closeSites() {
-  for (const outcome of await Promise.allSettled(visited.values())) {
+  for (const outcome of await Promise.allSettled(sites.values())) {
     if (outcome.status === 'fulfilled') await outcome.value.close();
   }
 }
 
-/** @type {(engine: Engine, options: object) => Promise<import('./engines.mjs').Running>} */
-export async function startInBrowser(engine, options) {
-  return inNewTab(await visitedSite(engine), engine, async (tab) => {
-    await tab.load(engine, options);
-    progress(`${engine.name} is loaded`);
-    return { ...engine, call: tab.call, close: tab.close };
-  });
+/** @type {Promise<unknown>} */
+let lastStart = Promise.resolve();
+
+/**
+ * Engines load one at a time, so that a slow load can be told from a stalled one.
+ * @type {(engine: Engine, options: object) => Promise<import('./engines.mjs').Running>}
+ */
+export function startInBrowser(engine, options) {
+  const started = lastStart.then(async () =>
+    inNewTab(await siteOf(engine), engine, async (tab) => {
+      await tab.load(engine, options);
+      progress(`${engine.name} is loaded`);
+      return { ...engine, call: tab.call, close: tab.close };
+    }),
+  );
+  lastStart = started.catch(() => {});
+  return started;
 }

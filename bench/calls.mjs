@@ -46,10 +46,10 @@ export async function timeLabel(engine, review) {
 
 /**
  * Also leaves the system prompt of `cached` tokens in the cache.
- * @type {(engine: Callable, cached: number) => Promise<string>}
+ * @type {(engine: Callable, model: import('./models.mjs').Model, cached: number) => Promise<string>}
  */
-export async function checkSense(engine, cached) {
-  const { text } = await engine.call('complete', { ...factPrompt(cached), maxTokens: 8 });
+export async function checkSense(engine, model, cached) {
+  const { text } = await engine.call('complete', { ...factPrompt(model, cached), maxTokens: 8, adapter: false });
   if (!engine.generated && !FACT_ANSWER.test(text))
     throw new Error(`${engine.name} gave a senseless answer: "${text}"`);
   return text;

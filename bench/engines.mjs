@@ -11,19 +11,26 @@
  *   `filler` says that only the length of the prefix matters.
  * @typedef {{ complete(request: Request): Promise<Completion> }} Completer
  *
+ * @typedef {import('./models.mjs').Model} Model
+ *
  * @typedef {object} Identity
  * @property {string} name
  * @property {boolean} [ours]
  * @property {boolean} [labels] It has an `emo` call, as ours do.
+ * @property {boolean} [headless] Its folder has no sentiment heads, so the lines that label leave it out.
  * @property {boolean} [generated] Its weights are random, so its text is too.
  * @property {boolean} [slow] The long prompts take it minutes.
  * @property {number} [maxThreads]
+ * @property {string} [cannot] Why it cannot run the model.
+ * @property {string} [noLogits] Why it has no KL.
+ * @property {string} [format]
  *
  * @typedef {Identity & { page: { module: string, needsWorker?: boolean, model?: string, settings?: object } }} Engine
- *   `page` goes to `openEngine` in page/host.mjs.
+ *   `page` goes to `openEngine` in page/host.mjs. `model` is our packed folder, or the address of a peer's files.
  * @typedef {Identity & { call: import('./page/host.mjs').Call, close(): Promise<void> }} Running
  */
 import { readFileSync } from 'node:fs';
+import { GRANITE, hasSentimentHeads, SMOLLM2 } from './models.mjs';
 
 const { dependencies } = JSON.parse(readFileSync(new URL('package.json', import.meta.url), 'utf8'));
 /** @param {string} name */
@@ -36,32 +43,102 @@ export function emochat(name, model, settings = {}) {
   return { name, ours: true, labels: true, page: { module: '/page/emochat.mjs', model, settings } };
 }
 
-const QWEN_SIZE = emochat('emochat, Qwen-size model', 'qwen-size-bench');
+/** @type {(name: string, folder: string, settings?: object) => Engine} */
+function ourBuild(name, folder, settings) {
+  // No peer speculates, and its gain depends on the text.
+  return { ...emochat(name, folder, { speculate: false, ...settings }), headless: !hasSentimentHeads(folder) };
+}
+
+/** @type {(module: string, model: Model, file: string) => Engine['page']} */
+const peerPage = (module, { id }, file) => ({
+  module: `/page/${module}.mjs`,
+  model: `/peer-models/${id}-${file}`,
+  float: `/peer-models/${id}-float`,
+});
+
 /** Of the four choices of cache type and flash attention, this decodes fastest and prefills as fast as any. */
 const WLLAMA_SETTINGS = { cache_type_k: 'f32', cache_type_v: 'f32', flash_attn: false };
+export const OUR_FORMATS = ['fast', 'q8_0'];
+export const GGUF_FORMATS = ['q8_0', 'q4_0'];
 
-/** Roughly from fastest to slowest. @type {Record<string, Engine>} */
+/**
+ * Roughly from fastest to slowest.
+ * @type {Record<string, { formats: string[], on(model: Model, format: string): Engine | undefined }>}
+ */
 export const ENGINES = {
-  emochat: emochat('emochat', MODEL),
-  simd128: emochat('emochat simd128', MODEL, { simd: 'simd128' }),
-  // Greedy text from random weights loops, and the engine would stop it.
-  qwen: { ...QWEN_SIZE, generated: true, page: { ...QWEN_SIZE.page, temperature: 1 } },
-  onnx: {
-    name: `onnxruntime-web ${version('onnxruntime-web')}`,
-    page: { module: '/page/onnx.mjs', needsWorker: true },
+  emochat: { formats: OUR_FORMATS, on: (model, format) => ourBuild('emochat', model.packed[format]) },
+  simd128: {
+    formats: OUR_FORMATS,
+    on: (model, format) => ourBuild('emochat simd128', model.packed[format], { simd: 'simd128' }),
   },
-  candle: { name: 'candle 0.11.1', maxThreads: 1, page: { module: '/page/candle.mjs', needsWorker: true } },
+  qwen: {
+    formats: ['q8_0'],
+    on(model) {
+      if (model !== SMOLLM2) return undefined;
+      const engine = emochat('emochat, Qwen-size model,', 'qwen-size-bench', { speculate: false });
+      // Greedy text from random weights loops, and the engine would stop it.
+      return { ...engine, generated: true, page: { ...engine.page, temperature: 1 } };
+    },
+  },
+  onnx: {
+    formats: ['int8', 'int4'],
+    on: (model, format) => ({
+      name: `onnxruntime-web ${version('onnxruntime-web')}`,
+      page: { ...peerPage('onnx', model, format), needsWorker: true },
+    }),
+  },
+  candle: {
+    formats: GGUF_FORMATS,
+    on: (model, format) => ({
+      name: 'candle 0.11.1',
+      slow: true,
+      maxThreads: 1,
+      cannot: model === GRANITE ? 'it has no quantised Granite' : undefined,
+      page: { ...peerPage('candle', model, `${format}.gguf`), needsWorker: true },
+    }),
+  },
   wllama2: {
-    name: `wllama ${version('wllama-2')}`,
-    slow: true,
-    page: { module: '/page/wllama-2.mjs', settings: WLLAMA_SETTINGS },
+    formats: GGUF_FORMATS,
+    on: (model, format) => ({
+      name: `wllama ${version('wllama-2')}`,
+      slow: true,
+      page: { ...peerPage('wllama-2', model, `${format}.gguf`), settings: WLLAMA_SETTINGS },
+    }),
   },
   wllama: {
-    name: `wllama ${version('@wllama/wllama')}`,
-    slow: true,
-    page: { module: '/page/wllama.mjs', settings: WLLAMA_SETTINGS },
+    formats: GGUF_FORMATS,
+    on: (model, format) => ({
+      name: `wllama ${version('@wllama/wllama')}`,
+      slow: true,
+      noLogits: 'no logits',
+      page: { ...peerPage('wllama', model, `${format}.gguf`), settings: WLLAMA_SETTINGS },
+    }),
   },
 };
+
+export const FORMATS = [...new Set(Object.values(ENGINES).flatMap(({ formats }) => formats))];
+
+/**
+ * Each chosen engine in each chosen format that it has.
+ * @type {(plan: import('./main.mjs').Plan, model: Model) => Engine[]}
+ */
+export function contenders(plan, model) {
+  return plan.engines.flatMap((name) => {
+    const formats = ENGINES[name].formats.filter((format) => plan.formats.includes(format));
+    return formats.flatMap((format) => {
+      const engine = ENGINES[name].on(model, format);
+      return engine ? { ...engine, name: `${engine.name} ${format}`, format } : [];
+    });
+  });
+}
+
+/** Those of ours that have real weights. @type {typeof contenders} */
+export const ourContenders = (plan, model) => contenders(plan, model).filter(({ ours, generated }) => ours && !generated);
+
+/** @type {(engine: Engine, speculate: boolean) => Engine} */
+export function withSpeculation(engine, speculate) {
+  return { ...engine, page: { ...engine.page, settings: { ...engine.page.settings, speculate } } };
+}
 
 /** @type {Engine} */
 export const DISTILBERT = {
@@ -78,5 +155,5 @@ export const EMO_MODELS = [
 
 /** @type {(engines: Engine[], threads: number) => Engine[]} */
 export function ableToRun(engines, threads) {
-  return engines.filter(({ maxThreads = Infinity }) => threads <= maxThreads);
+  return engines.filter(({ cannot, maxThreads = Infinity }) => !cannot && threads <= maxThreads);
 }

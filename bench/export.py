@@ -1,4 +1,9 @@
-"""Makes the peers' model files: python export.py smollm2|distilbert OUT_DIR, or gguf PACKED_DIR OUT_FILE."""
+"""Makes the peers' model files.
+
+python export.py float|int8|int4 smollm2|granite OUT_DIR
+python export.py distilbert OUT_DIR
+python export.py gguf PACKED_DIR OUT_FILE
+"""
 
 import json
 import shutil
@@ -7,15 +12,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-SMOLLM2 = "HuggingFaceTB/SmolLM2-360M-Instruct"
+CHAT_MODELS = {"smollm2": "HuggingFaceTB/SmolLM2-360M-Instruct", "granite": "ibm-granite/granite-4.0-350m"}
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+TEXTS = Path(__file__).parent.parent / "tests/tools"
 
 
 def download(repository: str) -> Path:
     """File by file, since a mirror may not list a repository."""
     from huggingface_hub import hf_hub_download
 
-    own = {SMOLLM2: ["generation_config.json", "tokenizer.json"], DISTILBERT: ["vocab.txt"]}[repository]
+    own = ["vocab.txt"] if repository == DISTILBERT else ["generation_config.json", "tokenizer.json"]
     paths = [hf_hub_download(repository, name) for name in ["config.json", "tokenizer_config.json", "model.safetensors", *own]]
     return Path(paths[0]).parent
 
@@ -36,16 +42,59 @@ def quantize(source: Path, out: Path) -> None:
     )
 
 
-def export_smollm2(scratch: Path, out: Path) -> None:
-    source = download(SMOLLM2)
-    builder = [sys.executable, "-m", "onnxruntime_genai.models.builder", "-p", "fp32", "-e", "cpu"]
-    paths = ["-i", source, "-o", scratch, "-c", scratch / "cache"]
-    # Unpruned, prefill scores the vocabulary at every position. Shared, the embedding table escapes quantising.
-    options = ["prune_lm_head=true", "shared_embeddings=false", "hf_token=false"]
-    subprocess.run([*builder, *paths, "--extra_options", *options], check=True)
-    quantize(scratch / "model.onnx", out)
+def export_float(model: str, _scratch: Path, out: Path) -> None:
+    """The config and tokenizer, and each KL text's tokens with the f32 logits after them."""
+    import torch
+    from tokenizers import Tokenizer
+    from transformers import AutoModelForCausalLM
+
+    source = download(CHAT_MODELS[model])
     for name in ["config.json", "tokenizer.json", "tokenizer_config.json"]:
         shutil.copyfile(source / name, out / name)
+    tokenizer = Tokenizer.from_file(str(source / "tokenizer.json"))
+    network = AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32).eval()
+    for language in ["english", "chinese"]:
+        tokens = tokenizer.encode((TEXTS / f"{language}.txt").read_text("utf-8"), add_special_tokens=False).ids
+        (out / f"{language}.json").write_text(json.dumps(tokens))
+        with torch.no_grad():
+            network(torch.tensor([tokens]), use_cache=False).logits.numpy().tofile(out / f"{language}.f32")
+
+
+def build_onnx(model: str, precision: str, scratch: Path, *options: str) -> None:
+    builder = [sys.executable, "-m", "onnxruntime_genai.models.builder", "-p", precision, "-e", "cpu"]
+    paths = ["-i", download(CHAT_MODELS[model]), "-o", scratch, "-c", scratch / "cache"]
+    # Unpruned, prefill scores the vocabulary at every position. Shared, the embedding table escapes quantising.
+    common = ["prune_lm_head=true", "shared_embeddings=false", "hf_token=false"]
+    subprocess.run([*builder, *paths, "--extra_options", *common, *options], check=True)
+
+
+def add_unpruned_graph(folder: Path) -> None:
+    """A second graph on the same weights, with logits at every position, for the KL."""
+    import onnx
+
+    model = onnx.load(folder / "model.onnx", load_external_data=False)
+    nodes = {node.name: node for node in model.graph.node}
+    gather, unsqueeze = nodes["/lm_head/prune/Gather"], nodes["/lm_head/prune/Unsqueeze"]
+    unsqueeze.CopyFrom(onnx.helper.make_node("Identity", [gather.input[0]], list(unsqueeze.output)))
+    model.graph.node.remove(gather)
+    for value in [*model.graph.value_info, *model.graph.output]:
+        if value.name == "logits" or value.name.startswith("/lm_head/"):
+            value.type.tensor_type.ClearField("shape")
+    (folder / "unpruned.onnx").write_bytes(model.SerializeToString())
+
+
+def export_int8(model: str, scratch: Path, out: Path) -> None:
+    build_onnx(model, "fp32", scratch)
+    quantize(scratch / "model.onnx", out)
+    add_unpruned_graph(out)
+
+
+def export_int4(model: str, scratch: Path, out: Path) -> None:
+    """MatMulNBits. Accuracy level 4 lets the runtime compute in int8."""
+    build_onnx(model, "int4", scratch, "accuracy_level=4", "block_size=32", "op_types_to_quantize=MatMul/Gather")
+    for name in ["model.onnx", "model.onnx.data"]:
+        (scratch / name).rename(out / name)
+    add_unpruned_graph(out)
 
 
 def export_distilbert(scratch: Path, out: Path) -> None:
@@ -83,16 +132,17 @@ def export_gguf(packed: Path, scratch: Path, out: Path) -> None:
     copy_with_new_metadata(reader, writer, {}, [key for key in reader.fields if key.startswith("emochat.")])
 
 
-def main(kind: str, *paths: str) -> None:
-    out = Path(paths[-1])
+def main(kind: str, *arguments: str) -> None:
+    *sources, out = arguments
     # The result appears whole or not at all, so that an interrupted export is made again.
-    with tempfile.TemporaryDirectory(dir=out.parent) as folder:
+    with tempfile.TemporaryDirectory(dir=Path(out).parent) as folder:
         scratch, made = Path(folder), Path(folder) / "made"
         if kind == "gguf":
-            export_gguf(Path(paths[0]), scratch, made)
+            export_gguf(Path(sources[0]), scratch, made)
         else:
             made.mkdir()
-            {"smollm2": export_smollm2, "distilbert": export_distilbert}[kind](scratch, made)
+            exports = {"float": export_float, "int8": export_int8, "int4": export_int4, "distilbert": export_distilbert}
+            exports[kind](*sources, scratch, made)
         made.rename(out)
 
 

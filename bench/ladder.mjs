@@ -1,99 +1,104 @@
 // The speed lines, ordered so that each engine computes one long context once and is timed on the way up.
 import { availableParallelism } from 'node:os';
 import { checkSense, timeCompletion, timeLabel } from './calls.mjs';
-import { figure, progress, summary } from './report.mjs';
-import { sideBySide, takeTurns } from './sampling.mjs';
-import { longPrompt, review, storyPrompt } from './workload.mjs';
+import { warnIfBusy } from './quiet.mjs';
+import { figure, progress } from './report.mjs';
+import { median, sideBySide, takeTurns } from './sampling.mjs';
+import { factPrompt, longPrompt, review, storyPrompt } from './workload.mjs';
 
 /**
  * @typedef {import('./engines.mjs').Running} Running
- * @typedef {import('./report.mjs').Line} Line
- * @typedef {'prefillShort' | 'prefillLong' | 'decodeShort' | 'decodeLong' | 'emo' | 'firstToken'} LineName
- * @typedef {Record<LineName, Line>} SpeedLines
+ * @typedef {(engine: Running, figure: import('./results.mjs').Figure) => void} OnFigure
  */
 
 /** A short request, with the template's tokens after it. */
 const SHORT = 24;
 
 /**
+ * One run of the chosen lines. Gives, by the lines' names in `--lines`, the median of each engine that was measured.
  * @param {Running[]} engines
  * @param {import('./main.mjs').Plan} plan
- * @param {number} threads
- * @returns {Promise<SpeedLines>}
+ * @param {{ model: import('./models.mjs').Model, threads: number }} setting
+ * @param {OnFigure} [onFigure]
  */
-export async function climb(engines, { sizes, allow, fillAll }, threads) {
+export async function climb(engines, { lines, sizes, allow, fillAll }, { model, threads }, onFigure = () => {}) {
   const lanes = Math.floor(availableParallelism() / threads);
-  const fills = (/** @type {Running} */ engine) => fillAll || !engine.slow;
   const cached = sizes.shortContext - SHORT;
-  const slowestFirst = engines.toReversed();
-  const maxTokens = sizes.replyTokens;
-  /** @type {(label: string, samples: number[][], more?: Partial<Line>) => Line} */
-  const line = (label, samples, more) => {
-    progress(`${label}: ${engines.map(({ name }, index) => `${name} ${summary(samples[index])}`).join(', ')}`);
-    return { label, samples, ...more };
+  const labels = lineLabels(sizes);
+  /** @type {Record<string, Map<Running, number>>} */
+  const medians = Object.fromEntries(Object.keys(labels).map((name) => [name, new Map()]));
+  /** @type {(name: string, timed: Running[], samples: number[][], better?: 'higher' | 'lower') => void} */
+  const note = (name, timed, samples, better = 'higher') => {
+    if (!lines.includes(name)) return;
+    timed.forEach((engine, index) => medians[name].set(engine, median(samples[index])));
+    for (const [engine, value] of medians[name]) onFigure(engine, { line: labels[name], value, better });
   };
 
-  await sideBySide(slowestFirst, lanes, (engine) => timeLabel(engine, review(0)));
-  const emoTimes = await takeTurns(engines, allow(7, 4), (engine, round) => timeLabel(engine, review(round + 1)));
-  const emo = line('emo on a cached prefix, ms', emoTimes, { lowerIsBetter: true });
+  if (lines.includes('emo')) {
+    const labellers = engines.filter(({ headless }) => !headless);
+    await sideBySide(labellers.toReversed(), lanes, (engine) => timeLabel(engine, review(0)));
+    const times = await takeTurns(labellers, allow(5, 2), (engine, round) => timeLabel(engine, review(round + 1)));
+    note('emo', labellers, times, 'lower');
+  }
+  if (!lines.some((name) => /^(prefill|decode)/.test(name))) return medians;
 
-  await sideBySide(slowestFirst, lanes, async (engine) => {
-    progress(`${engine.name} says ${JSON.stringify(await checkSense(engine, cached))}`);
+  await sideBySide(engines.toReversed(), lanes, async (engine) => {
+    progress(`${engine.name} says ${JSON.stringify(await checkSense(engine, model, cached))}`);
   });
-  const short = await takeTurns(engines, allow(5, 9), (engine, sample) => {
-    const request = { ...storyPrompt({ cached, added: SHORT, sample }), maxTokens };
-    return timeCompletion(engine, request, { context: sizes.shortContext, added: SHORT });
-  });
-  /** @type {(value: (sample: (typeof short)[0][0]) => number) => number[][]} */
-  const fromShort = (value) => short.map((samples) => samples.map(value));
-  const prefillShort = line(
-    `prefill ${SHORT}, tok/s`,
-    fromShort(({ firstTokenMs }) => (1000 * SHORT) / firstTokenMs),
-  );
-  const firstToken = line(
-    'first token, ms',
-    fromShort(({ firstTokenMs }) => firstTokenMs),
-    { lowerIsBetter: true },
-  );
-  const decodeShort = line(
-    `decode at ${sizes.shortContext}, tok/s`,
-    fromShort(({ decodeRate }) => decodeRate),
-  );
-
   /** Each engine's latest prompt, which its long context goes on from. */
-  const latest = new Map();
-  const added = sizes.longPrefill;
-  const filled = engines.filter(fills);
-  /** @type {(samples: number[][], otherwise: number[][]) => number[][]} */
-  const forAll = (samples, otherwise) => engines.map((each, index) => samples[filled.indexOf(each)] ?? otherwise[index]);
-  const longRates = await takeTurns(filled, allow(3, 40), async (engine, round) => {
-    latest.set(engine, storyPrompt({ cached, added, sample: 5 + round }));
-    const request = { ...latest.get(engine), maxTokens: 1 };
-    return (1000 * added) / (await timeCompletion(engine, request, { context: cached + added, added })).firstTokenMs;
-  });
-  const prefillLong = line(`prefill ${added}, tok/s`, forAll(longRates, engines.map(() => [])));
-
-  /** @type {(engine: Running, maxTokens: number) => ReturnType<typeof timeCompletion>} */
-  const completeLong = (engine, maxTokens) => {
-    const context = sizes.longContext;
-    return timeCompletion(engine, { ...longPrompt(latest.get(engine), context), maxTokens, filler: true }, { context });
+  const latest = new Map(engines.map((engine) => [engine, factPrompt(model, cached)]));
+  /** @type {(engine: Running, added: number, sample: number, maxTokens: number) => ReturnType<typeof timeCompletion>} */
+  const completeStory = (engine, added, sample, maxTokens) => {
+    latest.set(engine, storyPrompt(model, { cached, added, sample }));
+    const request = { ...latest.get(engine), maxTokens, adapter: false };
+    return timeCompletion(engine, request, { context: cached + added, added });
   };
-  await sideBySide(filled.toReversed(), lanes, (engine) => completeLong(engine, 1));
-  const decodeRates = await takeTurns(filled, allow(5, 4), async (engine) => {
-    return (await completeLong(engine, maxTokens)).decodeRate;
-  });
-  const bound = engines.map((engine) => !fills(engine));
-  const longDecodes = forAll(decodeRates, decodeShort.samples);
-  const decodeLong = line(`decode at ${figure(sizes.longContext)}, tok/s`, longDecodes, { bound });
 
-  return { prefillShort, prefillLong, decodeShort, decodeLong, emo, firstToken };
+  if (lines.includes('prefill24') || lines.includes('decode128')) {
+    const short = await takeTurns(engines, allow(5, 5), (engine, round) => {
+      return completeStory(engine, SHORT, round, sizes.replyTokens);
+    });
+    note('prefill24', engines, short.map((own) => own.map(({ firstTokenMs }) => (1000 * SHORT) / firstTokenMs)));
+    note('decode128', engines, short.map((own) => own.map(({ decodeRate }) => decodeRate)));
+  }
+
+  const filled = engines.filter(({ slow }) => fillAll || !slow);
+  if (lines.includes('prefill512')) {
+    const rates = await takeTurns(filled, allow(2, 10), async (engine, round) => {
+      return (1000 * sizes.longPrefill) / (await completeStory(engine, sizes.longPrefill, 5 + round, 1)).firstTokenMs;
+    });
+    note('prefill512', filled, rates);
+  }
+
+  if (lines.includes('decode2048')) {
+    const context = sizes.longContext;
+    /** @type {(engine: Running, maxTokens: number) => ReturnType<typeof timeCompletion>} */
+    const completeLong = (engine, maxTokens) => {
+      const request = { ...longPrompt(model, latest.get(engine), context), maxTokens, filler: true, adapter: false };
+      return timeCompletion(engine, request, { context });
+    };
+    await sideBySide(filled.toReversed(), lanes, (engine) => completeLong(engine, 1));
+    const rates = await takeTurns(filled, allow(5, 3), async (engine) => {
+      return (await completeLong(engine, sizes.replyTokens)).decodeRate;
+    });
+    note('decode2048', filled, rates);
+    for (const [engine, short] of medians.decode128) {
+      const long = medians.decode2048.get(engine);
+      if (long) onFigure(engine, { line: `decode at ${figure(context)} against ${sizes.shortContext}`, value: long / short });
+      else onFigure(engine, { line: labels.decode2048, value: short, better: 'higher', bound: true });
+    }
+  }
+  await warnIfBusy();
+  return medians;
 }
 
-/**
- * The lines that are rates, for a table of ratios: their labels lose the unit.
- * @param {SpeedLines} lines
- * @returns {Line[]}
- */
-export function rateLines({ prefillShort, prefillLong, decodeShort, decodeLong }) {
-  return [prefillShort, prefillLong, decodeShort, decodeLong].map((line) => ({ ...line, label: line.label.replace(', tok/s', '') }));
+/** @param {import('./main.mjs').Plan['sizes']} sizes */
+export function lineLabels(sizes) {
+  return {
+    prefill24: `prefill ${SHORT}, tok/s`,
+    prefill512: `prefill ${sizes.longPrefill}, tok/s`,
+    decode128: `decode at ${sizes.shortContext}, tok/s`,
+    decode2048: `decode at ${sizes.longContext.toLocaleString('en')}, tok/s`,
+    emo: 'emo on a cached prefix, ms',
+  };
 }

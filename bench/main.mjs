@@ -2,21 +2,32 @@ import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { launch } from '../tests/browser/support/chromium.mjs';
 import { closeSites } from './browser.mjs';
-import { ENGINES } from './engines.mjs';
+import { ENGINES, FORMATS } from './engines.mjs';
+import { CHAT_MODELS } from './models.mjs';
+import { warnIfBusy } from './quiet.mjs';
 import { progress } from './report.mjs';
+import { openResults } from './results.mjs';
+import { printResults } from './tables.mjs';
 
 /**
  * @typedef {object} Plan
- * @property {import('./engines.mjs').Engine[]} engines
+ * @property {import('./models.mjs').Model[]} models
+ * @property {string[]} engines
+ * @property {string[]} formats
+ * @property {string[]} lines
  * @property {number[]} threads
  * @property {typeof SIZES} sizes
  * @property {(most: number, seconds: number) => import('./sampling.mjs').Allowance} allow
  * @property {boolean} fillAll
  * @property {string[]} files
  * @property {number} rows
+ * @property {import('./results.mjs').Recorder} record
  */
 
-const SECTIONS = 'speed threads load native adapter schema sentiment scheduler sessions search accuracy'.split(' ');
+/** These record a figure in each run, and the report gives the medians. */
+const REPEATED = ['speed', 'threads', 'load', 'native', 'sessions', 'speculation'];
+const SECTIONS = [...REPEATED, 'kl', 'adapter', 'schema', 'sentiment', 'scheduler', 'search', 'accuracy'];
+const LINES = ['prefill24', 'prefill512', 'decode128', 'decode2048', 'emo', 'limits'];
 const SIZES = {
   shortContext: 128,
   longPrefill: 512,
@@ -44,10 +55,15 @@ Prints Markdown tables; progress goes to standard error. docs/performance.md has
 
   FILE.tsv         labelled rows for the accuracy section, under the header label<TAB>text
   --sections LIST  ${SECTIONS.join(',')}
-  --engines LIST   ${Object.keys(ENGINES).join(',')} (for speed, threads and load)
+  --models LIST    ${Object.keys(CHAT_MODELS).join(',')}
+  --engines LIST   ${Object.keys(ENGINES).join(',')}
+  --formats LIST   ${FORMATS.join(',')}
+  --lines LIST     ${LINES.join(',')}
   --threads LIST   1,2 by default
+  --runs N         whole runs of ${REPEATED.join(', ')}; 3 by default
+  --save FILE      add the figures to FILE; node bench/merge.mjs FILE... makes one report of several
   --rows N         rows to take from each file, 1000 by default
-  --fill-all       give wllama the long prompts too, which takes it minutes each
+  --fill-all       give the slow peers the long prompts too, which takes them minutes each
   --quick          tiny sizes and one sample: shows that everything runs, and measures nothing`;
 
 /** @type {(flag: string, given: string | undefined, known: string[]) => string[]} */
@@ -65,13 +81,17 @@ function count(flag, given, most) {
   return Number(given);
 }
 
-/** @returns {{ help: boolean, quick: boolean, sections: string[], plan: Plan }} */
 function readArguments() {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
     options: {
       sections: { type: 'string' },
+      models: { type: 'string' },
       engines: { type: 'string' },
+      formats: { type: 'string' },
+      lines: { type: 'string' },
+      runs: { type: 'string' },
+      save: { type: 'string' },
       threads: { type: 'string', default: '1,2' },
       rows: { type: 'string', default: '1000' },
       'fill-all': { type: 'boolean', default: false },
@@ -80,7 +100,10 @@ function readArguments() {
     },
   });
   const plan = {
-    engines: choose('engines', values.engines, Object.keys(ENGINES)).map((name) => ENGINES[name]),
+    models: choose('models', values.models, Object.keys(CHAT_MODELS)).map((id) => CHAT_MODELS[id]),
+    engines: choose('engines', values.engines, Object.keys(ENGINES)),
+    formats: choose('formats', values.formats, FORMATS),
+    lines: choose('lines', values.lines, LINES),
     threads: values.threads.split(',').map((each) => count('threads', each, availableParallelism())),
     sizes: values.quick ? QUICK_SIZES : SIZES,
     allow: (/** @type {number} */ most, /** @type {number} */ seconds) => ({ most: values.quick ? 1 : most, seconds }),
@@ -88,15 +111,18 @@ function readArguments() {
     files: positionals,
     rows: count('rows', values.rows, 1_000_000),
   };
-  return { help: values.help, quick: values.quick, sections: choose('sections', values.sections, SECTIONS), plan };
+  if (values.quick && values.save) throw new Error('A quick run measures nothing, so it cannot be saved.');
+  const runs = count('runs', values.runs ?? (values.quick ? '1' : '3'), 99);
+  const { help, quick, save } = values;
+  return { help, quick, save, runs, sections: choose('sections', values.sections, SECTIONS), plan };
 }
 
 async function describeMachine() {
   const browser = await launch();
   const version = browser.version();
   await browser.close();
-  const day = new Date().toISOString().slice(0, 10);
-  return `${cpus()[0].model}, ${availableParallelism()} cores, Chromium ${version}, ${day}.`;
+  const time = new Date().toISOString().slice(0, 16).replace('T', ' ');
+  return `${cpus()[0].model}, ${availableParallelism()} cores, Chromium ${version}, ${time} UTC.`;
 }
 
 /** @param {Error} error */
@@ -105,17 +131,27 @@ function fail(error) {
   process.exitCode = 1;
 }
 
+/** @type {(name: string, plan: Plan) => Promise<void>} */
+async function runSection(name, plan) {
+  const started = performance.now();
+  const { run } = await import(`./sections/${name}.mjs`);
+  // One section's failure should not cost the others their minutes.
+  await run(plan).catch((error) => fail(new Error(`The ${name} section failed: ${error.message}`)));
+  progress(`${name} took ${Math.round((performance.now() - started) / 1000)} s`);
+}
+
 async function main() {
-  const { help, quick, sections, plan } = readArguments();
+  const { help, quick, save, runs, sections, plan } = readArguments();
   if (help) return console.log(HELP);
-  console.log(`${await describeMachine()}${quick ? ' A quick run: these figures mean nothing.' : ''}\n`);
-  for (const name of sections) {
-    const started = performance.now();
-    const { run } = await import(`./sections/${name}.mjs`);
-    // One section's failure should not cost the others their minutes.
-    await run(plan).catch((error) => fail(new Error(`The ${name} section failed: ${error.message}`)));
-    progress(`${name} took ${Math.round((performance.now() - started) / 1000)} s`);
+  await warnIfBusy();
+  const machine = await describeMachine();
+  console.log(`${machine}${quick ? ' A quick run: these figures mean nothing.' : ''}\n`);
+  const { results, record } = openResults(machine, save);
+  for (let run = 1; run <= runs; run++) {
+    const due = sections.filter((name) => run === runs || REPEATED.includes(name));
+    for (const name of due) await runSection(name, { ...plan, record });
   }
+  printResults(results);
 }
 
 await main().catch(fail).finally(closeSites);

@@ -1,4 +1,4 @@
-// Results go to standard output as Markdown, and progress to standard error.
+// Tables go to standard output as Markdown, and progress to standard error.
 import { median } from './sampling.mjs';
 
 /** @param {string} message */
@@ -35,31 +35,4 @@ export function printTable(title, header, rows) {
   const line = (cells) => `| ${cells.map((cell, column) => cell.padEnd(widths[column])).join(' | ')} |`;
   const rule = widths.map((width) => '-'.repeat(width));
   console.log([`### ${title}`, '', ...[header, rule, ...rows].map(line), ''].join('\n'));
-}
-
-/**
- * One measure of several engines. `samples` is in the engines' order; `bound` marks those that stand in
- * for a figure that was not measured and can only be worse.
- * @typedef {{ label: string, lowerIsBetter?: boolean, samples: number[][], bound?: boolean[] }} Line
- */
-
-/**
- * A column for each engine, then each of our builds against the best peer on that line. Above 1x, we win.
- * @type {(title: string, engines: import('./engines.mjs').Identity[], lines: Line[]) => void}
- */
-export function printComparison(title, engines, lines) {
-  const hasPeer = engines.some((engine) => !engine.ours);
-  const ours = engines.filter((engine) => hasPeer && engine.ours && !engine.generated);
-  const rows = lines.map(({ label, lowerIsBetter, samples, bound = [] }) => {
-    const merits = samples.map((values) => (lowerIsBetter ? 1 / median(values) : median(values)));
-    const best = Math.max(...merits.filter((_, index) => !engines[index].ours && samples[index].length > 0));
-    const isBound = bound[merits.indexOf(best)];
-    return [
-      label,
-      ...samples.map((values, index) => (bound[index] ? `under ${figure(median(values))}` : summary(values))),
-      ...ours.map((engine) => (isBound ? 'over ' : '') + times(merits[engines.indexOf(engine)] / best)),
-    ];
-  });
-  const ratios = ours.map(({ name }) => `${name} against best peer`);
-  printTable(title, ['', ...engines.map(({ name }) => name), ...ratios], rows);
 }

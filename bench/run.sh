@@ -52,13 +52,30 @@ export_model() {
   LD_LIBRARY_PATH=$peers/python/lib "$peers/python/bin/python" "$bench/export.py" "$@" >&2
 }
 
+# Our q4_0 keeps some matrices wider, which would slow the peers. They get llama.cpp's own.
+quantize_gguf() {
+  [[ -e $2 ]] && return
+  echo "Preparing the benchmark: $2" >&2
+  "$root/scripts/install-llama-cpp.sh" >&2
+  "$root/.cache/tools/llama.cpp/bin/llama-quantize" --allow-requantize "$1" "$2.partial" Q4_0 >&2
+  mv "$2.partial" "$2"
+}
+
+# export_chat_model NAME PACKED
+export_chat_model() {
+  local kind files=$peers/models/$1
+  for kind in float int8 int4; do export_model "$kind" "$1" "$files-$kind"; done
+  export_model gguf "$cache/models/$2" "$files-q8_0.gguf"
+  quantize_gguf "$files-q8_0.gguf" "$files-q4_0.gguf"
+}
+
 mkdir -p "$peers/models"
 once packages "$bench/package.json"
 ln -sfn "$peers/node_modules" "$bench/node_modules"
 once candle "$bench"/candle/{Cargo.toml,Cargo.lock,src/lib.rs}
 once python "$bench/requirements.txt"
-export_model smollm2 "$peers/models/smollm2"
+export_chat_model smollm2 smollm2-360m-plain
+export_chat_model granite granite-4.0-350m
 export_model distilbert "$peers/models/distilbert"
-export_model gguf "$cache/models/smollm2-360m" "$peers/models/smollm2.gguf"
 
 exec node "$bench/main.mjs" "$@"

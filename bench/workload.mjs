@@ -1,25 +1,34 @@
-// What every engine is asked. Texts are cut to exact numbers of SmolLM2's tokens.
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+// What every engine is asked. Texts are cut to exact numbers of a model's tokens.
 import { Tokenizer } from '@huggingface/tokenizers';
-import { PEER_MODELS } from './paths.mjs';
+import { floatFile, readJson, SMOLLM2 } from './models.mjs';
 
 /**
+ * @typedef {import('./models.mjs').Model} Model
+ *
  * One prompt in two forms: for a chat API, and as the rendered text of which `prefix` is cached.
  * @typedef {{ system: string, text: string, prefix: string, rest: string }} Prompt
  */
 
-/** @param {string} name */
-const readJson = (name) => JSON.parse(readFileSync(join(PEER_MODELS, 'smollm2', name), 'utf8'));
-const tokenizer = new Tokenizer(readJson('tokenizer.json'), readJson('tokenizer_config.json'));
+/** @type {Map<Model, Tokenizer>} */
+const tokenizers = new Map();
 
-/** @param {string} text */
-export const countTokens = (text) => tokenizer.encode(text).ids.length;
+/** @param {Model} model */
+function tokenizerOf(model) {
+  if (!tokenizers.has(model)) {
+    const files = ['tokenizer.json', 'tokenizer_config.json'].map((name) => readJson(floatFile(model, name)));
+    tokenizers.set(model, new Tokenizer(...files));
+  }
+  return tokenizers.get(model);
+}
 
-/** @type {(text: string, tokens: number) => string} */
-function cut(text, tokens) {
+/** @type {(model: Model, text: string) => number} */
+const countTokens = (model, text) => tokenizerOf(model).encode(text).ids.length;
+
+/** @type {(model: Model, text: string, tokens: number) => string} */
+function cut(model, text, tokens) {
+  const tokenizer = tokenizerOf(model);
   const start = tokenizer.decode(tokenizer.encode(text).ids.slice(0, tokens));
-  if (countTokens(start) !== tokens) throw new Error(`Cannot cut "${text.slice(0, 40)}…" to ${tokens} tokens.`);
+  if (countTokens(model, start) !== tokens) throw new Error(`Cannot cut "${text.slice(0, 40)}…" to ${tokens} tokens.`);
   return start;
 }
 
@@ -38,47 +47,57 @@ const DIARY = Array.from(
 
 // Each sample starts with another word, so that no engine finds any of it in a cache.
 const VERBS = ['Write', 'Tell', 'Create', 'Make', 'Give', 'Draft', 'Start', 'Begin', 'Share', 'Imagine', 'Develop'];
-const TEMPLATE_END = '<|im_end|>\n<|im_start|>assistant\n';
 
-/** @type {(system: string, text: string) => Prompt} */
-function chatPrompt(system, text) {
-  const prefix = `<|im_start|>system\n${system}<|im_end|>\n<|im_start|>user\n`;
-  return { system, text, prefix, rest: text + TEMPLATE_END };
+/** Ends a turn and starts that of `role`. @type {(model: Model, role: string) => string} */
+const handOver = (model, role) => model.turnEnd + model.turnStart(role);
+
+/** @type {(model: Model, system: string, text: string) => Prompt} */
+function chatPrompt(model, system, text) {
+  const prefix = model.turnStart('system') + system + handOver(model, 'user');
+  return { system, text, prefix, rest: text + handOver(model, 'assistant') };
 }
 
-/** A system prompt that makes the cached prefix `tokens` long. @param {number} tokens */
-function systemOf(tokens) {
+/** A system prompt that makes the cached prefix `tokens` long. @type {(model: Model, tokens: number) => string} */
+function systemOf(model, tokens) {
   const text = `You are a storyteller. You keep a diary of your village. ${DIARY}`;
-  return cut(text, tokens - countTokens(chatPrompt('', '').prefix));
+  return cut(model, text, tokens - countTokens(model, chatPrompt(model, '', '').prefix));
 }
 
-/** Asks for a long reply, in `tokens` tokens with the template's. @type {(tokens: number, sample: number) => string} */
-export function storyRequest(tokens, sample) {
+/**
+ * Asks for a long reply, in `tokens` tokens with the template's.
+ * @type {(model: Model, tokens: number, sample: number) => string}
+ */
+export function storyRequest(model, tokens, sample) {
   const story = 'a very long story about a sailor who finds a letter in a bottle on the beach.';
-  return cut(`${VERBS[sample % VERBS.length]} ${story} ${DIARY}`, tokens - countTokens(TEMPLATE_END));
+  const text = `${VERBS[sample % VERBS.length]} ${story} ${DIARY}`;
+  return cut(model, text, tokens - countTokens(model, handOver(model, 'assistant')));
 }
 
-/** @param {{ cached: number, added: number, sample: number }} sizes */
-export function storyPrompt({ cached, added, sample }) {
-  return chatPrompt(systemOf(cached), storyRequest(added, sample));
+/** @type {(model: Model, sizes: { cached: number, added: number, sample: number }) => Prompt} */
+export function storyPrompt(model, { cached, added, sample }) {
+  return chatPrompt(model, systemOf(model, cached), storyRequest(model, added, sample));
 }
 
 /**
  * A prompt of `tokens` tokens that is cheap to repeat. The chat form has a long system prompt. The rendered
  * form goes on from `earlier`, so that a slow engine need not compute that part again.
- * @type {(earlier: Prompt, tokens: number) => Prompt}
+ * @type {(model: Model, earlier: Prompt, tokens: number) => Prompt}
  */
-export function longPrompt(earlier, tokens) {
-  const { system, text } = storyPrompt({ cached: tokens - 24, added: 24, sample: 0 });
-  const start = `${earlier.prefix}${earlier.rest}Go on.<|im_end|>\n<|im_start|>user\n`;
-  const end = `<|im_end|>\n<|im_start|>user\n${text}${TEMPLATE_END}`;
-  const whole = start + cut(DIARY, tokens - countTokens(start + end)) + end;
-  return { system, text, prefix: whole.slice(0, -1), rest: whole.slice(-1) };
+export function longPrompt(model, earlier, tokens) {
+  const { system, text } = storyPrompt(model, { cached: tokens - 24, added: 24, sample: 0 });
+  const start = `${earlier.prefix}${earlier.rest}Go on.${handOver(model, 'user')}`;
+  const end = handOver(model, 'user') + text + handOver(model, 'assistant');
+  const whole = start + cut(model, DIARY, tokens - countTokens(model, start + end)) + end;
+  const rest = tokenizerOf(model).decode(tokenizerOf(model).encode(end).ids.slice(-1));
+  return { system, text, prefix: whole.slice(0, -rest.length), rest };
 }
 
-/** A question with one right answer, on the system prompt of `storyPrompt`. @param {number} cached */
-export function factPrompt(cached) {
-  return chatPrompt(systemOf(cached), 'What is the capital of France?');
+/**
+ * A question with one right answer, on the system prompt of `storyPrompt`.
+ * @type {(model: Model, cached: number) => Prompt}
+ */
+export function factPrompt(model, cached) {
+  return chatPrompt(model, systemOf(model, cached), 'What is the capital of France?');
 }
 export const FACT_ANSWER = /Paris/;
 
@@ -106,7 +125,7 @@ const EXAMPLES = [
  */
 export function review(sample, { examples = true } = {}) {
   const sentence = REVIEWS[sample % REVIEWS.length];
-  const text = cut(`${sentence}, to be quite honest.`, REVIEW_TOKENS);
+  const text = cut(SMOLLM2, `${sentence}, to be quite honest.`, REVIEW_TOKENS);
   const shown = EXAMPLES.map(([example, label]) => `Review: ${example}\nSentiment: ${label}\n\n`).join('');
   return { system: '', text, prefix: `${examples ? shown : ''}Review:`, rest: ` ${text}\nSentiment:` };
 }
@@ -114,5 +133,6 @@ export function review(sample, { examples = true } = {}) {
 /** A user's turn in a long conversation. All are equally long. @param {number} turn */
 export function remark(turn) {
   const event = EVENTS[turn % EVENTS.length];
-  return cut(`Yesterday near the ${PLACES[turn % PLACES.length]} ${event}, and I want to know what you think.`, 20);
+  const text = `Yesterday near the ${PLACES[turn % PLACES.length]} ${event}, and I want to know what you think.`;
+  return cut(SMOLLM2, text, 20);
 }

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { MODEL } from '../engines.mjs';
+import { hasSentimentHeads } from '../models.mjs';
 import { completion } from '../page/completion.mjs';
 import { EMOCHAT, MODELS } from '../paths.mjs';
 
@@ -13,8 +13,8 @@ import { EMOCHAT, MODELS } from '../paths.mjs';
  * @returns {Promise<{ post(path: string, body: object): Promise<any>, close(): Promise<void> }>}
  */
 async function startEmochatServer(model, threads) {
-  const args = ['serve', '--port', '0', '--model', join(MODELS, model), '--threads', String(threads), '--no-fallback'];
-  const child = spawn(EMOCHAT, args, { stdio: ['ignore', 'pipe', 'inherit'] });
+  const args = ['serve', '--port', '0', '--model', join(MODELS, model), '--threads', String(threads)];
+  const child = spawn(EMOCHAT, [...args, '--no-fallback', '--no-speculate'], { stdio: ['ignore', 'pipe', 'inherit'] });
   const ended = once(child, 'close');
   const [line] = await Promise.race([once(createInterface(child.stdout), 'line'), ended]);
   const url = /http:\S+/.exec(line)?.[0];
@@ -38,14 +38,18 @@ function withCamelCase(object) {
   return Object.fromEntries(Object.entries(object).map(([key, value]) => [camelCase(key), value]));
 }
 
-/** @type {(options: { threads: number }) => Promise<import('../engines.mjs').Running>} */
-export async function startEmochat({ threads }) {
-  const { post, close } = await startEmochatServer(MODEL, threads);
+/**
+ * @type {(model: import('../models.mjs').Model, format: string, threads: number)
+ *   => Promise<import('../engines.mjs').Running>}
+ */
+export async function startEmochat(model, format, threads) {
+  const headless = !hasSentimentHeads(model.packed[format]);
+  const { post, close } = await startEmochatServer(model.packed[format], threads);
   const methods = {
     /** @param {import('../engines.mjs').Request} request */
-    complete: ({ system, text, maxTokens }) =>
+    complete: ({ system, text, maxTokens, adapter }) =>
       completion(async () => {
-        const reply = await post('/chat', { system, text, max_tokens: maxTokens, temperature: 0 });
+        const reply = await post('/chat', { system, text, max_tokens: maxTokens, temperature: 0, adapter });
         return { ...withCamelCase(reply), usage: withCamelCase(reply.usage) };
       }),
     /** @param {{ text: string }} review */
@@ -55,5 +59,6 @@ export async function startEmochat({ threads }) {
       return { label, ms: performance.now() - started };
     },
   };
-  return { name: 'emochat', ours: true, labels: true, call: (method, argument) => methods[method](argument), close };
+  const call = (method, argument) => methods[method](argument);
+  return { name: `emochat ${format}`, ours: true, labels: true, headless, call, close };
 }

@@ -5,12 +5,14 @@ import { tokenLoop } from '../page/token-loop.mjs';
 import { PEER_MODELS } from '../paths.mjs';
 
 /**
+ * @param {import('../models.mjs').Model} benchmarked
+ * @param {string} format
  * @param {{ threads: number, contextSize: number, flashAttention: boolean }} options
  * @returns {Promise<import('../engines.mjs').Running>}
  */
-export async function startLlamaCpp(options) {
+export async function startLlamaCpp({ id }, format, options) {
   const llama = await getLlama({ gpu: false, build: 'never', skipDownload: true, logLevel: LlamaLogLevel.error });
-  const model = await llama.loadModel({ modelPath: join(PEER_MODELS, 'smollm2.gguf') });
+  const model = await llama.loadModel({ modelPath: join(PEER_MODELS, `${id}-${format}.gguf`) });
   const context = await model.createContext(options);
   const sequence = context.getSequence();
 
@@ -38,6 +40,6 @@ export async function startLlamaCpp(options) {
   });
   const instructions = ['AVX512', 'AVX2', 'NEON'].find((name) => llama.systemInfo.includes(`${name} = 1`));
   const build = `${llama.llamaCppRelease.release} ${instructions ?? 'without wide SIMD'}`;
-  const name = `llama.cpp ${build}${options.flashAttention ? ', flash attention' : ''}`;
+  const name = `llama.cpp ${build} ${format}${options.flashAttention ? ', flash attention' : ''}`;
   return { name, call: (_, request) => complete(request), close: () => llama.dispose() };
 }

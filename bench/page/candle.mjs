@@ -2,10 +2,11 @@ import init, { Model } from '/candle/candle_peer.js';
 import { openStored, openTokenizer } from './storage.mjs';
 import { tokenLoop } from './token-loop.mjs';
 
-export async function open() {
+/** @param {{ model: string, float: string }} options */
+export async function open({ model: url, float }) {
   const [file, tokenizer] = await Promise.all([
-    openStored('/peer-models/smollm2.gguf'),
-    openTokenizer('/peer-models/smollm2'),
+    openStored(url),
+    openTokenizer(float),
     init(),
   ]);
   let model = new Model({ size: file.getSize(), readAt: (into, at) => file.read(into, { at }) });
@@ -14,6 +15,7 @@ export async function open() {
   return tokenLoop({
     ...tokenizer,
     forward: (tokens, position) => model.forward(Uint32Array.from(tokens), position),
+    logits: (tokens, position) => model.logits(Uint32Array.from(tokens), position),
     mark: () => model.fork(),
     rewind(mark) {
       model.free();

@@ -8,9 +8,9 @@ export const { Tensor } = ort;
  * @param {string} folder
  * @param {number} threads
  */
-export async function openSession(folder, threads) {
+export async function openSession(folder, threads, graph = 'model.onnx') {
   ort.env.wasm.numThreads = threads;
-  const session = await ort.InferenceSession.create(await readStored(`${folder}/model.onnx`), {
+  const session = await ort.InferenceSession.create(await readStored(`${folder}/${graph}`), {
     executionProviders: ['wasm'],
     graphOptimizationLevel: 'all',
     externalData: [{ path: 'model.onnx.data', data: await readStored(`${folder}/model.onnx.data`) }],

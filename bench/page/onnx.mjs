@@ -2,14 +2,12 @@ import { indexOfLargest, int64Row, openSession, Tensor } from './onnx-session.mj
 import { openTokenizer, readStoredJson } from './storage.mjs';
 import { tokenLoop } from './token-loop.mjs';
 
-const FOLDER = '/peer-models/smollm2';
-
-/** @param {{ threads: number }} options */
-export async function open({ threads }) {
+/** @param {{ model: string, float: string, threads: number, graph?: string }} options */
+export async function open({ model, float, threads, graph }) {
   const [session, tokenizer, config] = await Promise.all([
-    openSession(FOLDER, threads),
-    openTokenizer(FOLDER),
-    readStoredJson(`${FOLDER}/config.json`),
+    openSession(model, threads, graph),
+    openTokenizer(float),
+    readStoredJson(`${float}/config.json`),
   ]);
   const heads = config.num_key_value_heads;
   const headSize = config.hidden_size / config.num_attention_heads;
@@ -24,14 +22,18 @@ export async function open({ threads }) {
   };
   let past = pastOf(() => tensorOf(0));
 
+  /** @type {(tokens: number[], position: number) => Promise<Float32Array>} */
+  async function logits(tokens, position) {
+    const mask = int64Row(new Array(position + tokens.length).fill(1));
+    const outputs = await session.run({ input_ids: int64Row(tokens), attention_mask: mask, ...past });
+    past = pastOf((name) => outputs[name.replace('past_key_values', 'present')]);
+    return outputs.logits.data;
+  }
+
   return tokenLoop({
     ...tokenizer,
-    async forward(tokens, position) {
-      const mask = int64Row(new Array(position + tokens.length).fill(1));
-      const outputs = await session.run({ input_ids: int64Row(tokens), attention_mask: mask, ...past });
-      past = pastOf((name) => outputs[name.replace('past_key_values', 'present')]);
-      return indexOfLargest(outputs.logits.data);
-    },
+    logits,
+    forward: async (tokens, position) => indexOfLargest(await logits(tokens, position)),
     mark: () => past,
     rewind: (mark) => (past = mark),
     // Real keys and values, repeated: attention costs the same whatever they say.

@@ -1,11 +1,11 @@
 import { Wllama } from '/peers/@wllama/wllama/esm/index.min.js';
 
-/** @param {{ threads: number, contextTokens: number, settings: object }} options */
-export async function open({ threads, contextTokens, settings }) {
+/** @param {{ model: string, threads: number, contextTokens: number, settings: object }} options */
+export async function open({ model, threads, contextTokens, settings }) {
   const wllama = new Wllama({ default: '/peers/@wllama/wllama/esm/wasm/wllama.wasm' }, { suppressNativeLog: true });
   // Its fallback build comes from a CDN, and is slower.
   wllama.setCompat(null);
-  const url = new URL('/peer-models/smollm2.gguf', location.href).href;
+  const url = new URL(model, location.href).href;
   await wllama.loadModelFromUrl(url, {
     n_threads: threads,
     n_ctx: contextTokens,

@@ -2,6 +2,7 @@
 import { startInBrowser } from '../browser.mjs';
 import { using } from '../calls.mjs';
 import { emochat } from '../engines.mjs';
+import { SMOLLM2 } from '../models.mjs';
 import { figure, percent, printTable, threadCount } from '../report.mjs';
 import { median, takeTurns } from '../sampling.mjs';
 import { storyPrompt } from '../workload.mjs';
@@ -19,7 +20,7 @@ export async function run({ threads, sizes, allow }) {
   for (const count of threads) {
     const [plain, adapted] = await using([() => startInBrowser(GRANITE, { threads: count })], ([engine]) =>
       takeTurns([false, true], allow(31, 25), (adapter, sample) => {
-        const prompt = storyPrompt({ cached: sizes.shortContext - 24, added: 24, sample: sample % 5 });
+        const prompt = storyPrompt(SMOLLM2, { cached: sizes.shortContext - 24, added: 24, sample: sample % 5 });
         return engine.call('complete', { ...prompt, maxTokens: sizes.replyTokens, adapter });
       }),
     );

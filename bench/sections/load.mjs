@@ -1,17 +1,29 @@
 // A returning visitor: the model is in the browser's storage, and a new tab labels one review.
-import { inNewTab, visitedSite } from '../browser.mjs';
-import { label } from '../calls.mjs';
-import { ableToRun } from '../engines.mjs';
-import { printComparison, progress, threadCount } from '../report.mjs';
-import { takeTurns } from '../sampling.mjs';
+import { inNewTab, openSite } from '../browser.mjs';
+import { label, using } from '../calls.mjs';
+import { ableToRun, contenders } from '../engines.mjs';
 import { review } from '../workload.mjs';
+
+/**
+ * @typedef {import('../engines.mjs').Engine} Engine
+ * @typedef {import('../browser.mjs').Site} Site
+ */
 
 /** wllama allocates its whole context at load, so peers get a small one. Ours keeps its default. */
 const PEER_CONTEXT_TOKENS = 256;
 
-/** @type {(engine: import('../engines.mjs').Engine, threads: number) => Promise<{ ms: number, bytes: number }>} */
-async function visitAgain(engine, threads) {
-  const site = await visitedSite(engine);
+/** Stores the model, and gives the runtime's size. @type {(site: Site, engine: Engine) => Promise<number>} */
+async function visitFirst(site, engine) {
+  await inNewTab(site, engine, async (tab) => {
+    // Threads make a runtime larger, so its size is taken with them.
+    await tab.load(engine, { threads: Math.min(2, engine.maxThreads ?? 2), contextTokens: 512 });
+    await tab.close();
+  });
+  return site.requestedRuntimeBytes();
+}
+
+/** @type {(site: Site, engine: Engine, threads: number) => Promise<{ ms: number, bytes: number }>} */
+function visitAgain(site, engine, threads) {
   const downloads = site.modelRequests();
   return inNewTab(site, engine, async (tab) => {
     const peakBytes = await site.watchMemory();
@@ -27,21 +39,22 @@ async function visitAgain(engine, threads) {
 
 /** @param {import('../main.mjs').Plan} plan */
 export async function run(plan) {
-  for (const threads of plan.threads) {
-    const engines = ableToRun(plan.engines, threads);
-    const sites = await Promise.all(engines.map(visitedSite));
-    progress(`load: ${threadCount(threads)}`);
-    const visits = await takeTurns(engines, plan.allow(3, 10), (engine) => visitAgain(engine, threads));
-    const lines = [
-      { label: 'cached load to first answer, ms', samples: visits.map((own) => own.map(({ ms }) => ms)) },
-      { label: 'peak memory, MB', samples: visits.map((own) => own.map(({ bytes }) => bytes / 1e6)) },
-      { label: 'runtime, kB gzipped', samples: sites.map(({ runtimeBytes }) => [runtimeBytes / 1e3]) },
-    ];
-    const title = `Loading, ${threadCount(threads)}`;
-    printComparison(
-      title,
-      engines,
-      lines.map((line) => ({ ...line, lowerIsBetter: true })),
-    );
+  for (const model of plan.models) {
+    for (const engine of contenders(plan, model).filter(({ cannot, headless }) => !cannot && !headless)) {
+      await using([openSite], async ([site]) => {
+        const runtimeBytes = await visitFirst(site, engine);
+        for (const threads of plan.threads.filter((count) => ableToRun([engine], count).length > 0)) {
+          const { ms, bytes } = await visitAgain(site, engine, threads);
+          const figures = {
+            'cached load to first answer, ms': ms,
+            'peak memory, MB': bytes / 1e6,
+            'runtime, kB gzipped': runtimeBytes / 1e3,
+          };
+          for (const [line, value] of Object.entries(figures)) {
+            plan.record({ table: 'Loading', model, threads }, engine, { line, value, better: 'lower' });
+          }
+        }
+      });
+    }
   }
 }

@@ -2,6 +2,7 @@
 import { startInBrowser } from '../browser.mjs';
 import { timeLabel, using } from '../calls.mjs';
 import { emochat, MODEL } from '../engines.mjs';
+import { SMOLLM2 } from '../models.mjs';
 import { figure, printTable, summary, threadCount, times } from '../report.mjs';
 import { median, quantile, takeTurns } from '../sampling.mjs';
 import { review, storyRequest } from '../workload.mjs';
@@ -22,7 +23,7 @@ const reviews = (count) => list(count, (index) => review(index).text);
 async function measureInterruptions(engine, { sizes, allow }) {
   const { most } = allow(9, Infinity);
   const texts = reviews(most);
-  const prompt = storyRequest(24, 0);
+  const prompt = storyRequest(SMOLLM2, 24, 0);
   /** @type {(name: string, work: object) => Promise<any>} */
   const play = (name, work) => engine.call('play', { name, ...work });
 
@@ -31,7 +32,7 @@ async function measureInterruptions(engine, { sizes, allow }) {
   });
   const idle = switches.map(({ afterEmo }) => afterEmo);
   const inReply = await play('interrupt', { prompt, texts });
-  const longText = storyRequest(sizes.interruptedPrefill, 1);
+  const longText = storyRequest(SMOLLM2, sizes.interruptedPrefill, 1);
   const inPrefill = await play('interrupt', { prompt: longText, texts, whilePrefilling: true });
 
   /** @type {(label: string, samples: number[]) => string[]} */
@@ -49,7 +50,7 @@ async function measureInterruptions(engine, { sizes, allow }) {
 /** @type {(engine: Running, plan: Plan) => Promise<string[][]>} */
 async function measureBatching(engine, { sizes, allow }) {
   const [one, several] = await takeTurns([1, CHATS_AT_ONCE], allow(3, 12), (count) => {
-    const prompts = list(count, (index) => storyRequest(16, index));
+    const prompts = list(count, (index) => storyRequest(SMOLLM2, 16, index));
     return engine.call('play', { name: 'chatsAtOnce', prompts, maxTokens: 4 * sizes.replyTokens });
   });
   return [
@@ -67,14 +68,14 @@ async function compareOrders(engines, { sizes, allow }, threads) {
       kind: `background chat on ${documentTokens} tokens`,
       count: 2,
       task: 'chat',
-      texts: [storyRequest(documentTokens, 0)],
+      texts: [storyRequest(SMOLLM2, documentTokens, 0)],
       options: { priority: 'background', maxTokens, temperature: 0 },
     },
     {
       kind: 'short chat',
       count: 2,
       task: 'chat',
-      texts: [storyRequest(24, 1), storyRequest(24, 2)],
+      texts: [storyRequest(SMOLLM2, 24, 1), storyRequest(SMOLLM2, 24, 2)],
       options: { maxTokens, temperature: 0 },
     },
     { kind: 'emo', count: 2, task: 'emo', texts: reviews(4), options: {} },

@@ -1,80 +1,61 @@
 // Prefill, decode and emo in the browser, and our share of what the cores can do.
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { startInBrowser } from '../browser.mjs';
 import { using } from '../calls.mjs';
 import { measureCoreLimits } from '../core-limits.mjs';
-import { ableToRun, ENGINES } from '../engines.mjs';
-import { climb, rateLines } from '../ladder.mjs';
-import { PEER_MODELS } from '../paths.mjs';
-import { figure, percent, printComparison, printTable, progress, threadCount, times } from '../report.mjs';
-import { median } from '../sampling.mjs';
+import { ableToRun, contenders } from '../engines.mjs';
+import { climb } from '../ladder.mjs';
+import { floatFile, readJson } from '../models.mjs';
+import { progress, threadCount } from '../report.mjs';
 
 /**
- * @typedef {import('../ladder.mjs').SpeedLines} SpeedLines
- * @typedef {(name: string, line: import('../report.mjs').Line) => number} Medians
+ * @typedef {import('../main.mjs').Plan} Plan
+ * @typedef {{ model: import('../models.mjs').Model, threads: number }} Setting
  */
 
-/** The multiply-adds in the layers' matrices for one token. Attention's are left out. */
-function multiplyAddsPerToken() {
-  const config = JSON.parse(readFileSync(join(PEER_MODELS, 'smollm2/config.json'), 'utf8'));
+/** The multiply-adds in the layers' matrices for one token, without attention's. @param {Setting['model']} model */
+function multiplyAddsPerToken(model) {
+  const config = readJson(floatFile(model, 'config.json'));
   const width = config.hidden_size;
   const keyWidth = (width / config.num_attention_heads) * config.num_key_value_heads;
   return config.num_hidden_layers * width * (2 * width + 2 * keyWidth + 3 * config.intermediate_size);
 }
 
-/**
- * @param {import('../main.mjs').Plan} plan
- * @param {number} threads
- * @returns {Promise<{ medians: Medians, lines: SpeedLines, shares: string[][] }>}
- */
-async function measure(plan, threads) {
-  const options = { threads, contextTokens: plan.sizes.contextTokens };
-  const starters = ableToRun(plan.engines, threads).map((engine) => () => startInBrowser(engine, options));
-  return using(starters, async (engines) => {
-    const lines = await climb(engines, plan, threads);
-    printComparison(`In the browser, ${threadCount(threads)}`, engines, Object.values(lines));
-    /** @type {Medians} */
-    const medians = (name, line) => median(line.samples[engines.findIndex((engine) => engine.name === name)]);
-
-    const limits = await measureCoreLimits(threads);
-    const shares = [];
-    for (const { name, call } of engines.filter(({ ours, generated }) => ours && !generated)) {
-      const { simd, weightBytes } = await call('info');
-      shares.push([
-        `${name}, ${threadCount(threads)}`,
-        simd,
-        figure(limits[simd] / 1e9),
-        percent((medians(name, lines.prefillLong) * multiplyAddsPerToken()) / limits[simd]),
-        figure(limits.bytes / 1e9),
-        percent((medians(name, lines.decodeShort) * weightBytes) / limits.bytes),
-      ]);
-    }
-    return { medians, lines, shares };
-  });
+/** @type {(plan: Plan, setting: Setting, medians: Awaited<ReturnType<typeof climb>>) => Promise<void>} */
+async function recordShares({ record }, setting, { prefill512, decode128 }) {
+  const ours = [...prefill512.keys()].filter((engine) => engine.ours && !engine.generated && decode128.has(engine));
+  if (ours.length === 0) return;
+  const limits = await measureCoreLimits(setting.threads);
+  for (const engine of ours) {
+    const { simd, weightBytes } = await engine.call('info');
+    const shares = {
+      'peak, GMAC/s': limits[simd] / 1e9,
+      'long prefill uses, %': (100 * prefill512.get(engine) * multiplyAddsPerToken(setting.model)) / limits[simd],
+      'memory, GB/s': limits.bytes / 1e9,
+      'short decode uses, %': (100 * decode128.get(engine) * weightBytes) / limits.bytes,
+    };
+    const place = { table: "Share of the cores' limits", ...setting };
+    for (const [line, value] of Object.entries(shares)) record(place, engine, { line, value });
+  }
 }
 
-/** @param {import('../main.mjs').Plan} plan */
-export async function run(plan) {
-  const results = new Map();
-  for (const threads of plan.threads) {
-    progress(`speed: ${threadCount(threads)}`);
-    results.set(threads, await measure(plan, threads));
+/** @type {(plan: Plan, setting: Setting) => Promise<void>} */
+async function measure(plan, setting) {
+  const { model, threads } = setting;
+  progress(`speed: ${model.name}, ${threadCount(threads)}`);
+  const place = { table: 'Speed', ...setting };
+  const chosen = contenders(plan, model);
+  const options = { threads, contextTokens: plan.sizes.contextTokens };
+  const starters = ableToRun(chosen, threads).map((engine) => () => startInBrowser(engine, options));
+  await using(starters, async (engines) => {
+    const medians = await climb(engines, plan, setting, (engine, figure) => plan.record(place, engine, figure));
+    if (plan.lines.includes('limits')) await recordShares(plan, setting, medians);
+  });
+  for (const engine of chosen.filter((each) => ableToRun([each], threads).length === 0)) {
+    plan.record(place, engine, { line: 'cannot run, as', note: engine.cannot ?? 'it has no threads in wasm' });
   }
-  const header = ['', 'instructions', 'peak, GMAC/s', 'long prefill uses', 'memory, GB/s', 'short decode uses'];
-  printTable(
-    "Our share of the cores' limits",
-    header,
-    [...results.values()].flatMap(({ shares }) => shares),
-  );
+}
 
-  const single = results.get(1);
-  if (!single || !plan.engines.includes(ENGINES.candle)) return;
-  const shown = rateLines(single.lines);
-  const ours = plan.engines.filter((engine) => engine.ours && !engine.generated);
-  const rows = ours.map(({ name }) => [
-    name,
-    ...shown.map((line) => times(single.medians(name, line) / single.medians(ENGINES.candle.name, line))),
-  ]);
-  printTable('Against candle, 1 thread', ['', ...shown.map(({ label }) => label)], rows);
+/** @param {Plan} plan */
+export async function run(plan) {
+  for (const model of plan.models) for (const threads of plan.threads) await measure(plan, { model, threads });
 }

@@ -64,8 +64,16 @@ impl Model {
 
     /// Appends `tokens` to a cache of `position` tokens and returns the likeliest next token.
     pub fn forward(&mut self, tokens: &[u32], position: usize) -> Result<u32, JsError> {
+        Ok(self.append(tokens, position)?.argmax(0)?.to_scalar()?)
+    }
+
+    /// The same, but returns the logits after the last token.
+    pub fn logits(&mut self, tokens: &[u32], position: usize) -> Result<Vec<f32>, JsError> {
+        Ok(self.append(tokens, position)?.to_vec1()?)
+    }
+
+    fn append(&mut self, tokens: &[u32], position: usize) -> candle_core::Result<Tensor> {
         let input = Tensor::new(tokens, &Device::Cpu)?.unsqueeze(0)?;
-        let logits = self.0.forward(&input, position)?.squeeze(0)?;
-        Ok(logits.argmax(0)?.to_scalar()?)
+        self.0.forward(&input, position)?.squeeze(0)
     }
 }
