@@ -84,6 +84,7 @@ export const ENGINES = {
     formats: ['int8', 'int4'],
     on: (model, format) => ({
       name: `onnxruntime-web ${version('onnxruntime-web')}`,
+      slow: format === 'int4',
       page: { ...peerPage('onnx', model, format), needsWorker: true },
     }),
   },
