@@ -29,6 +29,8 @@ small=(-Zbuild-std-features=optimize_for_size --config 'profile.wasm.lto="fat"' 
 for crate in candle-core minijinja{,-contrib} serde_json; do
   small+=(--config "profile.wasm.package.$crate.opt-level='z'")
 done
+# The kernels' code is generated in that last step too. Their own inlining is done by then.
+whole=(-Cllvm-args=-disable-lsr -Cllvm-args=-inline-threshold=15)
 
 # These flags reach only the kernels, so that builds share the compiled dependencies.
 # Loop strength reduction turns the constant offsets of loads, which are free, into additions.
@@ -49,7 +51,7 @@ for simd in simd128 relaxed; do
   [[ $simd == simd128 ]] || features=+relaxed-simd
   kernel_flags "$features"
   cargo rustc --locked --lib --crate-type cdylib --profile wasm --target wasm32-unknown-unknown \
-    -Zbuild-std=std,panic_abort "${small[@]}" "${lazy[@]}" "${kernel[@]}" -- "${link[@]/#/-Clink-arg=}"
+    -Zbuild-std=std,panic_abort "${small[@]}" "${lazy[@]}" "${kernel[@]}" -- "${link[@]/#/-Clink-arg=}" "${whole[@]}"
   bind emochat --out-dir "$work/$simd"
   node scripts/finish-wasm.mjs "$work/$simd/emochat_bg.wasm" "$out/$simd"
 done
