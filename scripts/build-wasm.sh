@@ -30,7 +30,7 @@ for crate in candle-core minijinja{,-contrib} serde_json; do
   small+=(--config "profile.wasm.package.$crate.opt-level='z'")
 done
 # The kernels' code is generated in that last step too. Their own inlining is done by then.
-whole=(-Cllvm-args=-disable-lsr -Cllvm-args=-inline-threshold=15)
+whole=(-Cllvm-args=-disable-lsr -Cllvm-args=-inline-threshold=3)
 
 # These flags reach only the kernels, so that builds share the compiled dependencies.
 # Loop strength reduction turns the constant offsets of loads, which are free, into additions.
