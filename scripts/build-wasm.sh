@@ -14,7 +14,7 @@ rm -f "$out/stamp"
 
 # Shared memory needs std built with atomics, which stable Cargo does only under this switch.
 export RUSTC_BOOTSTRAP=1
-export CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS='-Ctarget-feature=+atomics,+bulk-memory,+simd128 -Zlocation-detail=none'
+export CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS=-Ctarget-feature=+atomics,+bulk-memory,+simd128
 link=(--shared-memory --import-memory --max-memory=4294967296
   --export=__wasm_init_tls --export=__tls_size --export=__tls_align --export=__tls_base --export=__heap_base)
 
@@ -26,6 +26,8 @@ done
 
 # Every visitor downloads the engine, so it is optimised as a whole, and its cold parts for size alone.
 small=(-Zbuild-std-features=optimize_for_size --config 'profile.wasm.lto="fat"' --config profile.wasm.codegen-units=1)
+# A panic is a bare trap. The native build gives its message.
+small+=(-Zpanic-immediate-abort --config 'profile.wasm.panic="immediate-abort"')
 for crate in candle-core minijinja{,-contrib} serde_json; do
   small+=(--config "profile.wasm.package.$crate.opt-level='z'")
 done

@@ -2,11 +2,9 @@
 //! through each page together; a query simply stops at its own position, so there is no mask.
 
 use super::Cpu;
-use super::attention_tile::{Query, attend_tile};
-use super::kv_page::{KvPage, PAGE};
+use super::attention_tile::{History, Query, attend_tile};
+use super::kv_page::PAGE;
 use super::pool::DisjointSlice;
-use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
 
 const TILE: usize = 4;
 
@@ -17,14 +15,6 @@ pub struct AttentionHeads {
     pub size: usize,
     /// What Q·K is multiplied by before the softmax.
     pub scale: f32,
-}
-
-/// What a sequence attends to.
-#[derive(Clone, Copy)]
-pub struct History<'a> {
-    pub pages: &'a [Arc<KvPage>],
-    /// The attention that each position draws is added here, as far as it is long.
-    pub tally: &'a [AtomicU32],
 }
 
 /// Neighbouring rows of a batch that continue one sequence.

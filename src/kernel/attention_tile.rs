@@ -3,17 +3,25 @@
 //! Both products are taken in integers, two multiplications to an instruction. Queries and weights
 //! are rounded for that, a few at a time, as finely as 32-bit sums allow. Scores stay floats.
 
-use super::attention::History;
-use super::kv_page::{PAGE, Pairs};
+use super::kv_page::{KvPage, PAGE, Pairs};
 use super::simd::{Isa, LANES, Simd, dispatch, opaque, unrolled};
 use super::vector::{ROUNDER, exp, max_lane, sum_lanes};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// A tally counts attention in whole units, whose sum does not depend on the order of threads.
 const TALLY_UNITS: f32 = 1024.0;
 /// Dimensions of a query that share a scale.
 const SPAN: usize = 16;
 const LARGEST_HEAD: usize = 1024;
+
+/// What a sequence attends to.
+#[derive(Clone, Copy)]
+pub struct History<'a> {
+    pub pages: &'a [Arc<KvPage>],
+    /// The attention that each position draws is added here, as far as it is long.
+    pub tally: &'a [AtomicU32],
+}
 
 pub(super) struct Query<'a> {
     pub vector: &'a [f32],

@@ -1,8 +1,7 @@
 //! One block of a panel times the same block of some tokens, in exact integers.
 
-use super::matrix::Vector;
 use super::narrow;
-use super::simd::{Codes, Simd, WIDENED, opaque, unrolled};
+use super::simd::{Codes, Simd, Vector, WIDENED, opaque, unrolled};
 
 /// A block's steps, and the mask of narrow weights. The mask is hidden from the compiler too, or the
 /// browser would build it anew at each use.

@@ -7,7 +7,7 @@
 //! by side: hardware prefetch delivers nearly twice as much for four long streams as for one.
 
 use super::narrow;
-use super::simd::LANES;
+use super::simd::{LANES, Vector};
 use std::array::from_fn;
 
 /// Columns that share a scale.
@@ -21,10 +21,6 @@ pub(super) const PANELS: usize = GROUP / LANES;
 /// A scale that came from an `f16` leaves the low 13 bits of an `f32` free. The sum of a block's
 /// 8-bit weights, which takes off the activations' zero point, fits them exactly.
 const SUM_MASK: i32 = 0x1fff;
-
-#[derive(Clone, Copy)]
-#[repr(align(32))]
-pub(super) struct Vector(pub [i32; LANES]);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Bits {
@@ -102,7 +98,7 @@ impl Matrix {
             let mut header = scale.to_bits() as i32 & !SUM_MASK;
             match self.bits {
                 Bits::Eight => header |= weights.map(i32::from).iter().sum::<i32>() & SUM_MASK,
-                bits => words = narrow::pack(bits, words),
+                bits => words = narrow::pack(bits as usize, words),
             }
             slot[0].0[row % LANES] = header;
             for (vector, word) in slot[1..].iter_mut().zip(words) {
@@ -121,7 +117,7 @@ impl Matrix {
             let word = |index: usize| slot.get(index).map_or(0, |vector| vector.0[row % LANES]);
             let mut words = from_fn(|step| word(1 + step) as u32);
             if self.bits != Bits::Eight {
-                words = narrow::unpack_words(self.bits, words);
+                words = narrow::unpack_words(self.bits as usize, words);
             }
             let weights = from_fn(|column| words[column / 4].to_le_bytes()[column % 4] as i8);
             (f32::from_bits((word(0) & !SUM_MASK) as u32), weights)

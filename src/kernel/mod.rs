@@ -30,7 +30,8 @@ mod tiles;
 mod vector;
 
 pub use activations::Activations;
-pub use attention::{AttentionHeads, History, Run};
+pub use attention::{AttentionHeads, Run};
+pub use attention_tile::History;
 pub use cpu::Cpu;
 #[cfg(not(target_arch = "wasm32"))]
 pub use float_rows::weighted_sum;

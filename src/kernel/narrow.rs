@@ -5,8 +5,7 @@
 //! other three is the XOR of some of those words, shifted: the spare bits are chosen to make that
 //! come out right, which saves masking each part.
 
-use super::matrix::{Bits, Vector};
-use super::simd::Simd;
+use super::simd::{Simd, Vector};
 
 /// A 1 in each byte.
 const ONES: u32 = 0x0101_0101;
@@ -24,8 +23,8 @@ pub(super) const fn mask(bits: usize) -> u32 {
 }
 
 /// What is added to each of them.
-const fn offset(bits: Bits) -> u32 {
-    ONES << (bits as u32 - 1)
+const fn offset(bits: usize) -> u32 {
+    ONES << (bits - 1)
 }
 
 fn mix(words: &[u32; 8], parts: &[(usize, u32, u32)]) -> u32 {
@@ -33,9 +32,9 @@ fn mix(words: &[u32; 8], parts: &[(usize, u32, u32)]) -> u32 {
 }
 
 /// Eight steps of signed bytes, as four or five words.
-pub(super) fn pack(bits: Bits, steps: [u32; 8]) -> [u32; 8] {
-    let mut words = steps.map(|step| step & mask(bits as usize) ^ offset(bits));
-    if bits == Bits::Four {
+pub(super) fn pack(bits: usize, steps: [u32; 8]) -> [u32; 8] {
+    let mut words = steps.map(|step| step & mask(bits) ^ offset(bits));
+    if bits == 4 {
         return std::array::from_fn(|i| words[2 * i % 8] | words[(2 * i + 1) % 8] << 4);
     }
     for (step, parts) in (5..).zip(PARTS) {
@@ -48,15 +47,15 @@ pub(super) fn pack(bits: Bits, steps: [u32; 8]) -> [u32; 8] {
 }
 
 /// The reverse of [`pack`].
-pub(super) fn unpack_words(bits: Bits, words: [u32; 8]) -> [u32; 8] {
+pub(super) fn unpack_words(bits: usize, words: [u32; 8]) -> [u32; 8] {
     std::array::from_fn(|step| {
         let unsigned = match (bits, step) {
-            (Bits::Four, _) => words[step / 2] >> (step % 2 * 4),
+            (4, _) => words[step / 2] >> (step % 2 * 4),
             (_, ..5) => words[step],
             _ => mix(&words, PARTS[step - 5]),
         };
         // The top bit of each byte keeps the subtraction from borrowing from the next.
-        ((unsigned & mask(bits as usize) | ONES << 7) - offset(bits)) ^ ONES << 7
+        ((unsigned & mask(bits) | ONES << 7) - offset(bits)) ^ ONES << 7
     })
 }
 

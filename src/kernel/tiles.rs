@@ -2,9 +2,9 @@
 
 use super::activations::Activations;
 use super::block_dot::{hidden_constants, narrow_block, wide_block};
-use super::matrix::{Bits, Matrix, PANELS, Vector};
+use super::matrix::{Bits, Matrix, PANELS};
 use super::narrow;
-use super::simd::{Codes, Isa, LANES, Simd, WIDENED, dispatch, opaque, unrolled};
+use super::simd::{Codes, Isa, LANES, Simd, Vector, WIDENED, dispatch, opaque, unrolled};
 use std::array::from_fn;
 use std::ops::Range;
 

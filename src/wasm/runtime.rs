@@ -30,7 +30,6 @@ fn memory_bytes() -> f64 {
 impl Runtime {
     #[wasm_bindgen(constructor)]
     pub fn new(options: JsValue) -> Result<Self> {
-        console_error_panic_hook::set_once();
         let options: Options = from_js(&options, "options")?;
         let pool = Pool::new(choose_threads(options.threads, 1)?);
         let address = HELPERS.lock().map_or(0, |mut helpers| {

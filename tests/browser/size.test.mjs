@@ -1,18 +1,19 @@
 // What a page downloads, and the memory that models of full size take.
 import assert from 'node:assert/strict';
-import { statSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { test } from 'node:test';
+import { gzipSync } from 'node:zlib';
 import { launchProfile } from './support/chromium.mjs';
 import { host, manifestOf, TINY, tryLoad, visit } from './support/page.mjs';
 import { ROOT } from './support/server.mjs';
 /* global emochat */
 
-/** index.js, worker.js and the wasm of version 0.1.0, by the build that a browser takes. */
-const RELEASED_BYTES = { relaxed: 24_185 + 65_291 + 2_939_033, simd128: 24_185 + 65_291 + 2_942_898 };
+/** For the scripts and the wasm together, each gzipped. */
+const RUNTIME_BYTES = 600_000;
 
-for (const [simd, released] of Object.entries(RELEASED_BYTES)) {
-  test(`a page that only calls emo and chat fetches no more than the first release did: ${simd}`, async (t) => {
+for (const simd of ['relaxed', 'simd128']) {
+  test(`a page that only calls emo and chat fetches at most 600 kB: ${simd}`, async (t) => {
     const server = await host(t);
     const context = await launchProfile();
     const page = await visit(t, context, server.url);
@@ -25,9 +26,10 @@ for (const [simd, released] of Object.entries(RELEASED_BYTES)) {
       names.filter((name) => name.endsWith('.wasm')),
       [`${simd}.wasm`],
     );
-    const bytes = names.reduce((sum, name) => sum + statSync(join(ROOT, 'pkg', name)).size, 0);
-    t.diagnostic(`${bytes} bytes, of ${released}`);
-    assert.ok(bytes <= released, `${names} are ${bytes - released} bytes larger`);
+    const gzipped = (name) => gzipSync(readFileSync(join(ROOT, 'pkg', name)), { level: 9 }).length;
+    const bytes = names.reduce((sum, name) => sum + gzipped(name), 0);
+    t.diagnostic(`${bytes} bytes`);
+    assert.ok(bytes <= RUNTIME_BYTES, `${names} are ${bytes} bytes`);
   });
 }
 

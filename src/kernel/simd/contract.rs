@@ -5,6 +5,11 @@ pub const LANES: usize = 8;
 pub const WIDENED: usize =
     if cfg!(all(target_arch = "wasm32", not(target_feature = "relaxed-simd"))) { 2 } else { 1 };
 
+/// Eight lanes in memory.
+#[derive(Clone, Copy)]
+#[repr(align(32))]
+pub struct Vector(pub [i32; LANES]);
+
 /// One block of one token: value = scale × (code − zero). The instruction set that stores `words`
 /// and `zero` chooses their form.
 #[derive(Clone, Copy, Default)]

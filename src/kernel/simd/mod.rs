@@ -10,7 +10,7 @@ mod wasm;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-pub use contract::{Codes, LANES, Simd, WIDENED};
+pub use contract::{Codes, LANES, Simd, Vector, WIDENED};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Isa {
