@@ -8,7 +8,9 @@ fn faulty(
     outputs: std::ops::Range<usize>,
     spoil: impl Fn(&mut Span) + 'static,
 ) -> Engine {
-    let (mut engine, _) = engine("tiny", Options { fallback, ..Options::default() });
+    // Without speculation, an output is one token's.
+    let options = Options { fallback, speculate: false, ..Options::default() };
+    let (mut engine, _) = engine("tiny", options);
     let mut index = 0;
     engine.sabotage = Some(Box::new(move |span| {
         if outputs.contains(&index) {
@@ -123,11 +125,14 @@ fn what_has_been_streamed_is_never_retried() {
 
 #[test]
 fn a_session_does_not_give_one_reply_a_third_time() {
-    let (mut engine, _) = engine("tiny", Options::default());
+    let (mut engine, _) = engine("tiny", Options { speculate: false, ..Options::default() });
     let favourite =
         engine.tokenize(" I am here to help you with anything that you may need today").unwrap();
     // Whatever it is asked, the model likes best the favourite's next token.
     engine.sabotage = Some(Box::new(move |span| {
+        if !span.readout.needs_output_head() {
+            return;
+        }
         let last = span.cache.tokens().last();
         let next = favourite.iter().position(|token| Some(token) == last).map_or(0, |at| at + 1);
         span.output[favourite[next % favourite.len()] as usize] = 100.0;

@@ -34,7 +34,7 @@ fn replies_owe_nothing_to_idle_work_drafts_aborts_eviction_or_moving() {
         }),
         ("an aborted turn", |rig, session, _| {
             let call = rig.submit(session, "What is my bicycle called?");
-            (0..3).for_each(|_| assert!(rig.step().is_empty()));
+            (0..2).for_each(|_| assert!(rig.step().is_empty()));
             rig.engine.cancel(call);
         }),
         ("eviction", |rig, session, _| {

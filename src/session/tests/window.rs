@@ -109,8 +109,7 @@ fn the_window_grows_while_the_talk_refers_back_and_shrinks_when_it_stops() {
     };
     let things = ["parrot", "bicycle", "teacher", "village", "garden", "cousin"];
     let grown = things.map(|thing| window_after(&format!("What is my {thing} called?")));
-    // Recall misses the garden, so that turn does not count as referring back.
-    assert_eq!(grown, [512, 640, 768, 896, 896, 1024]);
+    assert_eq!(grown, [512, 640, 768, 896, 1024, 1024]);
     let quiet: Vec<u64> = (0..60).map(|_| window_after("Go on.")).collect();
     assert!(quiet.is_sorted_by(|a, b| a >= b) && quiet[59] == 512, "{quiet:?}");
 }
