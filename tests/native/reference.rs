@@ -82,17 +82,25 @@ fn fewer_bits_cost_what_rounding_explains() {
 }
 
 #[test]
-fn fast_weights_are_nearer_than_q5_0_on_text_and_the_same_each_time() {
-    let shop = Workshop::new(Shape { layers: 5, ..LLAMA });
-    let reference = Unquantised::open(&shop.source).unwrap();
-    let packed = |quant| {
-        pack_headless(&shop.source, &shop.out, Some(quant)).unwrap();
-        let tokens = open(&shop.out).unwrap().tokenize(&ENGLISH[..200]).unwrap();
-        (divergence(&reference, &shop.out, &tokens).logit_error, joined(&shop.out))
-    };
-    let (fast, plain) = (packed(Quant::Fast), packed(Quant::Q5_0));
-    assert!(fast.0 < 0.9 * plain.0, "{} against {}", fast.0, plain.0);
-    assert!(fast.1 == packed(Quant::Fast).1);
+fn fast_weights_are_the_same_each_time() {
+    let shop = Workshop::new(LLAMA);
+    let [first, second] = [(); 2].map(|()| {
+        pack_headless(&shop.source, &shop.out, Some(Quant::Fast)).unwrap();
+        joined(&shop.out)
+    });
+    assert!(first == second);
+}
+
+#[test]
+fn fast_smollm2_is_smaller_than_q5_0_and_nearer_the_reference() {
+    let (source, out) = (cached("sources/smollm2-135m"), tempfile::tempdir().unwrap());
+    let reference = Unquantised::open(&source).unwrap();
+    let [fast, plain] = [Quant::Fast, Quant::Q5_0].map(|quant| {
+        let bytes = pack_headless(&source, out.path(), Some(quant)).unwrap().bytes;
+        let tokens = open(out.path()).unwrap().tokenize(CHINESE).unwrap();
+        (bytes, divergence(&reference, out.path(), &tokens).kl)
+    });
+    assert!(fast.0 < plain.0 && fast.1 < 0.8 * plain.1, "{fast:?} against {plain:?}");
 }
 
 #[test]
