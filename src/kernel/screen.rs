@@ -9,7 +9,7 @@ use super::simd::{Isa, Simd, dispatch};
 use super::tiles::{Group, Products};
 use super::vector::max_lane;
 
-/// Groups of rows that are multiplied in full. They hold at least as many of the largest products.
+/// Groups of rows that are multiplied in full. They hold as many of the largest products, but for near ties.
 const FINALISTS: usize = 64;
 
 /// The whole groups with the largest peaks. Of equals, the first.

@@ -22,8 +22,8 @@ pub(crate) enum Readout {
     LogitsOf(Vec<u32>),
     /// The logits after every token, one row of the vocabulary each.
     EveryLogits,
-    /// For sampling: the logits after each of the `last` tokens. The 64 largest of each row are exact,
-    /// and the rest are a little coarser, which halves the work.
+    /// For sampling: the logits after each of the `last` tokens. Those that screening finds largest
+    /// are exact, and the rest a little coarser, which halves the work.
     ScreenedLogits { last: usize },
 }
 

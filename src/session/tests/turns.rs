@@ -33,8 +33,11 @@ fn replies_owe_nothing_to_idle_work_drafts_aborts_eviction_or_moving() {
             }
         }),
         ("an aborted turn", |rig, session, _| {
-            let call = rig.submit(session, "What is my bicycle called?");
-            (0..2).for_each(|_| assert!(rig.step().is_empty()));
+            // Long enough to outlast three passes, however much is guessed.
+            let options = CallOptions { max_tokens: Some(24), ..greedy(session) };
+            let task = Task::Chat("What is my bicycle called?".into());
+            let call = rig.engine.submit(task, options).unwrap();
+            (0..3).for_each(|_| assert!(rig.step().is_empty()));
             rig.engine.cancel(call);
         }),
         ("eviction", |rig, session, _| {
