@@ -290,10 +290,11 @@ mod integer {
         step: usize,
         _ones: Option<i32>,
     ) {
+        // Not a loop: the last step of the build aims for size, and would leave it one.
+        let high_bytes = |[low, high]: [v128; 2]| [i16x8_shr(low, 8), i16x8_shr(high, 8)];
         let even = [i16x8_shl(weights[0], 8), i16x8_shl(weights[1], 8)];
-        for (pair, [low, high]) in [even, weights].into_iter().enumerate() {
-            add_pairs(sums, [i16x8_shr(low, 8), i16x8_shr(high, 8)], codes, 2 * step + pair);
-        }
+        add_pairs(sums, high_bytes(even), codes, 2 * step);
+        add_pairs(sums, high_bytes(weights), codes, 2 * step + 1);
     }
 
     #[inline(always)]
