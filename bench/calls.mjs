@@ -49,7 +49,8 @@ export async function timeLabel(engine, review) {
  * @type {(engine: Callable, model: import('./models.mjs').Model, cached: number) => Promise<string>}
  */
 export async function checkSense(engine, model, cached) {
-  const { text } = await engine.call('complete', { ...factPrompt(model, cached), maxTokens: 8, adapter: false });
+  // As a storyteller, Granite first clears its throat, so the answer needs some room.
+  const { text } = await engine.call('complete', { ...factPrompt(model, cached), maxTokens: 40, adapter: false });
   if (!engine.generated && !FACT_ANSWER.test(text))
     throw new Error(`${engine.name} gave a senseless answer: "${text}"`);
   return text;
