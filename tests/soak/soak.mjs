@@ -14,6 +14,8 @@ const BURST = 3;
 const MAX_QUEUE = 2 * CLIENTS;
 /** How many of the steady run's one-off scripts are played again alone afterwards. */
 const REPLAYS = 30;
+/** Clients gather in the long conversations, whose caches grow. By this many scripts, as many leave them as enter. */
+const SETTLING_SCRIPTS = 20 * CLIENTS;
 const MEMORY_SAMPLES = 12;
 const MEMORY_SLACK_BYTES = 16e6;
 const LATENCY_SLACK = 1.5;
@@ -50,11 +52,11 @@ async function soak(target, { minutes, seed }) {
   await phase('burst', BURST * CLIENTS);
   const after = await phase('after the burst', CLIENTS);
 
-  const end = Date.now() + minutes * 60_000;
   const oneOffs = [];
-  let made = 0;
+  let [made, played] = [0, 0];
   const memory = [];
   const watchMemory = async () => {
+    while (played < SETTLING_SCRIPTS) await sleep(100, undefined, { ref: false });
     while (memory.length < MEMORY_SAMPLES) memory.push(await sleep((minutes * 60_000) / MEMORY_SAMPLES).then(target.memory));
   };
   const keepGoing = async (client) => {
@@ -67,7 +69,8 @@ async function soak(target, { minutes, seed }) {
         const got = await clients.play(script, isFlaky(client));
         if (place < REPLAYS) oneOffs[place] = { script, got };
       }
-    } while (Date.now() < end);
+      played++;
+    } while (memory.length < MEMORY_SAMPLES);
   };
   await Promise.all([phase(`steady for ${minutes} minutes`, CLIENTS, keepGoing), watchMemory()]);
   for (const { script, got } of oneOffs) compare(script, got, await clients.play(script));
