@@ -2,6 +2,11 @@
 
 use super::narrow;
 use super::simd::{Codes, Simd, Vector, WIDENED, opaque, unrolled};
+use std::mem::MaybeUninit;
+
+/// The vectors of a block of narrow weights that is ready to multiply.
+pub(super) const UNPACKED: usize = 1 + 8 * WIDENED;
+pub(super) type BlockCopy = [MaybeUninit<Vector>; UNPACKED];
 
 /// A block's steps, and the mask of narrow weights. The mask is hidden from the compiler too, or the
 /// browser would build it anew at each use.
@@ -29,20 +34,23 @@ pub(super) fn wide_block<S: Simd, const T: usize>(
     (sums, s.as_float(s.shift_left::<13>(s.shift_right::<13>(s.load_int(&vectors[0].0)))))
 }
 
-/// The same for 4-bit and 5-bit weights, packed or unpacked.
+/// The same for 4-bit and 5-bit weights, packed or unpacked. Fills all of `copy` with them, unpacked.
 #[inline(always)]
 pub(super) fn narrow_block<S: Simd, const BITS: usize, const T: usize>(
     s: S,
     vectors: &[Vector],
     codes: &[&Codes; T],
-    steps: usize,
-    mask: S::I,
+    (steps, mask): (usize, S::I),
+    mut copy: Option<&mut BlockCopy>,
 ) -> ([S::I; T], S::F) {
     let mut sums = [mask; T];
     for (sums, codes) in sums.iter_mut().zip(codes) {
         *sums = s.splat_int(codes.narrow_starts[usize::from(BITS == 5)]);
     }
-    unrolled!(steps, |step| {
+    // One token leaves registers free, so steps that share words follow each other with no exit between.
+    let shares_words = BITS == 5 && T == 1 && WIDENED == 1;
+    unrolled!(if shares_words && place % 3 != 2 { 8 } else { steps }, |place| {
+        let step = if shares_words { narrow::SHARING_ORDER[place] } else { place };
         let mut weights = [mask; WIDENED];
         if vectors.len() == 1 + BITS {
             weights = s.widen(narrow::unpack(s, &vectors[1..], step, mask));
@@ -51,10 +59,19 @@ pub(super) fn narrow_block<S: Simd, const BITS: usize, const T: usize>(
                 *weights = s.load_int(&vectors[1 + step * WIDENED + part].0);
             }
         }
+        if let Some(copy) = &mut copy {
+            for part in 0..WIDENED {
+                copy[1 + step * WIDENED + part].write(Vector(s.to_int_array(weights[part])));
+            }
+        }
         s.narrow_dot(&mut sums, weights, codes, step);
     });
     for sums in &mut sums {
         *sums = s.finish_narrow(*sums);
     }
-    (sums, s.as_float(s.load_int(&vectors[0].0)))
+    let scales = s.load_int(&vectors[0].0);
+    if let Some(copy) = copy {
+        copy[0].write(Vector(s.to_int_array(scales)));
+    }
+    (sums, s.as_float(scales))
 }

@@ -17,6 +17,9 @@ const PARTS: [&[(usize, u32, u32)]; 3] = [
     &[(4, 3, 0b11100), (1, 5, 0b00001), (3, 4, 0b00010)],
 ];
 
+/// The 5-bit steps in threes that read the same words, and then the other two.
+pub(super) const SHARING_ORDER: [usize; 8] = [0, 1, 5, 2, 3, 6, 4, 7];
+
 /// The bits of a step's four weights.
 pub(super) const fn mask(bits: usize) -> u32 {
     ONES * ((1 << bits) - 1)

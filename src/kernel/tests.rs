@@ -142,7 +142,7 @@ fn narrow_weights_give_the_bits_of_the_same_weights_in_bytes() {
         let (narrow, _) = random.matrix(12, COLUMNS, bits);
         let mut wide = Matrix::reserve(12, COLUMNS, Bits::Eight).unwrap();
         (0..12).for_each(|row| wide.push_row(&narrow.row(row)));
-        for tokens in [1, 2, 7, 19] {
+        for tokens in [1, 2, 7, 8, 13, 16, 19] {
             let [narrow, wide] = [&narrow, &wide].map(|matrix| {
                 let rows = &rows[..tokens * COLUMNS];
                 everywhere(|cpu| products(cpu, &[matrix], &quantised(cpu, rows, COLUMNS)))

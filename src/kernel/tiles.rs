@@ -1,22 +1,17 @@
 //! The inner loops of the matmul: one group of a matrix's rows times some tokens, tile by tile.
 
 use super::activations::Activations;
-use super::block_dot::{hidden_constants, narrow_block, wide_block};
+use super::block_dot::{BlockCopy, UNPACKED, hidden_constants, narrow_block, wide_block};
 use super::matrix::{Bits, Matrix, PANELS};
-use super::narrow;
-use super::simd::{Codes, Isa, LANES, Simd, Vector, WIDENED, dispatch, opaque, unrolled};
+use super::simd::{Codes, Isa, LANES, Simd, Vector, dispatch, opaque, unrolled};
 use std::array::from_fn;
-use std::ops::Range;
+use std::mem::MaybeUninit;
 
 /// A group's outputs for one token.
 pub(super) type Products = [[f32; LANES]; PANELS];
 
-/// The vectors of a block of narrow weights that is ready to multiply.
-const UNPACKED: usize = 1 + 8 * WIDENED;
-/// Blocks of each panel that are unpacked at a time, to stay in the first-level cache.
-const SEGMENT: usize = 8;
-/// From this many tokens on, unpacking narrow weights once beats doing it in each tile.
-const WORTH_UNPACKING: usize = 8;
+/// Blocks of each panel that are unpacked at a time, to stay in the caches.
+const SEGMENT: usize = 32;
 
 /// The same blocks of a group's panels, and the tokens that they are multiplied with.
 /// `V` is the vectors in a block.
@@ -28,33 +23,47 @@ struct Strip<'a, const BITS: usize, const V: usize> {
 }
 
 impl<const BITS: usize, const V: usize> Strip<'_, BITS, V> {
-    /// Adds `P` panels by `T` tokens to `out`, with the sums in registers.
+    /// Adds the `set`th `P` panels by `T` tokens to `out`, with the sums in registers. A tile of one
+    /// narrow panel can fill `copy` with its blocks, unpacked.
     #[inline(always)]
     fn tile<S: Simd, const P: usize, const T: usize>(
+        &self,
         s: S,
-        panels: &[&[[Vector; V]]; P],
-        tokens: [&[Codes]; T],
-        (steps, mask): (usize, S::I),
-        totals: &mut [[S::F; T]; P],
+        (set, first_token): (usize, usize),
+        hidden: (usize, S::I),
+        out: &mut [Products; T],
+        mut copy: Option<&mut [BlockCopy; SEGMENT]>,
     ) {
-        let blocks = panels[0].len();
+        let (panels, blocks) = (&self.panels.as_chunks::<P>().0[set], self.panels[0].len());
         assert!(panels.iter().all(|panel| panel.len() == blocks));
-        assert!(tokens.iter().all(|token| token.len() == blocks));
+        let tokens: [_; T] = from_fn(|t| &self.codes[(first_token + t) * self.stride..][..blocks]);
+        let mut totals = [[s.splat(0.0); T]; P];
+        for (panel, totals) in (set * P..).zip(&mut totals) {
+            for (total, out) in totals.iter_mut().zip(&*out) {
+                *total = s.load(&out[panel]);
+            }
+        }
         for block in 0..blocks {
-            // SAFETY: the lengths were checked above.
+            // SAFETY: each token and panel has that many blocks.
             let codes: [&Codes; T] = from_fn(|t| unsafe { tokens[t].get_unchecked(block) });
             unrolled!(P, |panel| {
                 // SAFETY: as above.
                 let vectors = unsafe { panels[panel].get_unchecked(block) };
+                let copy = copy.as_mut().map(|copy| &mut copy[block]);
                 let (sums, scales) = match BITS {
-                    8 => wide_block(s, vectors, &codes, steps),
-                    _ => narrow_block::<S, BITS, T>(s, vectors, &codes, steps, mask),
+                    8 => wide_block(s, vectors, &codes, hidden.0),
+                    _ => narrow_block::<S, BITS, T>(s, vectors, &codes, hidden, copy),
                 };
                 for (t, total) in totals[panel].iter_mut().enumerate() {
                     let scales = s.mul(scales, s.splat(codes[t].scale));
                     *total = s.add(*total, s.mul(s.to_float(sums[t]), scales));
                 }
             });
+        }
+        for (panel, totals) in (set * P..).zip(totals) {
+            for (total, out) in totals.into_iter().zip(&mut *out) {
+                out[panel] = s.to_array(total);
+            }
         }
     }
 
@@ -75,24 +84,10 @@ impl<const BITS: usize, const V: usize> Strip<'_, BITS, V> {
         s.enter(
             #[inline(always)]
             move || {
-                let (hidden, blocks) = (hidden_constants::<S, BITS>(s), self.panels[0].len());
-                let sets = &self.panels.as_chunks::<P>().0[..opaque(PANELS / P)];
-                for (set, panels) in sets.iter().enumerate() {
+                let hidden = hidden_constants::<S, BITS>(s);
+                for set in 0..opaque(PANELS / P) {
                     for (index, out) in whole.iter_mut().enumerate() {
-                        let start = |t: usize| (first + index * T + t) * self.stride;
-                        let tokens = from_fn(|t| &self.codes[start(t)..][..blocks]);
-                        let mut totals = [[s.splat(0.0); T]; P];
-                        for (panel, totals) in (set * P..).zip(&mut totals) {
-                            for (total, out) in totals.iter_mut().zip(&*out) {
-                                *total = s.load(&out[panel]);
-                            }
-                        }
-                        Self::tile(s, panels, tokens, hidden, &mut totals);
-                        for (panel, totals) in (set * P..).zip(totals) {
-                            for (total, out) in totals.into_iter().zip(&mut *out) {
-                                out[panel] = s.to_array(total);
-                            }
-                        }
+                        self.tile::<S, P, T>(s, (set, first + index * T), hidden, out, None);
                     }
                 }
             },
@@ -101,48 +96,42 @@ impl<const BITS: usize, const V: usize> Strip<'_, BITS, V> {
     }
 
     #[inline(always)]
-    fn large_tiles<S: Simd>(&self, s: S, out: &mut [Products]) -> usize {
-        let first = if S::TILE_TOKENS == 8 { self.tiles::<S, 1, 8>(s, 0, out) } else { 0 };
+    fn large_tiles<S: Simd>(&self, s: S, mut first: usize, out: &mut [Products]) -> usize {
+        if S::TILE_TOKENS == 8 {
+            first = self.tiles::<S, 1, 8>(s, first, out);
+        }
         self.tiles::<S, 1, 4>(s, first, out)
     }
 
-    /// As [`Self::large_tiles`], through a copy of the weights that is unpacked once for all of them.
+    /// As [`Self::large_tiles`] for narrow weights, which the first `T` tokens' tiles unpack for the
+    /// rest. Unpacking them apart would wait for memory with nothing to compute.
     #[inline(always)]
-    fn unpacked_tiles<S: Simd>(&self, s: S, out: &mut [Products]) -> usize {
-        let room = &mut [[[Vector([0; LANES]); UNPACKED]; SEGMENT]; PANELS];
+    fn unpacking_tiles<S: Simd, const T: usize>(&self, s: S, out: &mut [Products]) -> usize {
+        let copies = &mut [[[MaybeUninit::uninit(); UNPACKED]; SEGMENT]; PANELS];
         let mut done = 0;
         for first in (0..self.panels[0].len()).step_by(SEGMENT) {
             let blocks = SEGMENT.min(self.panels[0].len() - first);
+            let (codes, stride) = (&self.codes[first..], self.stride);
+            let panels = from_fn(|panel| &self.panels[panel][first..][..blocks]);
+            let (packed, leading) = (Self { panels, codes, stride }, &mut out.as_chunks_mut().0[0]);
             s.enter(
                 #[inline(always)]
-                || self.unpack(s, first..first + blocks, room),
+                || {
+                    let hidden = hidden_constants::<S, BITS>(s);
+                    for (panel, copy) in copies[..opaque(PANELS)].iter_mut().enumerate() {
+                        packed.tile::<S, 1, T>(s, (panel, 0), hidden, leading, Some(copy));
+                    }
+                },
             );
-            let panels = from_fn(|panel| &room[panel][..blocks]);
-            let (codes, stride) = (&self.codes[first..], self.stride);
-            done = Strip::<BITS, UNPACKED> { panels, codes, stride }.large_tiles(s, out);
+            let panels = from_fn(|panel| {
+                // SAFETY: the tiles have filled these blocks.
+                unsafe { copies[panel][..blocks].as_flattened().assume_init_ref() }.as_chunks().0
+            });
+            done = Strip::<BITS, UNPACKED> { panels, codes, stride }.large_tiles(s, T, out);
         }
         done
     }
-
-    #[inline(always)]
-    fn unpack<S: Simd>(&self, s: S, blocks: Range<usize>, room: &mut Room) {
-        let (steps, mask) = hidden_constants::<S, BITS>(s);
-        for (place, block) in blocks.enumerate() {
-            for (panel, room) in self.panels[..opaque(PANELS)].iter().zip(&mut *room) {
-                let (vectors, unpacked) = (&panel[block], &mut room[place]);
-                unpacked[0] = vectors[0];
-                unrolled!(steps, |step| {
-                    let parts = s.widen(narrow::unpack(s, &vectors[1..], step, mask));
-                    for (part, weights) in parts.into_iter().enumerate() {
-                        unpacked[1 + step * WIDENED + part].0 = s.to_int_array(weights);
-                    }
-                });
-            }
-        }
-    }
 }
-
-type Room = [[[Vector; UNPACKED]; SEGMENT]; PANELS];
 
 /// Every `step`th term of the input, from `first` on.
 #[derive(Clone, Copy)]
@@ -171,10 +160,12 @@ impl Group<'_> {
             stride: terms.step * self.input.blocks,
         };
         out.fill(Products::default());
-        let mut done = if BITS < 8 && out.len() >= WORTH_UNPACKING {
-            strip.unpacked_tiles(s, out)
+        let mut done = if BITS == 8 || out.len() < 2 * S::TILE_TOKENS {
+            strip.large_tiles(s, 0, out)
+        } else if S::TILE_TOKENS == 8 {
+            strip.unpacking_tiles::<S, 8>(s, out)
         } else {
-            strip.large_tiles(s, out)
+            strip.unpacking_tiles::<S, 4>(s, out)
         };
         done = strip.tiles::<S, 1, 3>(s, done, out);
         done = strip.tiles::<S, 2, 2>(s, done, out);

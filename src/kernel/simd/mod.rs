@@ -120,6 +120,7 @@ pub fn opaque(steps: usize) -> usize {
 }
 
 /// Runs `body` for each `step` below `steps`, of at most eight, with no loop left in the code.
+/// `steps` is read after each step, and may depend on it.
 macro_rules! unrolled {
     ($steps:expr, |$step:ident| $body:block) => {
         unrolled!(@each $steps, $step, $body, 0 1 2 3 4 5 6 7)
