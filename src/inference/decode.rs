@@ -45,8 +45,17 @@ pub(crate) struct Decoded {
     /// Whether text was emitted before the end, and so cannot be taken back.
     pub streamed: bool,
     /// Since the call was submitted.
-    pub first_token_ms: Option<f64>,
+    first_token_ms: Option<f64>,
     pub cache: KvCache,
+}
+
+impl Decoded {
+    /// A call may decode several times, and its first token is that of the first.
+    pub fn add_to_stats(&self, call: &CallHandle) {
+        let mut stats = call.stats();
+        stats.first_token_ms = stats.first_token_ms.or(self.first_token_ms);
+        stats.tokens += self.tokens.len();
+    }
 }
 
 impl Decoder<'_> {

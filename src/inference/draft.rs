@@ -34,6 +34,9 @@ impl Drafter {
     /// At most `room` tokens: those after the longest earlier match of the last ones, and of equals
     /// the latest.
     pub fn draft(&self, room: usize) -> &[u32] {
+        if room == 0 {
+            return &[];
+        }
         let history = &self.history;
         let matched = |end: usize| {
             let pairs = history[..end].iter().rev().zip(history.iter().rev());

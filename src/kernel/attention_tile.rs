@@ -13,7 +13,8 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 const TALLY_UNITS: f32 = 1024.0;
 /// Dimensions of a query that share a scale.
 const SPAN: usize = 16;
-const LARGEST_HEAD: usize = 1024;
+/// The most dimensions that a head may have.
+pub const LARGEST_HEAD: usize = 1024;
 
 /// What a sequence attends to.
 #[derive(Clone, Copy)]

@@ -31,7 +31,7 @@ mod vector;
 
 pub use activations::Activations;
 pub use attention::{AttentionHeads, Run};
-pub use attention_tile::History;
+pub use attention_tile::{History, LARGEST_HEAD};
 pub use cpu::Cpu;
 #[cfg(not(target_arch = "wasm32"))]
 pub use float_rows::weighted_sum;

@@ -3,7 +3,7 @@
 use super::architecture::{Architecture, SamplingDefaults};
 use super::gguf::{Header, missing};
 use crate::error::{Result, ensure, error};
-use crate::kernel::{AttentionHeads, BLOCK};
+use crate::kernel::{AttentionHeads, BLOCK, LARGEST_HEAD};
 use crate::limits;
 
 #[derive(Debug, Clone)]
@@ -71,8 +71,8 @@ impl Config {
             true => positive(name, Some(default.into())).map(|value| value as f32),
             false => Ok(default),
         };
-        let head =
-            size("attention.key_length", architecture.head_size.or(Some(hidden / queries)), 1024)?;
+        let usual_head = architecture.head_size.unwrap_or(hidden / queries);
+        let head = size("attention.key_length", Some(usual_head), LARGEST_HEAD)?;
         let heads = AttentionHeads {
             queries,
             key_values: size("attention.head_count_kv", Some(queries), queries)?,
@@ -113,7 +113,7 @@ impl Config {
             "RoPE scaling ({scaling:?}) is not supported."
         );
         for name in ["rope.dimension_count", "attention.value_length"] {
-            let value = size(name, Some(head), 1024)?;
+            let value = size(name, Some(head), LARGEST_HEAD)?;
             ensure!(
                 value == head,
                 UnsupportedModel,

@@ -12,7 +12,7 @@ use serde_json::Value;
 /// A larger schema is enforced, but not shown to the model: reading it would take longer than the reply.
 const SHOWN_BYTES: usize = 4000;
 
-/// What tells the model of the schema, in the words that Granite was trained on.
+/// What tells the model of the schema, in the wording of the Hermes models' JSON mode.
 pub(crate) fn instruction(options: &CallOptions) -> Option<String> {
     let schema = options.schema_text()?.replace(r#","x-quote":true"#, "");
     let opening = "You are a helpful assistant that answers in JSON.";
@@ -33,9 +33,7 @@ pub(super) async fn decode_value(
     mut constraint: FitsSchema<'_>,
 ) -> Result<(Decoded, Value)> {
     let mut decoded = decoder.decode(call, cache, prompt, &mut constraint).await;
-    let first_token_ms = call.stats().first_token_ms.or(decoded.first_token_ms);
-    call.stats().first_token_ms = first_token_ms;
-    call.stats().tokens += decoded.tokens.len();
+    decoded.add_to_stats(call);
     if let Some(failure) = constraint.failure {
         return Err(failure);
     }

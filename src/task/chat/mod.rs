@@ -104,10 +104,8 @@ async fn answer_in_words(
         let (stop, stream) = (&options.stop[..], options.stream);
         let decoder = Decoder { sampling, max_tokens, stop, stream, require_text: retries > 0 };
         let outcome = decoder.decode(call, cache, &prompt.tokens, &mut no_repeat.clone()).await;
-        let first_token_ms = call.stats().first_token_ms.or(outcome.first_token_ms);
-        call.stats().first_token_ms = first_token_ms;
+        outcome.add_to_stats(call);
         let usage = Usage { prompt_tokens, cached_tokens, completion_tokens: outcome.tokens.len() };
-        call.stats().tokens += outcome.tokens.len();
         let fault = match outcome.fault {
             // What has been shown stands, and a loop has been cut short.
             Some(fault) if fault == Fault::NotFinite || !outcome.streamed => fault,
