@@ -75,6 +75,7 @@ case $command in
     scripts/pack-once.sh smollm2-360m-plain smollm2-360m --no-head
     scripts/pack-once.sh granite-4.0-350m-unadapted ibm-granite/granite-4.0-350m --no-head
     scripts/pack-once.sh granite-4.0-350m granite-4.0-350m
+    scripts/pack-once.sh granite-4.0-350m-fast granite-4.0-350m --quant fast
     exec node bench/chat/main.mjs "$@"
     ;;
   soak)

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { MODELS, PEERS, ROOT } from '../paths.mjs';
+import { EMOCHAT, MODELS, PEERS, ROOT } from '../paths.mjs';
 import { givesNameBack, holdsAnswer, isFaulty, languageOf } from './rules.mjs';
 import { sample } from './sample.mjs';
 
@@ -12,7 +12,9 @@ const VARIANTS = {
   'SmolLM2-360M': { model: 'smollm2-360m-plain', settings: SAMPLED },
   'plain Granite': { model: 'granite-4.0-350m-unadapted', settings: SAMPLED },
   'adapted Granite': { model: 'granite-4.0-350m', settings: SAMPLED },
+  'adapted, `fast`': { model: 'granite-4.0-350m-fast', settings: SAMPLED },
   'adapted, greedy': { model: 'granite-4.0-350m', settings: [{}] },
+  'greedy, `fast`': { model: 'granite-4.0-350m-fast', settings: [{}] },
 };
 
 const { values: flags } = parseArgs({
@@ -24,9 +26,10 @@ const prompts = readJson(ROOT, 'bench/chat', flags.tuning ? 'tuning.json' : 'rep
 const folder = join(PEERS, 'chat');
 mkdirSync(folder, { recursive: true });
 
-/** Replies are kept for as long as the weights, the settings and the prompts stay the same. */
+/** Replies are kept for as long as the program, the weights, the settings and the prompts stay the same. */
 async function repliesOf({ model, settings }) {
-  const file = join(folder, `${model}-${hashOf([readJson(MODELS, model, 'manifest.json'), settings, prompts])}.json`);
+  const inputs = [readFileSync(EMOCHAT, 'base64'), readJson(MODELS, model, 'manifest.json'), settings, prompts];
+  const file = join(folder, `${model}-${hashOf(inputs)}.json`);
   if (!existsSync(file)) {
     const samples = await sample(model, prompts, settings, flags.threads ? ['--threads', flags.threads] : []);
     writeFileSync(file, JSON.stringify(samples, null, 1));
