@@ -8,25 +8,32 @@ from typing import Any
 
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model, get_peft_model_state_dict
-from safetensors.torch import save_file
+from peft.helpers import disable_input_dtype_casting
+from safetensors.torch import load, save_file
 from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 
+from precision import PRODUCTS
+
 from . import corpus
-from .compose import Composer, with_label
-from .corpus import Conversation, Dialogue
+from .compose import Composer
+from .corpus import Conversation
 from .own_answers import own_answers
-from .polish import pleasantry_groups, polish_groups
 from .prefix_tree import PrefixTree
 
 BASE = "ibm-granite/granite-4.0-350m"
+WEIGHTS = "adapter_model.safetensors"
 SEED = 1
-LEARNING_RATE = 1e-3
-# The learning rate of each later stage, and the share of businesses and memories that it replays.
-POLISH = {2: (7e-4, 0.05), 3: (3e-4, 0.13), 4: (5e-4, 0.035)}
-WARM_UP_STEPS = 12
-# Short conversations are packed up to this length. A step is one such tree or one business.
-TREE_TOKENS = 330
-HELD_OUT_EVERY = 25
+LEARNING_RATE = 1.2e-3
+WARM_UP = 0.02
+# The dialogues of each pass. The free ones teach manner, but a model that ends on them reaches for
+# specifics that it does not know.
+PASSES = (corpus.FREE, corpus.PLAIN)
+# The share of the last pass that the closing stage replays, and its learning rate.
+REPLAYED = 0.07
+CLOSING_RATE = 3e-4
+# Short conversations are packed up to this length. A business is a tree of its own.
+TREE_TOKENS = 400
+TREES_A_STEP = 2
 CHECKPOINT_EVERY = 20
 
 
@@ -68,82 +75,87 @@ def save(model: Any, out: Path) -> None:
     config.base_model_name_or_path = BASE
     config.save_pretrained(out)
     weights = {name: tensor.half() for name, tensor in get_peft_model_state_dict(model).items()}
-    save_file(weights, out / "adapter_model.safetensors")
+    save_file(weights, out / WEIGHTS)
 
 
-def train(model: Any, trees: list[PrefixTree], rate: float, out: Path) -> None:
+def train_step(model: Any, optimizer: Any, trees: list[PrefixTree], rate: float) -> float:
+    targets, loss = sum(len(tree.targets) for tree in trees), 0.0
+    for tree in trees:
+        share = tree.loss(model.get_base_model()) / targets
+        share.backward()
+        loss += share.item()
+    torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+    optimizer.param_groups[0]["lr"] = rate
+    optimizer.step()
+    optimizer.zero_grad()
+    return loss
+
+
+def train(model: Any, passes: list[list[PrefixTree]], most_rate: float, out: Path) -> None:
     weights = [weight for weight in model.parameters() if weight.requires_grad]
-    optimizer = torch.optim.AdamW(weights, lr=rate, betas=(0.9, 0.98), weight_decay=0.0)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / WARM_UP_STEPS, 1 - step / len(trees))
-    )
+    optimizer = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=0.0)
     start = time.monotonic()
-    for step, tree in enumerate(trees, 1):
-        loss = tree.loss(model.get_base_model()) / len(tree.targets)
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(weights, 1.0)
-        optimizer.step()
-        schedule.step()
-        optimizer.zero_grad()
-        minutes = (time.monotonic() - start) / 60
-        print(f"step {step} of {len(trees)}: loss {loss.item():.2f}, {minutes:.1f} min", flush=True)
-        if step % CHECKPOINT_EVERY == 0 or step == len(trees):
-            save(model, out)
+    for number, trees in enumerate(passes):
+        for step, at in enumerate(range(0, len(trees), TREES_A_STEP), 1):
+            done = (number + at / len(trees)) / len(passes)
+            rate = most_rate * min(done / WARM_UP, 1 - done)
+            with disable_input_dtype_casting(model):
+                loss = train_step(model, optimizer, trees[at : at + TREES_A_STEP], rate)
+            minutes = (time.monotonic() - start) / 60
+            print(f"{done:.1%}: loss {loss:.2f}, {minutes:.1f} min", flush=True)
+            if step % CHECKPOINT_EVERY == 0:
+                save(model, out)
+    save(model, out)
 
 
-def compare_labels(model: Any, tokenizer: Any, held_out: list[Dialogue]) -> None:
-    """Says whether the model writes held-out replies better when told the message's label."""
-    for name, form in (("without", lambda each: each.messages), ("with", with_label)):
-        trees = [tree_of(tokenizer, [Conversation(None, form(each))]) for each in held_out]
-        with torch.no_grad():
-            loss = sum(tree.loss(model.get_base_model()).item() for tree in trees)
-        tokens = sum(len(tree.targets) for tree in trees)
-        print(f"{len(trees)} held-out dialogues {name} their label: loss {loss / tokens:.3f}")
-
-
-def first_stage(base: Any, tokenizer: Any, out: Path) -> None:
-    random = Random(SEED)
+def compose_pass(
+    files: tuple[str, ...], tasks: dict[str, list[list[str]]], random: Random
+) -> list[list[Conversation]]:
     groups: list[list[Conversation]] = []
-    held_out: list[Dialogue] = []
     for language in corpus.LANGUAGES:
-        dialogues = corpus.dialogues(language)
-        held_out += [each for each in dialogues if each.label][::HELD_OUT_EVERY]
-        dialogues = [each for each in dialogues if each not in held_out]
-        groups += Composer(language, dialogues, random).compose()
-        answers = own_answers(base, tokenizer, language, corpus.tasks(language))
-        groups += [[answer] for answer in answers]
-    trees = pack(tokenizer, groups, random)
-    model = get_peft_model(base, lora_config())
-    train(model, trees, LEARNING_RATE, out)
-    compare_labels(model, tokenizer, held_out)
+        composer = Composer(language, corpus.dialogues(language, files), random)
+        groups += composer.compose(tasks[language])
+    return groups
 
 
-def later_stage(stage: int, base: Any, tokenizer: Any, out: Path) -> None:
-    """Goes on from the adapter in `out`."""
-    random = Random(SEED + stage - 1)
-    rate, replayed = POLISH[stage]
-    if stage == max(POLISH):
-        groups = pleasantry_groups(replayed, random)
-    else:
-        groups = polish_groups(base, tokenizer, replayed, random)
-    trees = pack(tokenizer, groups, random)
-    train(PeftModel.from_pretrained(base, out, is_trainable=True), trees, rate, out)
+def main_stage(base: Any, tokenizer: Any, out: Path) -> None:
+    tasks = {
+        language: own_answers(base, tokenizer, language, corpus.tasks(language))
+        for language in corpus.LANGUAGES
+    }
+    random = Random(SEED)
+    passes = [pack(tokenizer, compose_pass(files, tasks, random), random) for files in PASSES]
+    torch.manual_seed(SEED)
+    train(get_peft_model(base, lora_config()), passes, LEARNING_RATE, out)
+
+
+def closing_stage(base: Any, tokenizer: Any, out: Path) -> None:
+    """Goes on from the adapter in `out`, which is sorry for good news that sounds like trouble."""
+    random = Random(SEED + 1)
+    groups = compose_pass(corpus.PLAIN, {language: [] for language in corpus.LANGUAGES}, random)
+    groups = random.sample(groups, round(REPLAYED * len(groups)))
+    for language in corpus.LANGUAGES:
+        groups += [[Conversation(None, row)] for row in corpus.rows(language, "closing")]
+    model = PeftModel.from_pretrained(base, out, is_trainable=True)
+    before = load((out / WEIGHTS).read_bytes())
+    train(model, [pack(tokenizer, groups, random)], CLOSING_RATE, out)
+    # So short a stage is noisy. Halfway back, its lesson stays and less else has changed.
+    after = load((out / WEIGHTS).read_bytes())
+    save_file({name: (before[name] + after[name]) / 2 for name in after}, out / WEIGHTS)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--base", default=BASE, help="a folder with the same weights")
-    parser.add_argument("--from-stage", type=int, choices=[1, *POLISH], default=1)
+    parser.add_argument("--from-stage", type=int, choices=[1, 2], default=1)
     arguments = parser.parse_args()
     tokenizer = PreTrainedTokenizerFast.from_pretrained(arguments.base)
-    for stage in range(arguments.from_stage, max(POLISH) + 1):
-        torch.manual_seed(SEED)
-        base = AutoModelForCausalLM.from_pretrained(arguments.base, dtype=torch.float32)
-        if stage == 1:
-            first_stage(base, tokenizer, arguments.out)
-        else:
-            later_stage(stage, base, tokenizer, arguments.out)
+    for stage in (main_stage, closing_stage)[arguments.from_stage - 1 :]:
+        base = AutoModelForCausalLM.from_pretrained(
+            arguments.base, dtype=PRODUCTS, attn_implementation="eager"
+        )
+        stage(base, tokenizer, arguments.out)
 
 
 if __name__ == "__main__":

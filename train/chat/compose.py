@@ -3,47 +3,48 @@
 from random import Random
 
 from . import corpus, prompts
-from .corpus import Business, Conversation, Dialogue, Memory
+from .corpus import Business, Conversation, Memory
 
-# Each round leaves out other facts, so a question is seen both with and without its answer.
-BUSINESS_ROUNDS = 2
-FACTS_KEPT = 0.72
-LABELLED = 0.25
-OTHER_SYSTEMS = ("Be brief.", "You are a friendly assistant on a small website.")
-
-
-def with_label(dialogue: Dialogue) -> list[str]:
-    first, *rest = dialogue.messages
-    return [f"(Mood: {dialogue.label})\n{first}", *rest]
+# Each pass leaves out other facts, so a question is seen both with and without its answer.
+FACTS_KEPT = 0.85
+OTHER_SYSTEMS = (
+    "Be brief.",
+    "You are a friendly assistant on a small website.",
+    "You are a patient tutor. Answer the student's questions.",
+    "You are a helpful assistant. Give accurate, short answers.",
+    "You are the companion in a journal app. Be warm, and don't lecture.",
+)
+NOT_STATED = {
+    "en": "Sorry, I don't have that information.",
+    "zh": "抱歉，我这里没有这方面的信息。",
+    "es": "Lo siento, no tengo esa información.",
+    "de": "Leider habe ich dazu keine Angaben.",
+    "fr": "Désolé, je n'ai pas cette information.",
+}
 
 
 class Composer:
     """Makes one language's conversations. Dialogues also serve as the talk between a fact and the
     question about it, and each is used once, so that no token is spent on padding."""
 
-    def __init__(self, language: str, dialogues: list[Dialogue], random: Random) -> None:
+    def __init__(self, language: str, dialogues: list[list[str]], random: Random) -> None:
         self.language = language
         self.random = random
         self.unused = random.sample(dialogues, len(dialogues))
-        self.said = [dialogue.messages[0] for dialogue in dialogues]
+        self.said = [dialogue[0] for dialogue in dialogues]
         self.memories = corpus.memories(language)
 
-    def compose(self, share: float = 1.0) -> list[list[Conversation]]:
-        """Groups of conversations that are worth a pass together, as they share a long prefix.
-        They hold every dialogue, and `share` of the businesses and memories."""
-        businesses = corpus.businesses(self.language) * BUSINESS_ROUNDS
-        if share < 1:
-            businesses = self.random.sample(businesses, round(share * len(businesses)))
-        groups = [self.questions_to(business) for business in businesses]
-        memories = round(share * len(self.memories))
+    def compose(self, tasks: list[list[str]]) -> list[list[Conversation]]:
+        """Groups of conversations that are worth a pass together, as they share a long prefix."""
+        groups = [self.questions_to(business) for business in corpus.businesses(self.language)]
+        memories = len(self.memories)
         for form in (self.in_window, self.after_fold):
             shuffled = self.random.sample(self.memories, memories)
             groups += [[form(shuffled[at : at + 2])] for at in range(0, memories, 2)]
         for memory in self.random.sample(self.memories, memories // 6):
             groups += [[self.never_told(memory)], [self.summary()]]
-        while self.unused:
-            system = self.system(self.is_engine_chinese())
-            groups.append([Conversation(system, self.talk(1))])
+        for dialogue in self.unused + tasks:
+            groups.append([Conversation(self.system(self.is_engine_chinese()), dialogue)])
         return groups
 
     def chance(self, share: float) -> bool:
@@ -59,28 +60,30 @@ class Composer:
         return self.random.choice(OTHER_SYSTEMS) if self.chance(0.12) else None
 
     def talk(self, dialogues: int) -> list[str]:
-        messages = []
-        for _ in range(min(dialogues, len(self.unused))):
-            dialogue = self.unused.pop()
-            labelled = dialogue.label is not None and self.chance(LABELLED)
-            messages += with_label(dialogue) if labelled else dialogue.messages
-        return messages
+        taken = [self.unused.pop() for _ in range(min(dialogues, len(self.unused)))]
+        return [message for dialogue in taken for message in dialogue]
 
     def questions_to(self, business: Business) -> list[Conversation]:
         facts = self.random.sample(list(business.facts), len(business.facts))
         kept = [fact for fact in facts if self.chance(FACTS_KEPT)] or facts[:3]
-        space = "" if self.language == "zh" else " "
-        system = self.random.choice([space, space, "\n", "\n- "]).join([business.intro, *kept])
+        separators = ["\n", "\n- "]
+        if all(fact.endswith((".", "。")) for fact in kept):
+            separators += 3 * ["" if kept[0].endswith("。") else " "]
+        system = self.random.choice(separators).join([business.intro, *kept])
+        if business.outro:
+            system += self.random.choice(" \n") + business.outro
+        not_stated = NOT_STATED[self.language]
         exchanges = [
-            [question.text, question.answer if fact in kept else question.unknown]
+            [question.text, (question.answer or fact) if fact in kept else not_stated]
             for fact, questions in business.facts.items()
             for question in questions
         ]
-        exchanges.append(self.talk(int(self.chance(0.6))))
+        exchanges += [[question, not_stated] for question in business.unanswered]
+        exchanges.append(self.talk(1))
         self.random.shuffle(exchanges)
         conversations: list[Conversation] = []
         for exchange in filter(None, exchanges):
-            if conversations and self.chance(0.3):
+            if conversations and self.chance(0.2):
                 conversations[-1].messages.extend(exchange)
             else:
                 conversations.append(Conversation(system, exchange))
@@ -89,7 +92,7 @@ class Composer:
     def in_window(self, memories: list[Memory]) -> Conversation:
         memories = one_of_each_subject(memories)
         messages = [text for memory in memories for text in (memory.told, memory.reply)]
-        messages += self.talk(self.random.choice([0, 1, 1, 2, 3, 6]))
+        messages += self.talk(self.random.choice([0, 1, 2, 4, 7]))
         for memory in self.random.sample(memories, len(memories)):
             messages += [memory.asked, memory.answer]
         return Conversation(self.system(self.is_engine_chinese()), messages)

@@ -7,14 +7,8 @@ from typing import Any
 
 DATA = Path(__file__).parent / "data"
 LANGUAGES = ("en", "zh", "es", "de", "fr")
-# The files of dialogues, with the label that their first messages would get.
-LABELS = {
-    "complaints": "negative",
-    "worries": "negative",
-    "good-news": "positive",
-    "advice": None,
-    "small-talk": None,
-}
+PLAIN = ("plain", "pleasantries")
+FREE = ("complaints", "worries", "good-news", "advice", "small-talk")
 
 
 @dataclass(frozen=True)
@@ -23,12 +17,6 @@ class Conversation:
 
     system: str | None
     messages: list[str]
-
-
-@dataclass(frozen=True)
-class Dialogue:
-    messages: list[str]
-    label: str | None
 
 
 @dataclass(frozen=True)
@@ -46,14 +34,16 @@ class Memory:
 class Question:
     kind: str
     text: str
-    answer: str
-    unknown: str
+    # Given only where the fact is in another language than the question.
+    answer: str | None = None
 
 
 @dataclass(frozen=True)
 class Business:
     intro: str
+    outro: str
     facts: dict[str, list[Question]]
+    unanswered: list[str]
 
 
 def rows(language: str, name: str) -> list[Any]:
@@ -61,8 +51,8 @@ def rows(language: str, name: str) -> list[Any]:
     return [json.loads(line) for line in text.splitlines()]
 
 
-def dialogues(language: str) -> list[Dialogue]:
-    return [Dialogue(row, label) for name, label in LABELS.items() for row in rows(language, name)]
+def dialogues(language: str, files: tuple[str, ...]) -> list[list[str]]:
+    return [row for name in files for row in rows(language, name)]
 
 
 def memories(language: str) -> list[Memory]:
@@ -73,7 +63,9 @@ def businesses(language: str) -> list[Business]:
     return [
         Business(
             row["intro"],
-            {each["fact"]: [Question(*q) for q in each["questions"]] for each in row["facts"]},
+            row["outro"],
+            {fact: [Question(*each) for each in questions] for fact, *questions in row["facts"]},
+            row["unanswered"],
         )
         for row in rows(language, "businesses")
     ]

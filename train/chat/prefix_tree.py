@@ -7,7 +7,7 @@ import torch
 from .corpus import Conversation
 
 # The head is a third of the model, and past the likeliest tokens its gradient is next to nothing.
-CANDIDATES = 128
+CANDIDATES = 64
 
 
 class PrefixTree:
@@ -54,17 +54,20 @@ class PrefixTree:
         for (parent, _), node in self.nodes.items():
             if parent >= 0:
                 visible[node] |= visible[parent]
-        states = model.model(
-            input_ids=torch.tensor([[token for _, token in self.nodes]]),
-            position_ids=visible.sum(dim=1)[None] - 1,
-            attention_mask={"full_attention": visible[None, None]},
-            use_cache=False,
-        ).last_hidden_state[0]
+        mask = torch.zeros(visible.shape, dtype=model.dtype).masked_fill(~visible, -torch.inf)
+        with torch.autocast("cpu", enabled=model.dtype == torch.bfloat16):
+            states = model.model(
+                input_ids=torch.tensor([[token for _, token in self.nodes]]),
+                position_ids=visible.sum(dim=1)[None] - 1,
+                attention_mask={"full_attention": mask[None, None]},
+                use_cache=False,
+            ).last_hidden_state[0]
         parents, targets = torch.tensor(self.targets).T
         states, head = states[parents] / model.config.logits_scaling, model.lm_head.weight
         with torch.no_grad():
-            others = (states @ head.T).scatter_(1, targets[:, None], -torch.inf)
+            others = (states @ head.T).float().scatter_(1, targets[:, None], -torch.inf)
             rivals = others.topk(CANDIDATES).indices
             tail = others.scatter_(1, rivals, -torch.inf).logsumexp(dim=1, keepdim=True)
-        logits = torch.einsum("th,tch->tc", states, head[torch.cat([targets[:, None], rivals], 1)])
+        rows = head[torch.cat([targets[:, None], rivals], 1)]
+        logits = torch.einsum("th,tch->tc", states.float(), rows.float())
         return (torch.cat([logits, tail], dim=1).logsumexp(dim=1) - logits[:, 0]).sum()

@@ -1,7 +1,6 @@
 """The first layers of a packed model in PyTorch, so training sees the very weights that run."""
 
 import json
-import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,9 +12,9 @@ import torch
 import torch.nn.functional as F
 from tokenizers import Tokenizer
 
+from precision import PRODUCTS
+
 HEAD_SIZE = 64
-# Several times as fast on a CPU with AMX, and far slower on most others.
-PRODUCTS = torch.bfloat16 if os.environ.get("TRAIN_BFLOAT16") else torch.float32
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ import torch.nn.functional as F
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from emo.network import PRODUCTS
 from emo.rows import ROOT, letters, table
+from precision import PRODUCTS
 
 BASE = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DATA = Path(__file__).parent / "data"
