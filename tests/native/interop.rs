@@ -18,6 +18,8 @@ use crate::unquantised::{ENGLISH, Unquantised, perplexity};
 const WIDE: Shape =
     Shape { hidden: 256, inner: 256, heads: 4, head_size: 64, tied: false, ..SPECK };
 
+const CONTEXT: usize = 128;
+
 fn llama_cpp(tool: &str) -> Command {
     Command::new(cached("tools/llama.cpp/bin").join(tool))
 }
@@ -29,23 +31,37 @@ fn output_of(command: &mut Command) -> String {
     text
 }
 
-/// Perplexity depends on every tensor, key and token being understood alike.
-pub fn assert_same_perplexity(gguf: &Path) {
-    const CONTEXT: usize = 128;
+/// The log-probabilities that llama.cpp gives in the second half of a chunk. They come from a file,
+/// because it can exit before its logging thread has printed the perplexity.
+fn their_logits(gguf: &Path) -> Vec<Vec<f32>> {
+    let saved = tempfile::NamedTempFile::new().unwrap();
     let mut command = llama_cpp("llama-perplexity");
     command.args(["--ctx-size", "128", "--batch-size", "128", "--chunks", "1", "--threads", "1"]);
     command.args(["--no-warmup", "--prompt", ENGLISH, "--model"]).arg(gguf);
-    // It can exit before its logging thread has written the result.
-    let report = (0..20).map(|_| output_of(&mut command)).find(|report| report.contains("PPL = "));
-    let report = report.expect("llama-perplexity prints a perplexity");
-    let theirs = report.split("PPL = ").nth(1).unwrap().split(' ').next().unwrap();
-    let theirs: f64 = theirs.parse().unwrap();
+    output_of(command.arg("--save-all-logits").arg(saved.path()));
 
+    // A signature, the context, the vocabulary's size, the count of chunks and the tokens. Then a row
+    // for each position: a scale, a minimum, and 16 bits for each token, padded to an even count.
+    let bytes = fs::read(saved).unwrap();
+    let word = |bytes: &[u8], at: usize| *bytes[at..].first_chunk().unwrap();
+    let vocabulary = u32::from_le_bytes(word(&bytes, 12)) as usize;
+    let rows = bytes[20 + 4 * CONTEXT..].chunks(8 + 2 * vocabulary.next_multiple_of(2));
+    rows.map(|row| {
+        let [scale, minimum] = [0, 4].map(|at| f32::from_le_bytes(word(row, at)));
+        let steps = row[8..].as_chunks().0[..vocabulary].iter();
+        steps.map(|&step| minimum + scale * f32::from(u16::from_le_bytes(step))).collect()
+    })
+    .collect()
+}
+
+/// Perplexity depends on every tensor, key and token being understood alike.
+pub fn assert_same_perplexity(gguf: &Path) {
     let mut engine = open(gguf).unwrap();
     let tokens = engine.tokenize(ENGLISH).unwrap();
     let logits = engine.logits_each(&tokens[..CONTEXT]).unwrap();
-    // llama.cpp scores the second half of a chunk.
-    let ours = perplexity(&logits[CONTEXT / 2..], &tokens[CONTEXT / 2 + 1..CONTEXT]);
+    let scored = &tokens[CONTEXT / 2 + 1..CONTEXT];
+    let ours = perplexity(&logits[CONTEXT / 2..], scored);
+    let theirs = perplexity(&their_logits(gguf), scored);
     println!("{gguf:?}: {ours} and {theirs}");
     assert!((ours / theirs - 1.0).abs() < 0.03, "ours {ours}, theirs {theirs}");
 }
