@@ -24,11 +24,10 @@ fn llama_cpp(tool: &str) -> Command {
     Command::new(cached("tools/llama.cpp/bin").join(tool))
 }
 
-fn output_of(command: &mut Command) -> String {
+fn run(command: &mut Command) {
     let output = command.output().unwrap();
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success(), "{text}");
-    text
+    let text = [output.stdout, output.stderr].concat();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&text));
 }
 
 /// The log-probabilities that llama.cpp gives in the second half of a chunk. They come from a file,
@@ -38,7 +37,7 @@ fn their_logits(gguf: &Path) -> Vec<Vec<f32>> {
     let mut command = llama_cpp("llama-perplexity");
     command.args(["--ctx-size", "128", "--batch-size", "128", "--chunks", "1", "--threads", "1"]);
     command.args(["--no-warmup", "--prompt", ENGLISH, "--model"]).arg(gguf);
-    output_of(command.arg("--save-all-logits").arg(saved.path()));
+    run(command.arg("--save-all-logits").arg(saved.path()));
 
     // A signature, the context, the vocabulary's size, the count of chunks and the tokens. Then a row
     // for each position: a scale, a minimum, and 16 bits for each token, padded to an even count.
@@ -85,7 +84,7 @@ fn llama_cpp_runs_what_we_pack() {
 pub fn requantised(gguf: &Path, kind: &str) -> PathBuf {
     let path = gguf.with_file_name(format!("{kind}.gguf"));
     let mut command = llama_cpp("llama-quantize");
-    output_of(command.args(["--allow-requantize", "--pure"]).args([gguf, &path]).args([kind, "1"]));
+    run(command.args(["--allow-requantize", "--pure"]).args([gguf, &path]).args([kind, "1"]));
     path
 }
 
