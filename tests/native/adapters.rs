@@ -201,7 +201,7 @@ fn granite_keeps_kl_under_the_limit_with_its_chat_adapter_and_without() {
     let mut reference = Unquantised::open(&cached("sources/granite-4.0-350m")).unwrap();
     let mut engine = open(&cached("models/granite-4.0-350m")).unwrap();
     let texts = [ENGLISH, CHINESE].map(|text| engine.tokenize(text).unwrap());
-    // With the adapter, the logits' error is about the same (3.4% against 3.3%), but the KL is not.
+    // With the adapter, the logits' error is no larger, but the KL is.
     let kinds: [fn(&mut Engine, &[u32]) -> _; 2] = [Engine::logits_each, Engine::chat_logits_each];
     for (logits_each, most) in kinds.into_iter().zip([0.006, 0.008]) {
         for tokens in &texts {

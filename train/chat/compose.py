@@ -5,7 +5,7 @@ from random import Random
 from . import corpus, prompts
 from .corpus import Business, Conversation, Memory
 
-# Each pass leaves out other facts, so a question is seen both with and without its answer.
+# Each pass leaves out other facts, so some questions are seen both with and without their answer.
 FACTS_KEPT = 0.85
 OTHER_SYSTEMS = (
     "Be brief.",
