@@ -1,16 +1,25 @@
 /** The sites that search is fitted and measured on, each with its questions. */
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { EMOCHAT, PEERS, ROOT } from '../paths.mjs';
-import { readTable } from '../sentiment/rows.mjs';
+import { fixedSample, readTable } from '../sentiment/rows.mjs';
 
 /**
  * @typedef {{ question: string, answers: string[] }} Question No answers: the site does not say.
- * @typedef {{ name: string, language: string, files: Record<string, string>, questions: Question[] }} Site
+ * @typedef {{ name: string, language: string, files: Record<string, string | Buffer>, questions: Question[] }} Site
  */
 
+const HERE = join(ROOT, 'bench/search');
+const OUT_OF_SCOPE = 'NO_NODES_DETECTED';
+
 const escape = (text) => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
+const languageOf = (name) => (name.endsWith('-zh') ? 'zh' : 'en');
+
+/** A quote is right if it holds any of a row's answers, which ` | ` divides. @type {(name: string) => Question[]} */
+const questionsOf = (name) =>
+  readTable(join(HERE, `sites/${name}.tsv`)).map(({ question, answer }) => ({ question, answers: answer === '-' ? [] : answer.split(' | ') }));
 
 /** A page for each article, without its last paragraph. @returns {Site} */
 export function xquad(folder, language, half) {
@@ -30,13 +39,59 @@ export function xquad(folder, language, half) {
 
 /** One of the model-written sites: each top heading starts a page. @returns {Site} */
 export function written(name) {
-  const path = join(ROOT, 'bench/search/sites', name);
-  const pages = readFileSync(`${path}.md`, 'utf8').split(/^(?=# )/m);
+  const pages = readFileSync(join(HERE, `sites/${name}.md`), 'utf8').split(/^(?=# )/m);
+  const files = Object.fromEntries(pages.map((page, index) => [`${index}.md`, page]));
+  return { name, language: languageOf(name), files, questions: questionsOf(name) };
+}
+
+/** Where each real site's pages are, and their names. All but the first come with the Debian package of that name. */
+const REAL_SITES = {
+  'site-policy': ['site-policy', /\.md$/],
+  'debian-faq': ['/usr/share/doc/debian/FAQ', /^[^/]*\.en\.html$/],
+  'debian-faq-zh': ['/usr/share/doc/debian/FAQ/zh-cn', /\.html$/],
+  'debian-reference': ['/usr/share/debian-reference', /^ch0[145]\.en\.html$/],
+  'debian-reference-zh': ['/usr/share/debian-reference', /^ch0[145]\.zh-cn\.html$/],
+  'maint-guide-zh': ['/usr/share/doc/maint-guide-zh-cn/html', /\.html$/],
+  'python-faq': ['/usr/share/doc/python3.11/html/faq', /\.html$/],
+};
+
+/** A real site, with model-written questions. @returns {Site} */
+export function real(folder, name) {
+  const [place, pattern] = REAL_SITES[name];
+  const root = place.startsWith('/') ? place : join(folder, place);
+  const paths = readdirSync(root, { recursive: true }).filter((path) => pattern.test(path));
+  const files = Object.fromEntries(paths.map((path) => [path, readFileSync(join(root, path))]));
+  return { name, language: languageOf(name), files, questions: questionsOf(name) };
+}
+
+/** Legal texts that every Debian system has, and those of `doc-debian`. A short numbered line is a heading. @returns {Site} */
+export function licences() {
+  const texts = [
+    ...['Apache-2.0', 'Artistic', 'CC0-1.0', 'GFDL-1.3', 'GPL-3', 'MPL-2.0'].map((name) => [name, readFileSync(`/usr/share/common-licenses/${name}`)]),
+    ...['constitution', 'social-contract'].map((name) => [name, gunzipSync(readFileSync(`/usr/share/doc/debian/${name}.txt.gz`))]),
+  ];
+  const page = ([name, text]) => {
+    const blocks = String(text).replace(/^\*|\*$|[-=_*]{4,}/gm, '').split(/\n\s*\n|\n(?= +\d+\. )/);
+    const tagged = blocks.map((block) => escape(block.trim())).map((block) => (/^[\dA-B.]+ .{3,50}(?<![;,])$/.test(block) ? `<h2>${block}</h2>` : `<p>${block}</p>`));
+    return [`${name}.html`, `<!doctype html><meta charset="utf-8"><h1>${name}</h1>${tagged.join('')}`];
+  };
+  return { name: 'licences', language: 'en', files: Object.fromEntries(texts.map(page)), questions: questionsOf('licences') };
+}
+
+/**
+ * A shop's live chat from HINT3, which has intents and no answers. The model-written pages have a paragraph for each
+ * intent but small talk. A message is answered by any sentence of its intent's paragraph. @returns {Site}
+ */
+export function shop(folder, name, most = Infinity) {
+  const paragraphs = readTable(join(HERE, `shops/${name}.tsv`));
+  const page = ([title, own], at) => [`${at}.md`, `# ${title}\n\n${own.map(({ heading, text }) => `## ${heading}\n\n${text}\n\n`).join('')}`];
+  const answers = new Map(paragraphs.map(({ intent, text }) => [intent, text.split(/(?<=\.) /)])).set(OUT_OF_SCOPE, []);
+  const messages = readTable(join(folder, 'customers.tsv')).filter((row) => row.shop === name && row.part === 'test' && answers.has(row.label));
   return {
     name,
-    language: name.endsWith('-zh') ? 'zh' : 'en',
-    files: Object.fromEntries(pages.map((page, index) => [`${index}.md`, page])),
-    questions: readTable(`${path}.tsv`).map(({ question, answer }) => ({ question, answers: answer === '-' ? [] : [answer] })),
+    language: 'en',
+    files: Object.fromEntries([...Map.groupBy(paragraphs, ({ title }) => title)].map(page)),
+    questions: fixedSample(messages, most).map(({ text, label }) => ({ question: text, answers: answers.get(label) })),
   };
 }
 
@@ -44,13 +99,23 @@ export function written(name) {
 export function build({ name, files }) {
   const [pages, index] = ['pages', 'index'].map((part) => join(PEERS, 'search', name, part));
   rmSync(pages, { recursive: true, force: true });
-  mkdirSync(pages, { recursive: true });
-  for (const [file, text] of Object.entries(files)) writeFileSync(join(pages, file), text);
+  for (const [file, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(pages, file)), { recursive: true });
+    writeFileSync(join(pages, file), text);
+  }
   const report = JSON.parse(execFileSync(EMOCHAT, ['index', pages, '--out', index, '--json'], { stdio: 'pipe' }));
   return { pages, index, report };
 }
 
-const bare = (text) => text.replace(/\s/g, '');
+/** What `tests/tools/search_candidates.rs` prints for each question. @type {(index: string, questions: Question[], keywordsOnly: boolean) => object[]} */
+export function ask(index, questions, keywordsOnly) {
+  const input = questions.map(({ question }) => `${question.replace(/\s+/g, ' ')}\n`).join('');
+  const tool = join(dirname(EMOCHAT), 'examples/search-candidates');
+  const printed = execFileSync(tool, keywordsOnly ? [index, 'keywords'] : [index], { input, encoding: 'utf8', maxBuffer: Infinity });
+  return printed.trimEnd().split('\n').map((line) => JSON.parse(line));
+}
+
+const bare = (text) => text.replace(/\s/g, '').toLowerCase();
 
 /** @type {(quote: string, question: Question) => boolean} */
 export const holds = (quote, { answers }) => answers.some((answer) => bare(quote).includes(bare(answer)));
