@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# train/run.sh chat | emo DATA_FOLDER [FILE...] | risk DATA_FOLDER | search DATA_FOLDER | compare | lint
+# train/run.sh chat DATA_FOLDER | emo DATA_FOLDER [FILE...] | risk DATA_FOLDER | search DATA_FOLDER | compare | lint
 set -euo pipefail
 source "$(dirname "$0")/../scripts/env.sh"
 adapter=$PWD/data/adapters/granite-4.0-350m/chat
@@ -16,7 +16,7 @@ use_python() {
 case ${1:-} in
   chat)
     use_python train requirements.txt
-    "$python" -m chat --out "$adapter"
+    "$python" -m chat "$2" --start "$adapter" --out "$adapter"
     ;;
   emo)
     use_python train requirements.txt
@@ -57,7 +57,7 @@ case ${1:-} in
     "$python" -m mypy --cache-dir=/dev/null .
     ;;
   *)
-    echo "Usage: train/run.sh chat | emo DATA_FOLDER [FILE...] | risk DATA_FOLDER | search DATA_FOLDER | compare | lint" >&2
+    echo "Usage: train/run.sh chat DATA_FOLDER | emo DATA_FOLDER [FILE...] | risk DATA_FOLDER | search DATA_FOLDER | compare | lint" >&2
     exit 2
     ;;
 esac

@@ -1,51 +1,37 @@
-"""Trains Granite's chat adapter, and writes it in PEFT's format."""
+"""Trains Granite's chat adapter further, and writes it in PEFT's format."""
 
 import argparse
-import time
+import json
 from pathlib import Path
 from random import Random
 from typing import Any
 
 import torch
-from peft import LoraConfig, PeftModel, get_peft_model, get_peft_model_state_dict
-from peft.helpers import disable_input_dtype_casting
-from safetensors.torch import load, save_file
+from peft import PeftModel, get_peft_model_state_dict
+from safetensors.torch import save_file
 from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 
-from precision import PRODUCTS
+from descent import descend
 
-from . import corpus
+from . import corpus, public
 from .compose import Composer
 from .corpus import Conversation
-from .own_answers import own_answers
+from .integer_linear import multiply_in_integers
 from .prefix_tree import PrefixTree
+from .reply_loss import ReplyLoss
+from .variety import varied
 
 BASE = "ibm-granite/granite-4.0-350m"
-WEIGHTS = "adapter_model.safetensors"
+CONFIG = "adapter_config.json"
 SEED = 1
-LEARNING_RATE = 1.2e-3
-WARM_UP = 0.02
-# The dialogues of each pass. The free ones teach manner, but a model that ends on them reaches for
-# specifics that it does not know.
-PASSES = (corpus.FREE, corpus.PLAIN)
-# The share of the last pass that the closing stage replays, and its learning rate.
-REPLAYED = 0.07
-CLOSING_RATE = 3e-4
+LEARNING_RATE = 1e-3
+WARM_UP_STEPS = 12
 # Short conversations are packed up to this length. A business is a tree of its own.
-TREE_TOKENS = 400
+TREE_TOKENS = 250
 TREES_A_STEP = 2
-CHECKPOINT_EVERY = 20
-
-
-def lora_config() -> LoraConfig:
-    """As much as fits 4 MB in f16. Leaving out the first layers also spares their backward pass."""
-    return LoraConfig(
-        r=8,
-        lora_alpha=16,
-        target_modules=["q_proj", "v_proj", "o_proj", "input_linear", "output_linear"],
-        layers_to_transform=list(range(10, 28)),
-        task_type="CAUSAL_LM",
-    )
+# These take 90 minutes on one core, and see about three quarters of the conversations.
+STEPS = 700
+CHECKPOINT_EVERY = 50
 
 
 def tree_of(tokenizer: Any, conversations: list[Conversation]) -> PrefixTree:
@@ -70,92 +56,56 @@ def pack(tokenizer: Any, groups: list[list[Conversation]], random: Random) -> li
     return trees
 
 
+def compose(folder: Path, random: Random) -> list[list[Conversation]]:
+    groups: list[list[Conversation]] = []
+    for language in corpus.LANGUAGES:
+        dialogues = varied(public.dialogues(folder, language) + corpus.dialogues(language))
+        requests = corpus.rows(language, "requests") + corpus.rows(language, "questions")
+        if language == "en":
+            requests += [[text] for text in public.requests(folder)]
+        groups += Composer(language, dialogues, random).compose(requests)
+    return groups
+
+
 def save(model: Any, out: Path) -> None:
     config = model.peft_config["default"]
     config.base_model_name_or_path = BASE
     config.save_pretrained(out)
+    # This tells the engine that an empty reply leaves a request to the plain model.
+    settings = json.loads((out / CONFIG).read_text()) | {"hands_over": True}
+    (out / CONFIG).write_text(json.dumps(settings, indent=2, sort_keys=True))
     weights = {name: tensor.half() for name, tensor in get_peft_model_state_dict(model).items()}
-    save_file(weights, out / WEIGHTS)
+    save_file(weights, out / "adapter_model.safetensors")
 
 
-def train_step(model: Any, optimizer: Any, trees: list[PrefixTree], rate: float) -> float:
-    targets, loss = sum(len(tree.targets) for tree in trees), 0.0
-    for tree in trees:
-        share = tree.loss(model.get_base_model()) / targets
-        share.backward()
-        loss += share.item()
-    torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-    optimizer.param_groups[0]["lr"] = rate
-    optimizer.step()
-    optimizer.zero_grad()
-    return loss
+def train(model: Any, trees: list[PrefixTree], out: Path) -> None:
+    loss = ReplyLoss(model.get_base_model(), trees)
 
+    def loss_of(step: int) -> torch.Tensor:
+        if step % CHECKPOINT_EVERY == 0:
+            save(model, out)
+        return loss(trees[step * TREES_A_STEP :][:TREES_A_STEP])
 
-def train(model: Any, passes: list[list[PrefixTree]], most_rate: float, out: Path) -> None:
     weights = [weight for weight in model.parameters() if weight.requires_grad]
-    optimizer = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=0.0)
-    start = time.monotonic()
-    for number, trees in enumerate(passes):
-        for step, at in enumerate(range(0, len(trees), TREES_A_STEP), 1):
-            done = (number + at / len(trees)) / len(passes)
-            rate = most_rate * min(done / WARM_UP, 1 - done)
-            with disable_input_dtype_casting(model):
-                loss = train_step(model, optimizer, trees[at : at + TREES_A_STEP], rate)
-            minutes = (time.monotonic() - start) / 60
-            print(f"{done:.1%}: loss {loss:.2f}, {minutes:.1f} min", flush=True)
-            if step % CHECKPOINT_EVERY == 0:
-                save(model, out)
+    optimizer = torch.optim.AdamW(weights, LEARNING_RATE, betas=(0.9, 0.98), weight_decay=0.0)
+    descend(optimizer, list(range(STEPS)), loss_of, WARM_UP_STEPS, clip=1.0)
     save(model, out)
-
-
-def compose_pass(
-    files: tuple[str, ...], tasks: dict[str, list[list[str]]], random: Random
-) -> list[list[Conversation]]:
-    groups: list[list[Conversation]] = []
-    for language in corpus.LANGUAGES:
-        composer = Composer(language, corpus.dialogues(language, files), random)
-        groups += composer.compose(tasks[language])
-    return groups
-
-
-def main_stage(base: Any, tokenizer: Any, out: Path) -> None:
-    tasks = {
-        language: own_answers(base, tokenizer, language, corpus.tasks(language))
-        for language in corpus.LANGUAGES
-    }
-    random = Random(SEED)
-    passes = [pack(tokenizer, compose_pass(files, tasks, random), random) for files in PASSES]
-    torch.manual_seed(SEED)
-    train(get_peft_model(base, lora_config()), passes, LEARNING_RATE, out)
-
-
-def closing_stage(base: Any, tokenizer: Any, out: Path) -> None:
-    """Goes on from the adapter in `out`, which is sorry for good news that sounds like trouble."""
-    random = Random(SEED + 1)
-    groups = compose_pass(corpus.PLAIN, {language: [] for language in corpus.LANGUAGES}, random)
-    groups = random.sample(groups, round(REPLAYED * len(groups)))
-    for language in corpus.LANGUAGES:
-        groups += [[Conversation(None, row)] for row in corpus.rows(language, "closing")]
-    model = PeftModel.from_pretrained(base, out, is_trainable=True)
-    before = load((out / WEIGHTS).read_bytes())
-    train(model, [pack(tokenizer, groups, random)], CLOSING_RATE, out)
-    # So short a stage is noisy. Halfway back, its lesson stays and less else has changed.
-    after = load((out / WEIGHTS).read_bytes())
-    save_file({name: (before[name] + after[name]) / 2 for name in after}, out / WEIGHTS)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder with the public sets")
+    parser.add_argument("--start", type=Path, required=True, help="the adapter to go on from")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--base", default=BASE, help="a folder with the same weights")
-    parser.add_argument("--from-stage", type=int, choices=[1, 2], default=1)
     arguments = parser.parse_args()
+    random = Random(SEED)
     tokenizer = PreTrainedTokenizerFast.from_pretrained(arguments.base)
-    for stage in (main_stage, closing_stage)[arguments.from_stage - 1 :]:
-        base = AutoModelForCausalLM.from_pretrained(
-            arguments.base, dtype=PRODUCTS, attn_implementation="eager"
-        )
-        stage(base, tokenizer, arguments.out)
+    trees = pack(tokenizer, compose(arguments.data, random), random)
+    base = AutoModelForCausalLM.from_pretrained(arguments.base, dtype=torch.float32)
+    model = PeftModel.from_pretrained(base, arguments.start, is_trainable=True)
+    multiply_in_integers(base.model.layers)
+    train(model, trees, arguments.out)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,21 @@
 """Weaves the corpus into conversations, in the forms in which the engine shows them."""
 
+import json
 from random import Random
+from typing import TypeVar
 
 from . import corpus, prompts
-from .corpus import Business, Conversation, Memory
+from .corpus import Business, Conversation, Extraction, Memory, Shop
 
-# Each pass leaves out other facts, so some questions are seen both with and without their answer.
+Row = TypeVar("Row")
+
+# The questions about the facts that are left out teach what to say when the prompt does not tell.
 FACTS_KEPT = 0.85
+# The shares of the businesses and memories that remind the adapter of what it knows already.
+BUSINESSES_REPLAYED = 0.17
+MEMORIES_REPLAYED = 0.3
+# An empty reply hands a request over to the plain model.
+HAND_OVER = ""
 OTHER_SYSTEMS = (
     "Be brief.",
     "You are a friendly assistant on a small website.",
@@ -34,18 +43,34 @@ class Composer:
         self.said = [dialogue[0] for dialogue in dialogues]
         self.memories = corpus.memories(language)
 
-    def compose(self, tasks: list[list[str]]) -> list[list[Conversation]]:
+    def compose(self, requests: list[list[str]]) -> list[list[Conversation]]:
         """Groups of conversations that are worth a pass together, as they share a long prefix."""
-        groups = [self.questions_to(business) for business in corpus.businesses(self.language)]
-        memories = len(self.memories)
+        businesses = self.share_of(corpus.businesses(self.language), BUSINESSES_REPLAYED)
+        groups = [self.questions_to(business) for business in businesses]
+        groups += [self.visits_to(shop) for shop in corpus.shops(self.language)]
+        groups += [self.extract(each) for each in corpus.extractions(self.language)]
         for form in (self.in_window, self.after_fold):
-            shuffled = self.random.sample(self.memories, memories)
-            groups += [[form(shuffled[at : at + 2])] for at in range(0, memories, 2)]
-        for memory in self.random.sample(self.memories, memories // 6):
+            memories = self.share_of(self.memories, MEMORIES_REPLAYED)
+            groups += [[form(memories[at : at + 2])] for at in range(0, len(memories), 2)]
+        for memory in self.share_of(self.memories, MEMORIES_REPLAYED / 2):
             groups += [[self.never_told(memory)], [self.summary()]]
-        for dialogue in self.unused + tasks:
+        for dialogue in self.unused:
             groups.append([Conversation(self.system(self.is_engine_chinese()), dialogue)])
-        return groups
+        handed_over = [[*request, HAND_OVER] for request in requests]
+        for dialogue in handed_over + corpus.rows(self.language, "after-requests"):
+            system = self.system(self.is_engine_chinese())
+            groups.append([Conversation(system, dialogue, learns_last_only=True)])
+        return groups + [self.under(each) for each in corpus.rows(self.language, "instructions")]
+
+    def share_of(self, rows: list[Row], share: float) -> list[Row]:
+        return self.random.sample(rows, round(share * len(rows)))
+
+    def under(self, instruction: str) -> list[Conversation]:
+        """A system prompt that sets a task makes a request of any message."""
+        return [
+            Conversation(instruction, [text, HAND_OVER])
+            for text in self.random.sample(self.said, 2)
+        ]
 
     def chance(self, share: float) -> bool:
         return self.random.random() < share
@@ -63,13 +88,42 @@ class Composer:
         taken = [self.unused.pop() for _ in range(min(dialogues, len(self.unused)))]
         return [message for dialogue in taken for message in dialogue]
 
+    def extract(self, extraction: Extraction) -> list[Conversation]:
+        instruction = prompts.schema_instruction(extraction.schema)
+        # A session's system prompt is fixed, so there the instruction follows the message.
+        is_in_session = extraction.system is None and self.chance(0.12)
+        system = f"{extraction.system}\n\n{instruction}" if extraction.system else instruction
+        conversations = []
+        for text, value in extraction.cases:
+            reply = HAND_OVER if value is None else json.dumps(value, ensure_ascii=False)
+            if is_in_session:
+                conversations.append(Conversation(None, [f"{text}\n\n{instruction}", reply]))
+            else:
+                conversations.append(Conversation(system, [text, reply]))
+        return conversations[:3] if is_in_session else conversations
+
+    def listing(self, intro: str, facts: list[str]) -> str:
+        separators = ["\n", "\n- "]
+        if all(fact.endswith((".", "。")) for fact in facts):
+            separators += 3 * ["" if facts[0].endswith("。") else " "]
+        return self.random.choice(separators).join([intro, *facts])
+
+    def visits_to(self, shop: Shop) -> list[Conversation]:
+        space = "" if self.language == "zh" else " "
+
+        def answer(indexes: list[int]) -> str:
+            return space.join(shop.facts[at] for at in indexes) or NOT_STATED[self.language]
+
+        system = self.listing(shop.intro, shop.facts)
+        return [
+            Conversation(system, [text for asked, facts in visit for text in (asked, answer(facts))])
+            for visit in shop.visits
+        ]
+
     def questions_to(self, business: Business) -> list[Conversation]:
         facts = self.random.sample(list(business.facts), len(business.facts))
         kept = [fact for fact in facts if self.chance(FACTS_KEPT)] or facts[:3]
-        separators = ["\n", "\n- "]
-        if all(fact.endswith((".", "。")) for fact in kept):
-            separators += 3 * ["" if kept[0].endswith("。") else " "]
-        system = self.random.choice(separators).join([business.intro, *kept])
+        system = self.listing(business.intro, kept)
         if business.outro:
             system += self.random.choice(" \n") + business.outro
         not_stated = NOT_STATED[self.language]

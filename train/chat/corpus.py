@@ -7,8 +7,7 @@ from typing import Any
 
 DATA = Path(__file__).parent / "data"
 LANGUAGES = ("en", "zh", "es", "de", "fr")
-PLAIN = ("plain", "pleasantries")
-FREE = ("complaints", "worries", "good-news", "advice", "small-talk")
+DIALOGUES = ("news", "troubles", "switches", "small-talk", "pleasantries")
 
 
 @dataclass(frozen=True)
@@ -17,6 +16,8 @@ class Conversation:
 
     system: str | None
     messages: list[str]
+    # The earlier replies are the plain model's, so they are context and not lessons.
+    learns_last_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,39 @@ class Business:
     unanswered: list[str]
 
 
+@dataclass(frozen=True)
+class Shop:
+    intro: str
+    facts: list[str]
+    # Each turn of a visit is a question, with the indexes of the facts that answer it.
+    visits: list[list[tuple[str, list[int]]]]
+
+
+@dataclass(frozen=True)
+class Extraction:
+    system: str | None
+    schema: Any
+    # Each text with its value, or with none where it asks to make something up.
+    cases: list[tuple[str, Any]]
+
+
 def rows(language: str, name: str) -> list[Any]:
-    text = (DATA / language / f"{name}.jsonl").read_text(encoding="utf-8")
-    return [json.loads(line) for line in text.splitlines()]
+    """Not every language has every file."""
+    path = DATA / language / f"{name}.jsonl"
+    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    return [json.loads(line) for line in lines]
 
 
-def dialogues(language: str, files: tuple[str, ...]) -> list[list[str]]:
-    return [row for name in files for row in rows(language, name)]
+def dialogues(language: str) -> list[list[str]]:
+    return [row for name in DIALOGUES for row in rows(language, name)]
+
+
+def extractions(language: str) -> list[Extraction]:
+    return [Extraction(**row) for row in rows(language, "extractions")]
+
+
+def shops(language: str) -> list[Shop]:
+    return [Shop(**row) for row in rows(language, "visits")]
 
 
 def memories(language: str) -> list[Memory]:
@@ -69,7 +96,3 @@ def businesses(language: str) -> list[Business]:
         )
         for row in rows(language, "businesses")
     ]
-
-
-def tasks(language: str) -> list[str]:
-    return rows(language, "tasks")

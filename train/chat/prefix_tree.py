@@ -6,9 +6,6 @@ import torch
 
 from .corpus import Conversation
 
-# The head is a third of the model, and past the likeliest tokens its gradient is next to nothing.
-CANDIDATES = 64
-
 
 class PrefixTree:
     """Each node is a token, which attends to its ancestors alone."""
@@ -35,6 +32,8 @@ class PrefixTree:
                 chat, add_generation_prompt=True, tokenize=False
             )
             tokens = self.encode(prompt + reply + self.tokenizer.eos_token)
+            if conversation.learns_last_only:
+                learned.clear()
             learned.update(range(len(self.encode(prompt)), len(tokens)))
             chat.append({"role": "assistant", "content": reply})
         parent = -1
@@ -48,26 +47,24 @@ class PrefixTree:
         # The tokenizer's own file decides, as it does in the engine.
         return list(self.tokenizer.backend_tokenizer.encode(text, add_special_tokens=False).ids)
 
-    def loss(self, model: Any) -> torch.Tensor:
-        """The cross-entropy of the replies, summed over their tokens."""
+    def empty_replies(self) -> list[bool]:
+        """For each target, whether it ends a reply that has not begun."""
+        tokens = [token for _, token in self.nodes]
+        (header_end,) = self.encode("<|end_of_role|>")
+        end = self.tokenizer.eos_token_id
+        return [tokens[parent] == header_end and token == end for parent, token in self.targets]
+
+    def states(self, model: Any) -> Any:
+        """The last layer's states from which the targets are predicted."""
         visible = torch.eye(len(self), dtype=torch.bool)
         for (parent, _), node in self.nodes.items():
             if parent >= 0:
                 visible[node] |= visible[parent]
-        mask = torch.zeros(visible.shape, dtype=model.dtype).masked_fill(~visible, -torch.inf)
-        with torch.autocast("cpu", enabled=model.dtype == torch.bfloat16):
-            states = model.model(
-                input_ids=torch.tensor([[token for _, token in self.nodes]]),
-                position_ids=visible.sum(dim=1)[None] - 1,
-                attention_mask={"full_attention": mask[None, None]},
-                use_cache=False,
-            ).last_hidden_state[0]
-        parents, targets = torch.tensor(self.targets).T
-        states, head = states[parents] / model.config.logits_scaling, model.lm_head.weight
-        with torch.no_grad():
-            others = (states @ head.T).float().scatter_(1, targets[:, None], -torch.inf)
-            rivals = others.topk(CANDIDATES).indices
-            tail = others.scatter_(1, rivals, -torch.inf).logsumexp(dim=1, keepdim=True)
-        rows = head[torch.cat([targets[:, None], rivals], 1)]
-        logits = torch.einsum("th,tch->tc", states.float(), rows.float())
-        return (torch.cat([logits, tail], dim=1).logsumexp(dim=1) - logits[:, 0]).sum()
+        mask = torch.zeros(visible.shape).masked_fill(~visible, -torch.inf)
+        states = model.model(
+            input_ids=torch.tensor([[token for _, token in self.nodes]]),
+            position_ids=visible.sum(dim=1)[None] - 1,
+            attention_mask={"full_attention": mask[None, None]},
+            use_cache=False,
+        ).last_hidden_state[0]
+        return states[[parent for parent, _ in self.targets]] / model.config.logits_scaling

@@ -1,6 +1,17 @@
 """What the engine puts in a prompt, word for word as in its session and inference modules."""
 
+import json
+from typing import Any
+
 CHINESE_SYSTEM = "你是一个乐于助人的助手，请用中文简洁地回答。"
+
+
+def schema_instruction(schema: Any) -> str:
+    text = json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
+    return (
+        "You are a helpful assistant that answers in JSON. "
+        f"Here's the json schema you must adhere to:\n<schema>\n{text}\n</schema>\n"
+    )
 
 
 def notes(chinese: bool, summary: str) -> str:

@@ -80,9 +80,7 @@ def everyday_rows() -> list[Row]:
         rows += [row_of(cells["text"], "ordinary", path.stem[:2]) for cells in table(path)]
     for path in sorted(ROOT.glob("train/chat/data/*/*.jsonl")):
         for line in map(json.loads, path.read_text().splitlines()):
-            if isinstance(line, str):
-                rows.append(row_of(line, "tasks", path.parent.name))
-            elif isinstance(line, list):
+            if isinstance(line, list):
                 rows.append(row_of(line[0], "everyday", path.parent.name))
     return rows
 

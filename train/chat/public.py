@@ -1,0 +1,52 @@
+"""Joins our replies to the public messages that they answer, which they name by hash."""
+
+import csv
+import hashlib
+from pathlib import Path
+
+from .corpus import DATA
+
+# Each file of replies, and the public set that holds its messages.
+SOURCES = {
+    "en": {
+        "brighter-en": "brighter_train",
+        "goemotions": "goemotions_train",
+        "dynasent": "dynasent_train",
+        "chitchat-en": "chitchat",
+        "customers": "customers",
+    },
+    "zh": {
+        "weibo": "weibo_train",
+        "brighter-zh": "brighter_train",
+        "waimai": "waimai",
+        "chitchat-zh": "chitchat",
+    },
+}
+# A request teaches one token, so a long one is not worth its time.
+LONGEST_REQUEST = 220
+
+
+def table(folder: Path, name: str) -> list[dict[str, str]]:
+    with (folder / f"{name}.tsv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def hash_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:10]
+
+
+def dialogues(folder: Path, language: str) -> list[list[str]]:
+    joined = []
+    for name, source in SOURCES.get(language, {}).items():
+        messages = {hash_of(row["text"]): row["text"] for row in table(folder, source)}
+        for line in (DATA / "replies" / f"{name}.tsv").read_text(encoding="utf-8").splitlines():
+            key, *rest = line.split("\t")
+            joined.append([messages[key], *rest])
+    return joined
+
+
+def requests(folder: Path) -> list[str]:
+    """The even rows. The odd ones are reported on."""
+    asks = [row["text"] for row in table(folder, "asks_en")[::2]]
+    tasks = [f"{row['text']}\n\n{row['input']}".strip() for row in table(folder, "tasks_en")[::2]]
+    return [text for text in asks + tasks if len(text) <= LONGEST_REQUEST]
