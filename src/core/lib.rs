@@ -11,9 +11,11 @@ mod message;
 pub mod parts;
 mod passages;
 pub mod progress;
+mod small_talk;
 
 pub use error::{Error, ErrorCode, Result, cannot};
 pub use json::from_json;
 pub use language::{Language, is_han};
 pub use message::{Message, Role};
 pub use passages::{passages, passages_within};
+pub use small_talk::is_small_talk;

@@ -114,6 +114,24 @@ pub fn check_model_bytes(bytes: u64) -> crate::Result<()> {
     Ok(())
 }
 
+/// The share of a device's memory that weights may take. The system, the browser and the KV caches
+/// need the rest.
+const DEVICE_SHARE: f64 = 0.4;
+
+/// Refuses a model of `bytes` on a device with `device_bytes` of memory, of which the browser gives
+/// a page `page_bytes`.
+pub fn check_device_holds(bytes: f64, device_bytes: f64, page_bytes: f64) -> crate::Result<()> {
+    let room = page_bytes.min(DEVICE_SHARE * device_bytes);
+    crate::ensure!(
+        bytes <= room,
+        ModelTooLarge,
+        "The model needs {} MiB, and this device has room for {} MiB. Use a smaller model.",
+        bytes as u64 >> 20,
+        room as u64 >> 20
+    );
+    Ok(())
+}
+
 /// Refuses an `amount` of something, such as "bytes in the text", that is past its `limit`.
 pub fn check(amount: usize, limit: usize, what: &str) -> crate::Result<()> {
     crate::ensure!(

@@ -179,7 +179,8 @@ pub struct CallOptions {
     pub presence_penalty: Option<f64>,
     /// chat: the same, once for each time that it is there.
     pub frequency_penalty: Option<f64>,
-    /// chat: whether to use the model's chat adapter. By default it is used, unless there is a schema.
+    /// chat: whether to use the model's chat adapter. By default it is used for prose, and
+    /// Granite's also for a schema with a list.
     pub adapter: Option<bool>,
     /// chat: makes sampling repeatable.
     pub seed: Option<u64>,

@@ -7,7 +7,7 @@ use emochat_core::Language;
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Preset {
     pub name: &'static str,
-    /// The Hugging Face repository of the 8-bit GGUF `file`, which a browser loads.
+    /// The Hugging Face repository of the GGUF `file`, which a browser loads.
     pub repository: &'static str,
     pub file: &'static str,
     pub licence: &'static str,
@@ -15,14 +15,31 @@ pub struct Preset {
     pub source: &'static str,
     /// The npm package's file with the adapter and probes that we trained for these weights.
     pub supplement: Option<&'static str>,
+    /// The default system prompt for English, where the chat template's own serves less well.
+    pub system: Option<&'static str>,
+    pub temperature: Option<f64>,
+    /// A large model is packed at 4 bits, and labels by a prompt: fitting heads would take an hour.
+    pub is_large: bool,
 }
+
+const USUAL: Preset = Preset {
+    name: "",
+    repository: "",
+    file: "",
+    licence: "",
+    source: "",
+    supplement: None,
+    system: None,
+    temperature: None,
+    is_large: false,
+};
 
 pub const GRANITE: &str = "granite-4.0-350m";
 /// These two presets have no published file that a browser could load, so only `pack` knows them.
 pub const EMO_MINI: &str = "emo-mini";
 pub const EMO_SMALL: &str = "emo-small";
 
-pub static PRESETS: [Preset; 6] = [
+pub static PRESETS: [Preset; 7] = [
     Preset {
         name: GRANITE,
         repository: "ibm-granite/granite-4.0-350m-GGUF",
@@ -30,6 +47,7 @@ pub static PRESETS: [Preset; 6] = [
         licence: "Apache-2.0",
         source: "ibm-granite/granite-4.0-350m",
         supplement: Some("granite-4.0-350m.data"),
+        ..USUAL
     },
     Preset {
         name: "qwen2.5-0.5b",
@@ -37,7 +55,7 @@ pub static PRESETS: [Preset; 6] = [
         file: "qwen2.5-0.5b-instruct-q8_0.gguf",
         licence: "Apache-2.0",
         source: "Qwen/Qwen2.5-0.5B-Instruct",
-        supplement: None,
+        ..USUAL
     },
     Preset {
         name: "smollm2-360m",
@@ -45,7 +63,7 @@ pub static PRESETS: [Preset; 6] = [
         file: "smollm2-360m-instruct-q8_0.gguf",
         licence: "Apache-2.0",
         source: "HuggingFaceTB/SmolLM2-360M-Instruct",
-        supplement: None,
+        ..USUAL
     },
     Preset {
         name: "smollm2-135m",
@@ -54,7 +72,7 @@ pub static PRESETS: [Preset; 6] = [
         file: "SmolLM2-135M-Instruct-Q8_0.gguf",
         licence: "Apache-2.0",
         source: "HuggingFaceTB/SmolLM2-135M-Instruct",
-        supplement: None,
+        ..USUAL
     },
     Preset {
         name: "qwen1.5-0.5b",
@@ -62,7 +80,7 @@ pub static PRESETS: [Preset; 6] = [
         file: "qwen1_5-0_5b-chat-q8_0.gguf",
         licence: "Tongyi Qianwen Research (non-commercial use only)",
         source: "Qwen/Qwen1.5-0.5B-Chat",
-        supplement: None,
+        ..USUAL
     },
     Preset {
         name: "qwen3-0.6b",
@@ -70,7 +88,23 @@ pub static PRESETS: [Preset; 6] = [
         file: "Qwen3-0.6B-Q8_0.gguf",
         licence: "Apache-2.0",
         source: "Qwen/Qwen3-0.6B",
+        ..USUAL
+    },
+    Preset {
+        name: "smollm2-1.7b",
+        // A third party's conversion. The publisher's own is of a type that would double in memory.
+        repository: "bartowski/SmolLM2-1.7B-Instruct-GGUF",
+        file: "SmolLM2-1.7B-Instruct-Q4_0.gguf",
+        licence: "Apache-2.0",
+        source: "HuggingFaceTB/SmolLM2-1.7B-Instruct",
         supplement: None,
+        system: Some(
+            "You are a warm, attentive friend. When the user tells you about their life, react to \
+             what they said in one sentence and ask one question about it. When they ask you to do \
+             something, do it.",
+        ),
+        temperature: Some(0.0),
+        is_large: true,
     },
 ];
 

@@ -21,6 +21,7 @@ pub struct Matcher {
     environment: TokEnv,
     closers: Rc<SimpleVob>,
     quotations: Option<Quotations>,
+    limits_length: bool,
 }
 
 /// The first line of an llguidance error, without its internal state and its advice on options that
@@ -79,6 +80,7 @@ impl Compiler {
     pub fn compile(&self, schema: &str, input: &str) -> Result<Matcher> {
         let refused =
             |cause: String| error!(InvalidOption, "The schema cannot be enforced: {cause}.");
+        let limits_length = schema.contains("maxLength");
         let schema = serde_json::from_str(schema).map_err(|cause| refused(cause_of(cause)))?;
         bounds::check(&schema)?;
         let (schema, has_quotes) = prepare(schema)?;
@@ -90,6 +92,7 @@ impl Compiler {
             environment: Arc::clone(self.factory.tok_env()),
             closers: Rc::clone(&self.closers),
             quotations: has_quotes.then(|| Quotations::new(input)),
+            limits_length,
         })
     }
 }
@@ -98,8 +101,15 @@ impl Matcher {
     /// A bit for each token that may come next, and after the last token one for the end.
     pub fn mask(&mut self) -> Result<Vec<u32>> {
         let mut mask = self.matcher.compute_mask_or_eos().map_err(stuck)?;
-        if let Some(quotations) = &self.quotations {
-            quotations.restrict(self.environment.tok_trie(), &self.closers, &mut mask);
+        let trie = self.environment.tok_trie();
+        if let Some(quotations) = &mut self.quotations {
+            if self.limits_length {
+                quotations.keep_words_whole(|word| {
+                    let tokens = trie.greedy_tokenize(word);
+                    self.matcher.validate_tokens(&tokens).is_ok_and(|count| count == tokens.len())
+                });
+            }
+            quotations.restrict(trie, &self.closers, &mut mask);
         }
         Ok(mask.as_slice().to_vec())
     }

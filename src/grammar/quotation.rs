@@ -18,6 +18,7 @@ pub(super) struct Quotations {
     /// Inside a quotation: each place in the input that it may have reached.
     places: Option<Vec<usize>>,
     has_begun: bool,
+    must_close: bool,
 }
 
 impl Quotations {
@@ -37,7 +38,7 @@ impl Quotations {
             }
             before = next;
         }
-        Self { escaped, starts, ends, places: None, has_begun: false }
+        Self { escaped, starts, ends, places: None, has_begun: false, must_close: false }
     }
 
     pub fn is_open(&self) -> bool {
@@ -48,16 +49,33 @@ impl Quotations {
         (self.places, self.has_begun) = (Some(self.starts.clone()), false);
     }
 
+    /// Drops the places where the word that comes next does not fit the string's `maxLength`. A
+    /// quotation that has no word yet keeps them all rather than none.
+    pub fn keep_words_whole(&mut self, mut fits: impl FnMut(&[u8]) -> bool) {
+        let Some(places) = &mut self.places else { return };
+        let has_room = |&place: &usize| {
+            let end = self.ends.get(self.ends.partition_point(|&end| end <= place));
+            end.is_some_and(|&end| fits(&self.escaped[place..end]))
+        };
+        let roomy: Vec<usize> = places.iter().copied().filter(has_room).collect();
+        let is_at_end = places.iter().any(|place| self.ends.binary_search(place).is_ok());
+        self.must_close = roomy.is_empty() && self.has_begun && is_at_end;
+        if !roomy.is_empty() && !self.has_begun {
+            *places = roomy;
+        }
+    }
+
     /// Within a quotation, keeps the tokens that go on with it or close it after a word.
     pub fn restrict(&self, trie: &TokTrie, closers: &SimpleVob, mask: &mut SimpleVob) {
         let Some(places) = &self.places else { return };
         let mut allowed = trie.alloc_token_set();
-        for token in places.iter().flat_map(|&place| trie.all_prefixes(&self.escaped[place..])) {
+        let going_on = places.iter().filter(|_| !self.must_close);
+        for token in going_on.flat_map(|&place| trie.all_prefixes(&self.escaped[place..])) {
             allowed.allow_token(token);
         }
         let is_at_end =
             self.has_begun && places.iter().any(|place| self.ends.binary_search(place).is_ok());
-        // At its `maxLength`, a quotation has to stop within a word.
+        // A first word that is longer than `maxLength` has to stop halfway.
         if is_at_end || mask.and_is_zero(&allowed) {
             allowed.or(closers);
         }

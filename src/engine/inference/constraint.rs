@@ -9,6 +9,17 @@ pub(crate) trait Constraint {
     /// Whether `token`, which adds `bytes` to the text, may come next. An end token adds none.
     fn allows(&self, token: u32, bytes: &[u8]) -> bool;
 
+    /// Shows the model's logits before `allows` is asked. Returns how many bytes to take back from
+    /// the end of the text.
+    fn consider(&mut self, _logits: &[f32]) -> usize {
+        0
+    }
+
+    /// How many bytes at the end of the text `consider` may still take back.
+    fn unsettled(&self) -> usize {
+        0
+    }
+
     /// The token to write in place of the sampled `token`.
     fn substitute(&self, token: u32) -> u32 {
         token

@@ -14,6 +14,8 @@ pub(crate) enum Fault {
     Garbled,
     NotFinite,
     Loop,
+    /// The chat adapter has left the reply to the plain model.
+    HandedOver,
 }
 
 impl std::fmt::Display for Fault {
@@ -23,6 +25,7 @@ impl std::fmt::Display for Fault {
             Self::Garbled => "was garbled",
             Self::NotFinite => "had logits that are not finite",
             Self::Loop => "went in a loop",
+            Self::HandedOver => "was handed over",
         })
     }
 }
@@ -33,8 +36,16 @@ pub(crate) struct Decoder<'a> {
     pub stop: &'a [String],
     /// Whether to emit the text as it grows.
     pub stream: bool,
-    /// Whether to forbid the end token until the reply has some text.
-    pub require_text: bool,
+    pub early_end: EarlyEnd,
+}
+
+/// What to make of an end token before the reply has any text.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum EarlyEnd {
+    IsFault,
+    Forbidden,
+    /// If it is the likeliest first token, the reply is handed over. Otherwise it is forbidden.
+    HandsOver,
 }
 
 pub(crate) struct Decoded {
@@ -80,7 +91,16 @@ impl Decoder<'_> {
         };
 
         let mut model = Lookahead::new(cache, prompt, call.resources.options.speculate);
+        let mut is_handed_over = false;
+        if self.early_end == EarlyEnd::HandsOver {
+            model = model.catch_up(call, 0).await;
+            let first = Sampler::likeliest(model.logits());
+            is_handed_over = first.is_some_and(|first| tokenizer.is_end(first));
+        }
         let ending = loop {
+            if is_handed_over {
+                break Err(Fault::HandedOver);
+            }
             // Forced tokens are queued, and go through the model together in a later pass.
             let mut token = constraint.forced();
             if token.is_none() {
@@ -88,7 +108,8 @@ impl Decoder<'_> {
                 // the last token is never fed.
                 let room = if tokens.is_empty() { 0 } else { self.max_tokens - tokens.len() - 1 };
                 model = model.catch_up(call, room).await;
-                let may_end = !(self.require_text && text.is_blank());
+                text.take_back(constraint.consider(model.logits()));
+                let may_end = self.early_end == EarlyEnd::IsFault || !text.is_blank();
                 let allowed = |token| match tokenizer.bytes(token) {
                     _ if tokenizer.is_end(token) => may_end && constraint.allows(token, &[]),
                     bytes => !bytes.is_empty() && constraint.allows(token, bytes),
@@ -113,7 +134,7 @@ impl Decoder<'_> {
             } else if tokens.len() == self.max_tokens {
                 break Ok(FinishReason::Length);
             }
-            streamed |= emit(text.release(false));
+            streamed |= emit(text.release_all_but(constraint.unsettled()));
             model.push(token);
         };
 

@@ -61,6 +61,10 @@ impl JsonLoopGuard {
             self.closing.filter(|&(depth, _)| least >= depth).or_else(|| self.find_loop());
     }
 
+    pub fn is_in_string(&self) -> bool {
+        self.position.in_string
+    }
+
     fn find_loop(&self) -> Option<(usize, bool)> {
         let round = (1..=LONGEST_PERIOD).find_map(|period| {
             let tail =

@@ -17,6 +17,7 @@ mod resources;
 pub(crate) mod schema;
 pub(crate) mod shared_prompt;
 pub(crate) mod wait_queue;
+mod whole_words;
 
 pub(crate) use call::{CallHandle, RETRIES};
 pub(crate) use call_state::{CallState, Clock, TaskStats};
@@ -25,6 +26,6 @@ pub use output::{
     Answer, Both, Emotion, Event, FinishReason, Learned, Output, Reply, Route, RouteTask, Source,
     Usage,
 };
-pub(crate) use prompt::{ChatPrefix, Prompt};
+pub(crate) use prompt::{CHINESE_SYSTEM, ChatPrefix, Prompt};
 pub(crate) use resources::Resources;
 pub use resources::lacks_layers_for;

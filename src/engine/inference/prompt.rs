@@ -3,13 +3,16 @@
 use super::call::CallHandle;
 use super::resources::Resources;
 use super::shared_prompt;
-use crate::model::{AdapterTask, KvCache};
+use crate::model::{AdapterTask, KvCache, Readout, Span};
+use crate::preset::Preset;
 use emochat_core::{Language, Message, Result, Role};
 use serde_json::{Value, json};
 
 /// The default system prompt for Chinese. Without it, a model trained mostly on English answers in
 /// English.
-const CHINESE_SYSTEM: &str = "你是一个乐于助人的助手，请用中文简洁地回答。";
+pub(crate) const CHINESE_SYSTEM: &str = "你是一个乐于助人的助手，请用中文简洁地回答。";
+/// The last tokens of a prefix are the template's header for a user's turn, or the end of it.
+const HEADER_TOKENS: usize = 3;
 
 /// The start that all chat prompts with the same system prompt share. Its KV is cached.
 pub(crate) struct ChatPrefix {
@@ -20,14 +23,18 @@ pub(crate) struct ChatPrefix {
     pub tokens: Vec<u32>,
     /// How many tokens follow the prefix in the prompt for a one-letter message.
     tail_tokens: usize,
+    has_own_system: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct Prompt {
     pub tokens: Vec<u32>,
     /// How many of the tokens are the shared prefix.
     shared: usize,
     /// The model's chat adapter, unless it has none or the caller has turned it off.
     pub adapter: Option<AdapterTask>,
+    /// Whether the system prompt is the caller's or the engine's, and not a default.
+    pub has_own_system: bool,
 }
 
 fn common_len(a: &[u32], b: &[u32]) -> usize {
@@ -35,8 +42,8 @@ fn common_len(a: &[u32], b: &[u32]) -> usize {
 }
 
 impl ChatPrefix {
-    /// The prefix for a chat. With no system prompt from the caller or the engine, the chat
-    /// template's own applies.
+    /// The prefix for a chat. With no system prompt from the caller or the engine, the
+    /// language's, the preset's or the chat template's applies.
     pub fn for_chat(resources: &Resources, system: Option<&str>) -> Result<Self> {
         resources.require_output_head("chat")?;
         let options = &resources.options;
@@ -45,9 +52,13 @@ impl ChatPrefix {
             let messages = shared_prompt::messages(options.language, system);
             return Self::new(resources, messages, shared_prompt::CHAT);
         }
-        let system = system.or((options.language == Language::Zh).then_some(CHINESE_SYSTEM));
-        let system = system.map(|system| Message::new(Role::System, system));
-        Self::new(resources, system.into_iter().collect(), "")
+        let default = match options.language {
+            Language::Zh => Some(CHINESE_SYSTEM),
+            Language::En => Preset::find(&resources.model.config.name).and_then(|own| own.system),
+        };
+        let message = system.or(default).map(|system| Message::new(Role::System, system));
+        let prefix = Self::new(resources, message.into_iter().collect(), "")?;
+        Ok(Self { has_own_system: system.is_some(), ..prefix })
     }
 
     pub fn new(
@@ -62,7 +73,7 @@ impl ChatPrefix {
         };
         let mut tokens = render_with("a")?;
         let tail_tokens = tokens.drain(common_len(&tokens, &render_with("b")?)..).count();
-        Ok(Self { messages, marker, tokens, tail_tokens })
+        Ok(Self { messages, marker, tokens, tail_tokens, has_own_system: true })
     }
 
     /// The prompt for the reply to `text`. It renders the template once.
@@ -75,7 +86,8 @@ impl ChatPrefix {
         let messages: Vec<_> = self.messages.iter().cloned().chain(said.map(mark)).collect();
         let tokens = resources.template.encode(&resources.tokenizer, &messages)?;
         let shared = common_len(&self.tokens, &tokens).min(tokens.len() - 1);
-        Ok(Prompt { tokens, shared, adapter: resources.model.adapter_for(AdapterTask::Chat) })
+        let adapter = resources.model.adapter_for(AdapterTask::Chat);
+        Ok(Prompt { tokens, shared, adapter, has_own_system: self.has_own_system })
     }
 
     /// The tokens that every prompt shares whose message follows `history` and begins with
@@ -111,11 +123,50 @@ impl Prompt {
         let (mut prefix, tokens) = (render_with("a")?, encode(messages)?);
         prefix.truncate(common_len(&prefix, &render_with("b")?));
         let shared = common_len(&prefix, &tokens).min(tokens.len() - 1);
-        Ok(Self { tokens, shared, adapter: resources.model.adapter_for(AdapterTask::Chat) })
+        let adapter = resources.model.adapter_for(AdapterTask::Chat);
+        Ok(Self { tokens, shared, adapter, has_own_system: true })
+    }
+
+    /// Where the header of the user's last turn starts.
+    pub fn last_turn(&self) -> usize {
+        let header = &self.shared()[self.first_turn()..];
+        let found = self.tokens.windows(HEADER_TOKENS).rposition(|run| run == header);
+        found.unwrap_or(self.first_turn())
+    }
+
+    fn first_turn(&self) -> usize {
+        self.shared.saturating_sub(HEADER_TOKENS)
+    }
+
+    pub fn has_history(&self) -> bool {
+        self.last_turn() > self.first_turn()
+    }
+
+    /// This prompt with the system prompt of `prefix` before its last turn. With no history, that
+    /// takes the place of its own.
+    pub fn instructed(&self, prefix: &ChatPrefix) -> Self {
+        let turn = self.last_turn();
+        let (before, shared) = match self.has_history() {
+            true => (&self.tokens[..turn], self.shared),
+            false => (&[][..], prefix.tokens.len()),
+        };
+        let message = &self.tokens[turn + HEADER_TOKENS.min(self.shared)..];
+        Self { tokens: [before, &prefix.tokens, message].concat(), shared, ..*self }
     }
 
     pub fn shared(&self) -> &[u32] {
         &self.tokens[..self.shared]
+    }
+
+    /// Returns a cache that holds at least the turns before the last one.
+    pub async fn before_last_turn(&self, call: &CallHandle, earlier: Option<KvCache>) -> KvCache {
+        let (cache, _) = self.resume(call, earlier).await;
+        match self.tokens.get(cache.len()..self.last_turn()) {
+            Some(unseen @ [_, ..]) => {
+                call.run(Span::new(cache, unseen.to_vec(), Readout::Nothing)).await.cache
+            }
+            _ => cache,
+        }
     }
 
     /// Returns a cache with the start of this prompt, never its last token, and how many tokens

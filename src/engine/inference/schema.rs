@@ -3,8 +3,9 @@
 use super::constraint::Constraint;
 use super::json_loops::JsonLoopGuard;
 use super::resources::Resources;
+use super::whole_words::{Room, WholeWords};
 use crate::grammar::Matcher;
-use crate::text::Tokenizer;
+use crate::text::{Sampler, Tokenizer};
 use emochat_core::{Error, Result};
 use std::collections::VecDeque;
 
@@ -14,8 +15,19 @@ pub(crate) struct SchemaConstraint<'a> {
     loop_guard: JsonLoopGuard,
     forced: VecDeque<u32>,
     mask: Vec<u32>,
+    /// Present if the schema limits a string's length.
+    words: Option<WholeWords>,
+    /// The JSON so far.
+    pub text: Vec<u8>,
     /// The matcher's first error. Once it is set, no token is allowed.
     pub failure: Option<Error>,
+}
+
+/// Where a string's least length or pattern may choose between schemas, a shorter string could
+/// fit another one than the rest of the value does. Such a schema's strings are left as they come.
+fn may_cut_words(schema: &str) -> bool {
+    let has_any = |keywords: &[&str]| keywords.iter().any(|keyword| schema.contains(keyword));
+    has_any(&["maxLength"]) && !(has_any(&["anyOf", "oneOf"]) && has_any(&["minLength", "pattern"]))
 }
 
 impl<'a> SchemaConstraint<'a> {
@@ -27,8 +39,19 @@ impl<'a> SchemaConstraint<'a> {
             loop_guard: JsonLoopGuard::default(),
             forced: VecDeque::new(),
             mask: Vec::new(),
+            words: may_cut_words(schema).then(WholeWords::default),
+            text: Vec::new(),
             failure: None,
         })
+    }
+
+    fn room(&self) -> Room {
+        let allows = |text| self.tokenizer.encode(text).first().is_some_and(|&own| self.has(own));
+        Room { may_close: allows("\""), is_free: ["~", "a", "7"].into_iter().all(allows) }
+    }
+
+    fn is_in_free_string(&self) -> bool {
+        self.words.as_ref().is_some_and(|words| words.is_free)
     }
 
     fn has(&self, token: u32) -> bool {
@@ -92,12 +115,23 @@ impl Constraint for SchemaConstraint<'_> {
     }
 
     fn advance(&mut self, token: u32, bytes: &[u8]) {
+        let was_in_string = self.loop_guard.is_in_string();
         self.loop_guard.advance(token, bytes);
+        self.text.extend(bytes);
+        if let Some(words) = &mut self.words {
+            let is_in_string = self.loop_guard.is_in_string();
+            let is_escape = self.text.ends_with(b"\\\"");
+            match was_in_string && is_in_string && (is_escape || !bytes.contains(&b'"')) {
+                true => words.advance(bytes),
+                false => *words = WholeWords::default(),
+            }
+        }
         self.failure = self.failure.take().or(self.matcher.advance(token).err());
     }
 
     fn forced(&mut self) -> Option<u32> {
-        if self.forced.is_empty() {
+        // A full string forces its end, but only the logits tell whether its last word is whole.
+        if self.forced.is_empty() && !self.is_in_free_string() {
             self.find_forced();
         }
         if let Some(token) = self.forced.pop_front().filter(|_| self.failure.is_none()) {
@@ -111,6 +145,34 @@ impl Constraint for SchemaConstraint<'_> {
             self.steer();
         }
         None
+    }
+
+    /// Closes a free string that has no room for the token that the model wants.
+    fn consider(&mut self, logits: &[f32]) -> usize {
+        if self.words.is_none() || !self.loop_guard.is_in_string() {
+            return 0;
+        }
+        let (room, wanted) = (self.room(), Sampler::likeliest(logits));
+        let is_text = |bytes: &&[u8]| {
+            !bytes.is_empty() && !bytes.iter().any(|byte| matches!(byte, ..b' ' | b'"' | b'\\'))
+        };
+        let refused = wanted.filter(|&token| !self.has(token));
+        let refused = refused.map(|token| self.tokenizer.bytes(token)).filter(is_text);
+        let Some(words) = &mut self.words else { return 0 };
+        words.note(room);
+        let refused = refused.filter(|_| words.is_free);
+        let Some(taken_back) = refused.and_then(|bytes| words.close_instead_of(bytes)) else {
+            return 0;
+        };
+        if let Some(closers) = self.narrowed(|bytes| bytes.starts_with(b"\"")) {
+            self.mask = closers;
+        }
+        self.text.truncate(self.text.len() - taken_back);
+        taken_back
+    }
+
+    fn unsettled(&self) -> usize {
+        self.words.as_ref().map_or(0, WholeWords::unsettled)
     }
 
     fn is_complete(&self) -> bool {

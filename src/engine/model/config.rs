@@ -1,7 +1,9 @@
 //! A model's shape, read from its own metadata. What the forward pass cannot do is refused here.
 
+use super::adapter::HANDS_OVER_KEY;
 use super::architecture::{Architecture, SamplingDefaults};
 use super::gguf::{Header, missing};
+use crate::preset::Preset;
 use emochat_core::{Result, ensure, error, limits};
 use emochat_kernel::{AttentionHeads, BLOCK, LARGEST_HEAD};
 
@@ -27,6 +29,8 @@ pub struct Config {
     /// Whether the layers past the sentiment head were left out, which makes the output head
     /// meaningless.
     pub emo_only: bool,
+    /// Whether the chat adapter leaves a reply empty to hand it to the plain model.
+    pub(crate) adapter_hands_over: bool,
 }
 
 impl Config {
@@ -100,6 +104,7 @@ impl Config {
             logit_scale: multiplier("logit_scale", 1.0)?,
             sampling: read_sampling(header, architecture.sampling),
             emo_only: header.integer("emochat.emo_only") == Some(1),
+            adapter_hands_over: header.words(HANDS_OVER_KEY).is_some(),
         };
 
         let scaled =
@@ -155,9 +160,11 @@ impl Config {
 /// Reads the sampling defaults from the keys where llama.cpp's converter and `pack` keep them.
 fn read_sampling(header: &Header, advice: SamplingDefaults) -> SamplingDefaults {
     let stated = |key, most: f64| header.float(key).filter(|value| (0.0..=most).contains(value));
+    let preset = header.text("general.name").and_then(Preset::find);
+    let temperature = preset.and_then(|preset| preset.temperature).unwrap_or(advice.temperature);
     let top_k = header.integer("general.sampling.top_k");
     SamplingDefaults {
-        temperature: stated("general.sampling.temp", 100.0).unwrap_or(advice.temperature),
+        temperature: stated("general.sampling.temp", 100.0).unwrap_or(temperature),
         top_p: stated("general.sampling.top_p", 1.0).unwrap_or(advice.top_p),
         top_k: top_k.filter(|top_k| (1..=limits::TOP_K).contains(top_k)).unwrap_or(advice.top_k),
         ..advice

@@ -28,10 +28,17 @@ impl KvCache {
     }
 
     /// An empty cache whose sequence runs with `adapter`. Keys and values depend on the adapter, so
-    /// a cache keeps it for life, and so do its clones.
+    /// a cache keeps it, and so do its clones.
     pub fn with_adapter(self, adapter: Option<AdapterTask>) -> Self {
         assert!(self.tokens.is_empty());
         Self { adapter, ..self }
+    }
+
+    /// Its first `len` tokens, to be followed by tokens that run with no adapter. The result is
+    /// not what the plain model would have computed, so it serves one reply and is never kept.
+    pub fn continued_plain(mut self, len: usize) -> Self {
+        self.truncate(len);
+        Self { adapter: None, ..self }
     }
 
     pub fn adapter(&self) -> Option<AdapterTask> {

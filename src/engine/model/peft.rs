@@ -2,7 +2,7 @@
 //!
 //! `pack` does that for a folder, and the wasm for a preset that comes straight from the hub.
 
-use super::adapter::{AdapterTask, to_words};
+use super::adapter::{AdapterTask, HANDS_OVER_KEY, to_words};
 use super::config::Config;
 use super::layout::{TensorSpec, layer_of, tensor_specs};
 use super::tensor;
@@ -30,6 +30,8 @@ pub struct PeftAdapter<'a> {
     alpha: f64,
     /// Whether the scale is alpha over the rank's square root, not over the rank.
     rank_stabilised: bool,
+    /// Whether it was trained by our recipe, which sets `hands_over` in its config.
+    hands_over: bool,
     /// `adapter_model.safetensors`
     weights: Cow<'a, [u8]>,
 }
@@ -66,7 +68,8 @@ impl<'a> PeftAdapter<'a> {
         let alpha =
             config["lora_alpha"].as_f64().ok_or_else(|| invalid(name, "it has no lora_alpha"))?;
         let rank_stabilised = config["use_rslora"] == true;
-        Ok(Self { name: name.into(), alpha, rank_stabilised, weights })
+        let hands_over = config["hands_over"] == true;
+        Ok(Self { name: name.into(), alpha, rank_stabilised, hands_over, weights })
     }
 
     /// The GGUF keys, each with its words, that make this a model's adapter for `task`.
@@ -97,7 +100,11 @@ impl<'a> PeftAdapter<'a> {
                 &format!("its {name} is not part of a LoRA on a layer's matrix in this model"),
             )),
             None if metadata.is_empty() => Err(invalid(&self.name, "it holds no weights")),
-            None => Ok(metadata),
+            None => {
+                let hands_over = self.hands_over && task == AdapterTask::Chat;
+                metadata.extend(hands_over.then(|| (HANDS_OVER_KEY.into(), vec![1])));
+                Ok(metadata)
+            }
         }
     }
 

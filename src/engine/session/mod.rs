@@ -8,6 +8,7 @@
 //! export call a compaction a "fold".
 
 mod ahead;
+mod asking;
 mod attention;
 mod compaction;
 mod next_window;

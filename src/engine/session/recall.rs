@@ -4,6 +4,7 @@
 //! dimension. That is small, compares exactly on every platform, and keeps the few huge dimensions
 //! from dominating.
 
+use super::asking::Asking;
 use super::record::Record;
 use crate::inference::CallHandle;
 use crate::model::{Readout, Span};
@@ -24,6 +25,8 @@ const MOST_PASSAGES: usize = 2;
 /// passages recalls none.
 const CROWD_RANK: usize = 3;
 const LEAD: f64 = 0.2;
+/// A question that is not about the user needs most of a rare word in common with the passage.
+const IMPERSONAL_LEAD: f64 = 0.7;
 /// Each passage after the best needs this share of the best one's lead.
 const RUNNER_UP: f64 = 0.5;
 /// Scales a question's score. It matches the same question asked again, but seldom holds the
@@ -96,6 +99,11 @@ pub(super) async fn related(
 ) -> Vec<Rc<Passage>> {
     update_index(call, index, record).await;
     let message = message.trim();
+    let lead = match Asking::of(message) {
+        Asking::Nothing => return Vec::new(),
+        Asking::AboutTheUser => LEAD,
+        Asking::AboutAnything => IMPERSONAL_LEAD,
+    };
     let asked = signs(call, message).await;
     let index = index.borrow();
     // Only the latest of equal passages is kept, and none that equals the message itself.
@@ -109,7 +117,7 @@ pub(super) async fn related(
     let crowd = ranked.get(CROWD_RANK).map_or(0.0, |(score, _)| *score);
     let best = ranked.first().map_or(0.0, |(score, _)| score - crowd);
     let leading =
-        ranked.iter().take_while(|(score, _)| score - crowd >= LEAD.max(RUNNER_UP * best));
+        ranked.iter().take_while(|(score, _)| score - crowd >= lead.max(RUNNER_UP * best));
     leading.take(MOST_PASSAGES).map(|(_, passage)| Rc::clone(passage)).collect()
 }
 

@@ -3,7 +3,7 @@
 use super::view::View;
 use super::window::Window;
 use crate::inference::constraint::Unconstrained;
-use crate::inference::decode::Decoder;
+use crate::inference::decode::{Decoder, EarlyEnd};
 use crate::inference::{CallHandle, ChatPrefix, Prompt};
 use crate::model::{KvCache, Readout, Span};
 use crate::text::Sampling;
@@ -64,8 +64,13 @@ impl SummaryRequest {
             cache = call.run(Span::new(cache, unseen.to_vec(), Readout::Nothing)).await.cache;
         }
         let sampling = Sampling::GREEDY;
-        let decoder =
-            Decoder { sampling, max_tokens, stop: &[], stream: false, require_text: false };
+        let decoder = Decoder {
+            sampling,
+            max_tokens,
+            stop: &[],
+            stream: false,
+            early_end: EarlyEnd::Forbidden,
+        };
         let decoded = decoder.decode(call, cache, prompt, &mut Unconstrained).await;
         let summary = decoded.text.trim();
         (decoded.fault.is_none() && !summary.is_empty()).then(|| summary.to_owned())

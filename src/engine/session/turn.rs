@@ -80,7 +80,7 @@ impl SessionCall {
         let (mut view, prompt) = builder.prompt_for(instructed.as_deref().unwrap_or(text)).await?;
         builder.window.grow_if_referring_back(&mut view);
         let turns = builder.window.record.turns.iter().map(|turn| (&*turn.said, &*turn.reply));
-        let no_repeat = NoRepeat::new(&resources.tokenizer, turns, text);
+        let no_repeat = NoRepeat::new(&resources.tokenizer, &prompt, turns, text);
 
         let prompt_tokens = prompt.tokens.len();
         let tokens = prompt_tokens.saturating_add(chat::max_tokens(options));

@@ -59,7 +59,29 @@ impl<'a> ReplyText<'a> {
 
     /// The text that has become final since the last call. Blank space alone is not worth showing.
     pub fn release(&mut self, ended: bool) -> &str {
-        let held = &self.text[self.released..];
+        self.release_before(self.text.len(), ended)
+    }
+
+    /// The same for a reply that goes on, and whose last `unsettled` bytes may be taken back.
+    pub fn release_all_but(&mut self, unsettled: usize) -> &str {
+        self.release_before(self.before_last(unsettled), false)
+    }
+
+    /// Removes the last `bytes` that were pushed. They must not have been released.
+    pub fn take_back(&mut self, bytes: usize) {
+        if bytes > 0 {
+            self.text.truncate(self.before_last(bytes));
+            self.unfinished.clear();
+        }
+    }
+
+    fn before_last(&self, bytes: usize) -> usize {
+        let end = self.text.len().saturating_sub(bytes.saturating_sub(self.unfinished.len()));
+        self.text.floor_char_boundary(end).max(self.released)
+    }
+
+    fn release_before(&mut self, end: usize, ended: bool) -> &str {
+        let held = &self.text[self.released..end];
         let may_stop = |&at: &usize| self.stops.iter().any(|stop| stop.starts_with(&held[at..]));
         let len = match ended || self.stopped {
             true => held.len(),

@@ -47,6 +47,11 @@ impl Sampler {
         }
     }
 
+    /// `None` when a logit is not finite.
+    pub fn likeliest(logits: &[f32]) -> Option<u32> {
+        Self::new(Sampling::GREEDY).draw(logits, |_| true)
+    }
+
     /// Applies the penalties to `logits`, and picks a token. `None` when a logit is not finite, or
     /// no token is allowed.
     pub fn sample(&mut self, logits: &mut [f32], allowed: impl Fn(u32) -> bool) -> Option<u32> {

@@ -1,7 +1,8 @@
 //! A reply that fits a JSON Schema.
 
+use super::hand_over::Attempt;
 use super::settings::ReplySettings;
-use crate::inference::decode::{Decoded, Decoder};
+use crate::inference::decode::{Decoded, Decoder, Fault};
 use crate::inference::schema::SchemaConstraint;
 use crate::inference::{CallHandle, FinishReason, Prompt, Reply, Source, Usage};
 use crate::model::KvCache;
@@ -24,16 +25,13 @@ pub(crate) fn instruction(options: &CallOptions) -> Option<String> {
     })
 }
 
-/// Decodes one whole value after `prompt`, of which `cache` holds the start.
-pub(super) async fn decode_value(
-    call: &CallHandle,
-    decoder: &Decoder<'_>,
-    cache: KvCache,
-    prompt: &[u32],
-    mut constraint: SchemaConstraint<'_>,
-) -> Result<(Decoded, Value)> {
-    let mut decoded = decoder.decode(call, cache, prompt, &mut constraint).await;
-    decoded.add_to_stats(call);
+/// Whether the schema has a list, which a plain model of this size fills even with nothing to say.
+pub(super) fn has_list(schema: &str) -> bool {
+    schema.contains(r#""array""#)
+}
+
+/// The value that `constraint` has followed. Its JSON becomes the text of `decoded`.
+pub(super) fn value_of(decoded: &mut Decoded, constraint: SchemaConstraint) -> Result<Value> {
     if let Some(failure) = constraint.failure {
         return Err(failure);
     }
@@ -46,34 +44,35 @@ pub(super) async fn decode_value(
         "The JSON was not finished after {} tokens. Allow more tokens, or bound the schema with maxItems and maxLength.",
         decoded.tokens.len()
     );
-    // The text is rebuilt from the tokens, because the decode loop drops U+FFFD and a schema may
-    // count it.
-    let bytes = decoded.tokens.iter().flat_map(|&token| call.resources.tokenizer.bytes(token));
-    decoded.text = String::from_utf8_lossy(&Vec::from_iter(bytes.copied())).into_owned();
-    let value = serde_json::from_str(&decoded.text);
-    Ok((
-        decoded,
-        value.map_err(|cause| error!(BadOutput, "The model's JSON cannot be read: {cause}."))?,
-    ))
+    // The decode loop's own text drops U+FFFD, which a schema may count.
+    decoded.text = String::from_utf8_lossy(&constraint.text).into_owned();
+    serde_json::from_str(&decoded.text)
+        .map_err(|cause| error!(BadOutput, "The model's JSON cannot be read: {cause}."))
 }
 
 /// Generates a reply that fits the schema, or fails. It has no retry and no fallback.
 pub(super) async fn answer(
     call: &CallHandle,
-    prompt: Prompt,
+    prompt: &Prompt,
     earlier: Option<KvCache>,
-    constraint: SchemaConstraint<'_>,
-    ReplySettings { sampling, max_tokens }: ReplySettings,
-    stream: bool,
-) -> Result<(Reply, Option<KvCache>)> {
+    mut constraint: SchemaConstraint<'_>,
+    options: &CallOptions,
+) -> Result<Attempt> {
+    let ReplySettings { sampling, max_tokens, early_end } =
+        ReplySettings::new(call, prompt, options)?;
     let (cache, cached_tokens) = prompt.resume(call, earlier).await;
-    let decoder = Decoder { sampling, max_tokens, stop: &[], stream, require_text: false };
-    let (decoded, value) = decode_value(call, &decoder, cache, &prompt.tokens, constraint).await?;
+    let decoder = Decoder { sampling, max_tokens, stop: &[], stream: options.stream, early_end };
+    let mut decoded = decoder.decode(call, cache, &prompt.tokens, &mut constraint).await;
+    decoded.add_to_stats(call);
+    if decoded.fault == Some(Fault::HandedOver) {
+        return Ok(Attempt::HandedOver(decoded.cache));
+    }
+    let value = value_of(&mut decoded, constraint)?;
     let usage = Usage {
         prompt_tokens: prompt.tokens.len(),
         cached_tokens,
         completion_tokens: decoded.tokens.len(),
     };
     let reply = call.finish_reply(decoded.text, FinishReason::Stop, usage, Source::Model);
-    Ok((Reply { value: Some(value), ..reply }, Some(decoded.cache)))
+    Ok(Attempt::Replied(Reply { value: Some(value), ..reply }, Some(decoded.cache)))
 }

@@ -1,11 +1,12 @@
 //! A reply to a message, with retries when the model's goes wrong.
 
+mod hand_over;
 mod json;
 mod repetition;
 mod settings;
 mod tools;
 
-use crate::inference::decode::{Decoder, Fault};
+use crate::inference::decode::{Decoder, EarlyEnd, Fault};
 use crate::inference::schema::SchemaConstraint;
 use crate::inference::{
     CallHandle, ChatPrefix, Event, Prompt, RETRIES, Reply, RouteTask, Source, Usage,
@@ -14,6 +15,7 @@ use crate::model::{KvCache, SamplingDefaults};
 use crate::options::{CallOptions, ToolUse};
 use crate::text::{Sampling, TOOL_CALL};
 use emochat_core::{Language, Message, Result, Role, ensure};
+use hand_over::{Attempt, for_plain_model, skips_adapter};
 pub(crate) use json::instruction as schema_instruction;
 pub(crate) use repetition::NoRepeat;
 use settings::ReplySettings;
@@ -41,7 +43,7 @@ pub(crate) async fn reply(call: &CallHandle, text: &str, options: &CallOptions) 
     let prompt = prefix.prompt(&call.resources, history, text)?;
     let turns = history.windows(2).filter(|pair| pair[1].role == Role::Assistant);
     let turns = turns.map(|pair| (pair[0].content.as_str(), pair[1].content.as_str()));
-    let no_repeat = NoRepeat::new(&call.resources.tokenizer, turns, text);
+    let no_repeat = NoRepeat::new(&call.resources.tokenizer, &prompt, turns, text);
     Ok(answer(call, text, prompt, None, no_repeat, options).await?.0)
 }
 
@@ -66,7 +68,7 @@ async fn reply_with_tools(
 }
 
 /// Replies to `prompt`, whose last message is `text`, reusing what it has in common with `earlier`.
-/// Also gives the cache that the reply ended on, unless it is the fallback.
+/// Also gives a cache to go on from, unless the reply is the fallback.
 pub(crate) async fn answer(
     call: &CallHandle,
     text: &str,
@@ -75,24 +77,43 @@ pub(crate) async fn answer(
     no_repeat: NoRepeat,
     options: &CallOptions,
 ) -> Result<(Reply, Option<KvCache>)> {
-    let settings = ReplySettings::new(call, &prompt, options)?;
-    // The chat adapter is trained on short prose replies, so a schema turns it off by default.
-    prompt.adapter = prompt.adapter.filter(|_| options.adapter.unwrap_or(options.schema.is_none()));
-    let Some(schema) = options.schema_text() else {
-        return answer_in_words(call, prompt, earlier, no_repeat, settings, options).await;
+    let is_ours = call.resources.model.config.adapter_hands_over;
+    // Ours has learned to fill lists. Any other chat adapter is taken to know only prose.
+    let suits = options.schema_text().is_none_or(|schema| is_ours && json::has_list(schema));
+    prompt.adapter = prompt.adapter.filter(|_| options.adapter.unwrap_or(suits));
+    let attempt = async |prompt: &Prompt, earlier| match options.schema_text() {
+        Some(schema) => {
+            let constraint = SchemaConstraint::new(&call.resources, schema, text)?;
+            json::answer(call, prompt, earlier, constraint, options).await
+        }
+        None => answer_in_words(call, prompt, earlier, &no_repeat, options).await,
     };
-    let constraint = SchemaConstraint::new(&call.resources, schema, text)?;
-    json::answer(call, prompt, earlier, constraint, settings, options.stream).await
+
+    let is_prose = options.schema.is_none();
+    let adapted = if is_ours && is_prose && prompt.adapter.is_some() && skips_adapter(&prompt) {
+        prompt.before_last_turn(call, earlier).await
+    } else {
+        match attempt(&prompt, earlier).await? {
+            Attempt::Replied(reply, cache) => return Ok((reply, cache)),
+            Attempt::HandedOver(cache) => cache,
+        }
+    };
+    let (plain, history) = for_plain_model(&call.resources, &prompt, text, adapted.clone())?;
+    match attempt(&plain, history).await? {
+        Attempt::Replied(reply, _) => Ok((reply, Some(adapted))),
+        Attempt::HandedOver(_) => unreachable!("only an adapter hands over"),
+    }
 }
 
 async fn answer_in_words(
     call: &CallHandle,
-    prompt: Prompt,
+    prompt: &Prompt,
     mut earlier: Option<KvCache>,
-    no_repeat: NoRepeat,
-    ReplySettings { mut sampling, max_tokens }: ReplySettings,
+    no_repeat: &NoRepeat,
     options: &CallOptions,
-) -> Result<(Reply, Option<KvCache>)> {
+) -> Result<Attempt> {
+    let ReplySettings { mut sampling, max_tokens, mut early_end } =
+        ReplySettings::new(call, prompt, options)?;
     let resources = &call.resources;
     let (context, prompt_tokens) = (resources.context_tokens(), prompt.tokens.len());
     let mut cached_tokens = None;
@@ -101,18 +122,19 @@ async fn answer_in_words(
         let (cache, found) = prompt.resume(call, earlier.take()).await;
         let cached_tokens = *cached_tokens.get_or_insert(found);
         let (stop, stream) = (&options.stop[..], options.stream);
-        let decoder = Decoder { sampling, max_tokens, stop, stream, require_text: retries > 0 };
+        let decoder = Decoder { sampling, max_tokens, stop, stream, early_end };
         let outcome = decoder.decode(call, cache, &prompt.tokens, &mut no_repeat.clone()).await;
         outcome.add_to_stats(call);
         let usage = Usage { prompt_tokens, cached_tokens, completion_tokens: outcome.tokens.len() };
         let fault = match outcome.fault {
+            Some(Fault::HandedOver) => return Ok(Attempt::HandedOver(outcome.cache)),
             // Streamed text cannot be retried, so a reply that went wrong just ends there.
             Some(fault) if fault == Fault::NotFinite || !outcome.streamed => fault,
             _ => {
                 report_context(call, prompt_tokens + outcome.tokens.len(), context);
                 let reply =
                     call.finish_reply(outcome.text, outcome.finish_reason, usage, Source::Model);
-                return Ok((reply, Some(outcome.cache)));
+                return Ok(Attempt::Replied(reply, Some(outcome.cache)));
             }
         };
         ensure!(!outcome.streamed, BadOutput, "The model's reply {fault} after it had begun.");
@@ -124,9 +146,13 @@ async fn answer_in_words(
             );
             call.stats().fallbacks += 1;
             let apology = apology(resources.options.language);
-            return Ok((call.fixed_reply(apology, Source::Fallback, options), None));
+            let reply = call.fixed_reply(apology, Source::Fallback, options);
+            return Ok(Attempt::Replied(reply, None));
         }
         retries += 1;
+        if early_end == EarlyEnd::IsFault {
+            early_end = EarlyEnd::Forbidden;
+        }
         call.stats().retries += 1;
         if fault == Fault::NotFinite {
             resources.prefixes.forget(prompt.shared());

@@ -2,8 +2,10 @@
 //!
 //! A small model that has given one reply twice mostly gives it for ever, since the pattern is then
 //! the strongest thing in its context. Saying something twice is often right, so only a third time
-//! is stopped, and not when the user has asked the same again.
+//! is stopped, and not when the user has asked the same again. A fact from the system prompt, or the
+//! lack of one, is the right reply however often it is asked for.
 
+use crate::inference::Prompt;
 use crate::inference::constraint::Constraint;
 use crate::text::Tokenizer;
 
@@ -14,6 +16,16 @@ const SAME: f64 = 0.7;
 const LONGEST_COPY: usize = 5;
 /// Replies are compared by this much of their start.
 const COMPARED_BYTES: usize = 1024;
+/// A reply states a fact if this share of its pairs of tokens stand in the system prompt.
+const FROM_SYSTEM: f64 = 0.5;
+/// What our adapter says in each language when the system prompt does not tell.
+const NOT_STATED: [&str; 5] = [
+    "Sorry, I don't have that information.",
+    "抱歉，我这里没有这方面的信息。",
+    "Lo siento, no tengo esa información.",
+    "Leider habe ich dazu keine Angaben.",
+    "Désolé, je n'ai pas cette information.",
+];
 
 /// Forbids starting as a repeated reply did, and copying a long run of it.
 #[derive(Clone, Default)]
@@ -29,17 +41,25 @@ fn is_same(a: &[u32], b: &[u32]) -> bool {
     shared as f64 >= SAME * a.len().max(b.len()).saturating_sub(2).max(LONGEST_COPY) as f64
 }
 
+fn is_from(system: &[u32], reply: &[u32]) -> bool {
+    let found = reply.windows(2).filter(|pair| system.windows(2).any(|other| other == *pair));
+    found.count() as f64 >= FROM_SYSTEM * reply.len() as f64
+}
+
 impl NoRepeat {
     /// `turns` are the earlier messages with their replies, and `text` is the new message.
     pub fn new<'a>(
         tokenizer: &Tokenizer,
+        prompt: &Prompt,
         turns: impl DoubleEndedIterator<Item = (&'a str, &'a str)>,
         text: &str,
     ) -> Self {
         let start =
             |reply: &str| tokenizer.encode(&reply[..reply.floor_char_boundary(COMPARED_BYTES)]);
         let others = turns.rev().take(RECENT_TURNS).filter(|(said, _)| said.trim() != text.trim());
-        Self::of_replies(&others.map(|(_, reply)| start(reply)).collect::<Vec<_>>())
+        let replies = others.map(|(_, reply)| reply).filter(|reply| !NOT_STATED.contains(reply));
+        let replies = replies.map(start).filter(|reply| !is_from(prompt.shared(), reply));
+        Self::of_replies(&replies.collect::<Vec<_>>())
     }
 
     fn of_replies(replies: &[Vec<u32>]) -> Self {
@@ -75,6 +95,13 @@ impl Constraint for NoRepeat {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_reply_that_mostly_stands_in_the_system_prompt_is_a_fact() {
+        let system: Vec<u32> = (0..100).collect();
+        assert!(is_from(&system, &[200, 40, 41, 42, 43, 201, 50, 51, 52]));
+        assert!(!is_from(&system, &[40, 41, 7, 9, 90, 3, 50, 52]));
+    }
 
     #[test]
     fn only_a_reply_given_twice_is_kept_from_coming_again() {

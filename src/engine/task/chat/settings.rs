@@ -1,5 +1,6 @@
 //! The sampling settings for one reply.
 
+use crate::inference::decode::EarlyEnd;
 use crate::inference::{CallHandle, Prompt};
 use crate::options::CallOptions;
 use crate::text::Sampling;
@@ -12,6 +13,7 @@ const JSON_TOKENS: usize = 1024;
 pub(super) struct ReplySettings {
     pub sampling: Sampling,
     pub max_tokens: usize,
+    pub early_end: EarlyEnd,
 }
 
 pub(crate) fn max_tokens(options: &CallOptions) -> usize {
@@ -36,6 +38,9 @@ impl ReplySettings {
             frequency_penalty: options.frequency_penalty.unwrap_or(0.0),
             seed: options.seed.unwrap_or_else(|| resources.fresh_seed()),
         };
-        Ok(Self { sampling, max_tokens: max_tokens(options).min(context - prompt_tokens) })
+        let max_tokens = max_tokens(options).min(context - prompt_tokens);
+        let may_hand_over = prompt.adapter.is_some() && resources.model.config.adapter_hands_over;
+        let early_end = if may_hand_over { EarlyEnd::HandsOver } else { EarlyEnd::IsFault };
+        Ok(Self { sampling, max_tokens, early_end })
     }
 }

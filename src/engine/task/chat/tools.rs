@@ -1,13 +1,13 @@
 //! Tool calls, through the model's own template, with arguments held to each tool's schema.
 
-use super::json::decode_value;
+use super::json::value_of;
 use super::settings::ReplySettings;
-use crate::inference::decode::Decoder;
+use crate::inference::decode::{Decoder, EarlyEnd};
 use crate::inference::schema::SchemaConstraint;
 use crate::inference::{CallHandle, FinishReason, Prompt, Reply, Source, ToolCall, Usage};
 use crate::model::{KvCache, Readout, Span};
 use crate::options::{CallOptions, ToolUse};
-use crate::text::{Sampler, Sampling, TOOL_CALL};
+use crate::text::{Sampler, TOOL_CALL};
 use emochat_core::{Result, error};
 use serde_json::{Value, json};
 
@@ -83,8 +83,8 @@ fn call_schema(tools: &[Value]) -> String {
 /// The likeliest token after `tokens`, and a cache that holds them all.
 async fn peek(call: &CallHandle, cache: KvCache, tokens: &[u32]) -> (Option<u32>, KvCache) {
     let unseen = tokens[cache.len()..].to_vec();
-    let mut span = call.run(Span::new(cache, unseen, Readout::Logits)).await;
-    (Sampler::new(Sampling::GREEDY).sample(&mut span.output, |_| true), span.cache)
+    let span = call.run(Span::new(cache, unseen, Readout::Logits)).await;
+    (Sampler::likeliest(&span.output), span.cache)
 }
 
 pub(super) enum Outcome {
@@ -105,7 +105,7 @@ pub(super) async fn call_tools(
     if !tooling.may_call() || !knows_tools && !tooling.must_call {
         return Ok(Outcome::Words(None));
     }
-    let ReplySettings { sampling, max_tokens } = ReplySettings::new(call, prompt, options)?;
+    let ReplySettings { sampling, max_tokens, .. } = ReplySettings::new(call, prompt, options)?;
     let [opening, closing] = TOOL_CALL.map(|tag| tokenizer.encode_rendered(tag));
     let line_break = tokenizer.encode("\n");
     let (mut cache, cached_tokens) = prompt.resume(call, None).await;
@@ -127,10 +127,17 @@ pub(super) async fn call_tools(
         let max_tokens = left.ok_or_else(|| {
             error!(OutOfTokens, "No tokens were left for a tool call. Allow more.")
         })?;
-        let decoder =
-            Decoder { sampling, max_tokens, stop: &[], stream: false, require_text: false };
-        let constraint = SchemaConstraint::new(resources, &schema, text)?;
-        let (decoded, value) = decode_value(call, &decoder, cache, &tokens, constraint).await?;
+        let decoder = Decoder {
+            sampling,
+            max_tokens,
+            stop: &[],
+            stream: false,
+            early_end: EarlyEnd::IsFault,
+        };
+        let mut constraint = SchemaConstraint::new(resources, &schema, text)?;
+        let mut decoded = decoder.decode(call, cache, &tokens, &mut constraint).await;
+        decoded.add_to_stats(call);
+        let value = value_of(&mut decoded, constraint)?;
         tokens.extend(decoded.tokens);
         let name = value["name"].as_str().unwrap_or_default().to_owned();
         let made = ToolCall { name, arguments: value["arguments"].to_string() };
