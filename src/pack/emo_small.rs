@@ -14,7 +14,7 @@ const LAYERS: usize = 12;
 
 pub(super) fn read(on_progress: OnProgress) -> Result<StagedModel> {
     let base = Preset::find(BASE).expect("it is a preset");
-    let mut model = safetensors::convert(&Files::Hub(base.source.into()), on_progress)?;
+    let mut model = safetensors::convert(&Files::Hub(base.source.into()), None, on_progress)?;
     model.set_text("general.name", EMO_SMALL);
     model.set_text("general.license", base.licence);
     emo_only::cut(&mut model, LAYERS);

@@ -47,9 +47,9 @@ pub fn locate(
     if is_packed && fs::read_to_string(&stamp).ok() == digest {
         return Ok(folder);
     }
-    // 8 bits suit a local cache: size matters little, packing takes seconds, and users' classifiers are
+    // 8 bits suit a small model in a local cache: size matters little, packing takes seconds, and users' classifiers are
     // tied to these weights.
-    let quant = source.default_quant().map(|_| Quant::Q8_0);
+    let quant = source.default_quant().filter(|_| !source.is_large()).map(|_| Quant::Q8_0);
     match (pack(model, &folder, &PackOptions { quant, ..Default::default() }, on_progress), digest)
     {
         (Ok(_), Some(digest)) => fs::write(&stamp, digest).map_err(cannot("write", &stamp))?,

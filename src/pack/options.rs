@@ -12,7 +12,7 @@ use emochat_core::{Error, Result, error};
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct PackOptions {
-    /// Without it, safetensors become `fast` and a GGUF keeps its types.
+    /// Without it, safetensors become `fast`, a large preset `q4_0`, and a GGUF keeps its types.
     pub quant: Option<Quant>,
     /// Keep only the layers that the sentiment head reads. Such a model cannot chat.
     pub emo_only: bool,

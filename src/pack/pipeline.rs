@@ -26,16 +26,17 @@ pub fn pack(
         return emo_mini::pack(out, &mut on_progress);
     }
     let adapters = Adapters::open(&source, &options.adapters)?;
-    let mut model = source.read(&mut on_progress)?;
+    let quant = options.quant.or(source.default_quant());
+    let mut model = source.read(quant, &mut on_progress)?;
     adapters.add_to(&mut model)?;
-    if let Some(quant) = options.quant.or(source.default_quant()) {
+    if let Some(quant) = quant {
         quantize::quantize(&mut model, quant, &mut on_progress)?;
     }
     let licence = model.text("general.license").map(str::to_owned);
     let mut notes =
         Vec::from_iter(licence.iter().map(|terms| format!("Licence of the weights: {terms}")));
     let mut cut_depth = None;
-    if options.head || options.emo_only {
+    if options.head && !source.is_large() || options.emo_only {
         let (depth, head_notes) =
             heads::add_heads(&mut model, adapters.probes, options.emo_only, &mut on_progress)?;
         notes.extend(head_notes);

@@ -7,7 +7,7 @@ use candle_core::quantized::{GgmlDType, QTensor};
 use rayon::prelude::*;
 
 use super::blocks::{BLOCK, QuantizedBlock, max_level};
-use super::calibration;
+use super::calibration::{self, Hessian};
 use super::failure::{damaged, unsupported};
 use super::gptq::Gptq;
 use super::options::Quant;
@@ -47,23 +47,11 @@ fn quantize_each(
     };
     let head = if model.tensors.contains_key(OUTPUT) { OUTPUT } else { EMBEDDING };
     for (index, (name, tensor)) in model.tensors.iter_mut().enumerate() {
-        let dtype = type_of(name);
-        if let &[_, columns] = tensor.shape().dims()
-            && tensor.dtype() != dtype
-        {
-            if columns % BLOCK != 0 {
-                return Err(unsupported(format!(
-                    "rows of {columns} weights ({name}), which is no multiple of {BLOCK}"
-                )));
-            }
-            let hessian = match name == head {
-                true => hessians.last(),
-                false => matmul_of(name).and_then(|matmul| hessians.get(matmul)),
-            };
-            let gptq = hessian.filter(|_| dtype != GgmlDType::Q8_0).map(Gptq::new);
-            *tensor = convert(tensor, dtype, gptq.as_ref())
-                .map_err(|e| damaged(format!("{name}: {e}")))?;
-        }
+        let hessian = match name == head {
+            true => hessians.last(),
+            false => matmul_of(name).and_then(|matmul| hessians.get(matmul)),
+        };
+        round(tensor, name, type_of(name), hessian)?;
         on_progress(PackStage::Quantize.at(index + 1, total));
     }
     let file_type = match quant {
@@ -73,6 +61,37 @@ fn quantize_each(
     };
     model.set("general.file_type", Value::U32(file_type));
     model.set("general.quantization_version", Value::U32(2));
+    Ok(())
+}
+
+/// Rounds one tensor as [`quantize`] would, for a `quant` that needs no calibration.
+pub(super) fn round_alone(
+    tensor: &mut QTensor,
+    name: &str,
+    layers: usize,
+    quant: Quant,
+) -> Result<()> {
+    round(tensor, name, type_for(name, layers, quant), None)
+}
+
+fn round(
+    tensor: &mut QTensor,
+    name: &str,
+    dtype: GgmlDType,
+    hessian: Option<&Hessian>,
+) -> Result<()> {
+    if let &[_, columns] = tensor.shape().dims()
+        && tensor.dtype() != dtype
+    {
+        if columns % BLOCK != 0 {
+            return Err(unsupported(format!(
+                "rows of {columns} weights ({name}), which is no multiple of {BLOCK}"
+            )));
+        }
+        let gptq = hessian.filter(|_| dtype != GgmlDType::Q8_0).map(Gptq::new);
+        *tensor =
+            convert(tensor, dtype, gptq.as_ref()).map_err(|e| damaged(format!("{name}: {e}")))?;
+    }
     Ok(())
 }
 

@@ -82,21 +82,29 @@ impl ModelSource {
     }
 
     pub fn default_quant(&self) -> Option<Quant> {
-        matches!(self, Self::Preset(_) | Self::Safetensors(_)).then_some(Quant::Fast)
+        let quant = if self.is_large() { Quant::Q4_0 } else { Quant::Fast };
+        matches!(self, Self::Preset(_) | Self::Safetensors(_)).then_some(quant)
     }
 
-    pub fn read(&self, on_progress: OnProgress) -> Result<StagedModel> {
+    pub fn is_large(&self) -> bool {
+        matches!(self, Self::Preset(Preset { is_large: true, .. }))
+    }
+
+    /// `quant` is what the model will be quantised to.
+    pub fn read(&self, quant: Option<Quant>, on_progress: OnProgress) -> Result<StagedModel> {
+        // `fast` has to run the unquantised model first.
+        let at_once = quant.filter(|&quant| quant != Quant::Fast);
         match self {
             Self::Preset(preset) => {
                 let files = Files::Hub(preset.source.into());
-                let mut model = safetensors::convert(&files, on_progress)?;
+                let mut model = safetensors::convert(&files, at_once, on_progress)?;
                 model.set_text("general.name", preset.name);
                 model.set_text("general.license", preset.licence);
                 Ok(model)
             }
             Self::EmoMini => unreachable!("an encoder is packed apart"),
             Self::EmoSmall => emo_small::read(on_progress),
-            Self::Safetensors(files) => safetensors::convert(files, on_progress),
+            Self::Safetensors(files) => safetensors::convert(files, at_once, on_progress),
             Self::Gguf(path) => read_gguf_file(path, on_progress),
             Self::HubGguf { repository, file } => {
                 let path = Hub::from_env().fetch(repository, file, on_progress)?;

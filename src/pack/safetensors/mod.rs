@@ -3,11 +3,13 @@
 mod config;
 mod files;
 mod rope;
+mod shard;
 mod vocabulary;
 mod weights;
 
 pub(super) use files::{Files, check_source_size, read_text};
 
+use super::options::Quant;
 use super::staged::StagedModel;
 use config::HubConfig;
 use emochat_core::Result;
@@ -17,9 +19,14 @@ use files::read_json;
 pub(super) const CONFIG: &str = "config.json";
 
 /// The weights come last, so that a model that cannot run is refused before they are downloaded.
-pub(super) fn convert(files: &Files, on_progress: OnProgress) -> Result<StagedModel> {
+/// With `quant`, they are rounded on the way.
+pub(super) fn convert(
+    files: &Files,
+    quant: Option<Quant>,
+    on_progress: OnProgress,
+) -> Result<StagedModel> {
     let (mut model, tied) = describe(files, on_progress)?;
-    weights::convert(files, tied, &mut model, on_progress)?;
+    weights::convert(files, tied, quant, &mut model, on_progress)?;
     Ok(model)
 }
 

@@ -1,31 +1,35 @@
 //! Renames the tensors as llama.cpp does, checking each against the config.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs;
 use std::path::PathBuf;
 
 use candle_core::quantized::{GgmlDType, QTensor};
-use candle_core::safetensors::{Load, SliceSafetensors};
+use candle_core::safetensors::Load;
 use candle_core::{DType, Device, Tensor};
 use serde::Deserialize;
 
-use super::files::{Files, check_source_size, read_json};
+use super::files::{Files, read_json};
+use super::shard::Shard;
 use crate::check;
 use crate::failure::{damaged, unsupported};
+use crate::options::Quant;
+use crate::quantize;
 use crate::staged::StagedModel;
 use emochat_core::limits::SOURCE_BYTES;
 use emochat_core::parts::is_plain_name;
 use emochat_core::progress::{OnProgress, PackStage};
-use emochat_core::{Result, cannot, error};
+use emochat_core::{Result, error};
 use emochat_engine::model::layout::{OUTPUT, TensorSpec, tensor_specs};
 
 const WEIGHTS: &str = "model.safetensors";
 const INDEX: &str = "model.safetensors.index.json";
 const LM_HEAD: &str = "lm_head.weight";
 
+/// Each tensor is rounded to `quant` as it is read, so the unquantised model is never in memory.
 pub(super) fn convert(
     files: &Files,
     tied: bool,
+    quant: Option<Quant>,
     model: &mut StagedModel,
     on_progress: OnProgress,
 ) -> Result<()> {
@@ -35,18 +39,16 @@ pub(super) fn convert(
     check_parameters(&expected)?;
     let total = expected.len();
     for path in shards(files, on_progress)? {
-        check_source_size(&path)?;
-        let bytes = fs::read(&path).map_err(cannot("read", &path))?;
-        let shard = SliceSafetensors::new(&bytes).map_err(|error| {
-            damaged(format!("{} is not whole safetensors ({error})", path.display()))
-        })?;
-        for (name, view) in shard.tensors() {
+        let mut shard = Shard::open(&path)?;
+        for name in shard.names() {
             let specs: Vec<_> = expected.extract_if(.., |spec| spec.source == name).collect();
             // A tied output matrix and RoPE's frequencies are redundant, so they are skipped.
             if specs.is_empty() && name != LM_HEAD && !name.ends_with("rotary_emb.inv_freq") {
                 let architecture = config.architecture.model_type;
                 return Err(unsupported(format!("{name:?} in a {architecture} model")));
             }
+            let mut bytes = Vec::new();
+            let view = shard.read(&name, &mut bytes)?;
             for spec in specs {
                 let mut shape = spec.shape.clone();
                 shape[0] *= spec.stacked.1;
@@ -59,7 +61,10 @@ pub(super) fn convert(
                 let tensor = view
                     .load(&Device::Cpu)
                     .and_then(|all| gguf_rows(&all, &spec, config.heads.size));
-                let tensor = to_gguf_type(&tensor.map_err(damaged)?, &spec.name)?;
+                let mut tensor = to_gguf_type(&tensor.map_err(damaged)?, &spec.name)?;
+                if let Some(quant) = quant {
+                    quantize::round_alone(&mut tensor, &spec.name, config.layers, quant)?;
+                }
                 model.tensors.insert(spec.name, tensor);
             }
             on_progress(PackStage::Convert.at(total - expected.len(), total));

@@ -27,8 +27,9 @@ pub fn find_preset(name: Option<String>, language: JsValue) -> Result<JsValue> {
 }
 
 #[wasm_bindgen(js_name = checkModelSize)]
-pub fn check_model_size(bytes: f64) -> Result<()> {
-    Ok(limits::check_model_bytes(bytes as u64)?)
+pub fn check_model_size(bytes: f64, device_bytes: f64, page_bytes: f64) -> Result<()> {
+    limits::check_model_bytes(bytes as u64)?;
+    Ok(limits::check_device_holds(bytes, device_bytes, page_bytes)?)
 }
 
 /// For pages that are not secure contexts, and so lack `crypto.subtle`.
