@@ -31,11 +31,22 @@ site() {
   fi
   scripts/pack-once.sh emo-mini emo-mini
   node scripts/build-manual.mjs "$TARGET/release/emochat" "$CACHE/manual"
-  node scripts/build-site.mjs --model "$source" --emo-mini "$CACHE/models/emo-mini" --manual "$CACHE/manual" --out site
+  local folders=(--model "$source" --emo-mini "$CACHE/models/emo-mini" --manual "$CACHE/manual")
+  if $with_large; then
+    scripts/pack-once.sh smollm2-1.7b smollm2-1.7b
+    folders+=(--large-model "$CACHE/models/smollm2-1.7b")
+  fi
+  node scripts/build-site.mjs "${folders[@]}" --out site
 }
 
 command=${1:-}
 shift || true
+# The large model is 3.4 GB to download and 1.1 GB to host, so the app has it only if asked.
+with_large=false
+if [[ ${1:-} == --large ]]; then
+  with_large=true
+  shift
+fi
 case $command in
   '') everything ;;
   package) package ;;
@@ -76,9 +87,7 @@ case $command in
   score-chat)
     install_rust_parts
     cargo build --locked --release
-    scripts/pack-once.sh smollm2-360m-plain smollm2-360m --no-head --quant q8_0
-    scripts/pack-once.sh granite-4.0-350m-unadapted ibm-granite/granite-4.0-350m --no-head --quant q8_0
-    scripts/pack-once.sh granite-4.0-350m granite-4.0-350m --quant q8_0
+    scripts/pack-once.sh smollm2-1.7b smollm2-1.7b
     scripts/pack-once.sh granite-4.0-350m-fast granite-4.0-350m --quant fast
     exec node bench/chat/main.mjs "$@"
     ;;
@@ -89,7 +98,7 @@ case $command in
     exec node tests/soak/soak.mjs "$@"
     ;;
   *)
-    echo "Usage: ./build.sh [package | demo [--port N] | site [MODEL] | release | check-preset [PRESET...] | test | bench | score-chat | soak]" >&2
+    echo "Usage: ./build.sh [package | demo [--large] [--port N] | site [--large] [MODEL] | release | check-preset [PRESET...] | test | bench | score-chat DATA_FOLDER | soak]" >&2
     exit 2
     ;;
 esac

@@ -1,14 +1,15 @@
-/** Gets a model's replies to the prompts, from `emochat serve`. Seeded replies are the same on any machine. */
+/** Gets a model's replies to the prompts, from `emochat serve`. Greedy replies are the same on any machine. */
 import { startServer } from '../../tests/server/support.mjs';
 
 /**
  * @typedef {object} Sample
- * @property {'messages' | 'businesses' | 'names' | 'questions'} group
- * @property {string} language
+ * @property {string} group
+ * @property {string} [language]
  * @property {string} text
  * @property {string} reply
  * @property {string} [kind]
  * @property {string} [system]
+ * @property {object[]} [history]
  * @property {string} [truth]
  * @property {string} [name]
  * @property {string[]} [answers]
@@ -19,39 +20,42 @@ const MAX_TOKENS = 72;
 const SMALL_TALK_TOKENS = 32;
 const AT_ONCE = 24;
 
-/** @type {(model: string, prompts: Record<string, any[]>, settings: object[], flags: string[]) => Promise<Sample[]>} */
-export async function sample(model, prompts, settings, flags) {
+/** @type {(model: string, prompts: Record<string, any[]>, options: object, flags: string[]) => Promise<Sample[]>} */
+export async function sample(model, { messages = [], businesses = [], names = [], questions = [], shops = [] }, options, flags) {
   const server = await startServer(model, '--batch-tokens', '64', '--kv-budget-bytes', String(2 ** 31), ...flags);
   async function chat(body) {
-    const result = await server.post('/chat', { max_tokens: MAX_TOKENS, ...body });
+    const result = await server.post('/chat', { max_tokens: MAX_TOKENS, ...options, ...body });
     if (result.error) throw new Error(result.error.message);
     return result.reply;
   }
 
-  const single = (group, prompt) =>
-    settings.map((setting) => async () => {
-      const reply = await chat({ text: prompt.text, system: prompt.system, ...setting });
-      return [{ group, ...prompt, reply }];
-    });
-
-  /** The talk before the question happens once, in a default session. Each sample goes on from its export. */
-  const afterTalk = ({ language, name, told, between, asked }, index) => async () => {
-    const session = `talk-${index}`;
-    for (const text of [told, ...between]) await chat({ text, session, ...settings[0], max_tokens: SMALL_TALK_TOKENS });
-    const saved = await (await fetch(`${server.url}/sessions/${session}`)).text();
-    const ask = async (setting, copy) => {
-      await server.send(`/sessions/${session}-${copy}`, saved, { method: 'PUT' });
-      const reply = await chat({ text: asked, session: `${session}-${copy}`, ...setting });
-      return { group: 'names', language, name, text: asked, reply };
-    };
-    return Promise.all(settings.map(ask));
+  const single = (prompt) => async () => {
+    const { text, system, history } = prompt;
+    return [{ ...prompt, reply: await chat({ text, system, history }) }];
   };
 
-  const facts = prompts.businesses.flatMap(({ system, questions }) => questions.map((each) => ({ system, ...each })));
+  const afterTalk = ({ language, name, told, between, asked }, index) => async () => {
+    const session = `talk-${index}`;
+    for (const text of [told, ...between]) await chat({ text, session, max_tokens: SMALL_TALK_TOKENS });
+    return [{ group: 'names', language, name, text: asked, reply: await chat({ text: asked, session }) }];
+  };
+
+  /** Only the turns after the first are scored. Each follows the model's own replies. */
+  const visit = (system, turns) => async () => {
+    const [history, samples] = [[], []];
+    for (const { text, truth } of turns) {
+      const reply = await chat({ text, system, history });
+      samples.push({ group: 'shops', system, history: [...history], text, truth, reply });
+      history.push({ role: 'user', content: text }, { role: 'assistant', content: reply });
+    }
+    return samples.slice(1);
+  };
+
+  const facts = businesses.flatMap(({ system, questions: own }) => own.map((each) => ({ group: 'businesses', system, ...each })));
   const jobs = [
-    ...prompts.names.map(afterTalk),
-    ...facts.flatMap((prompt) => single('businesses', prompt)),
-    ...['messages', 'questions'].flatMap((group) => prompts[group].flatMap((prompt) => single(group, prompt))),
+    ...names.map(afterTalk),
+    ...shops.flatMap(({ system, visits }) => visits.map((turns) => visit(system, turns))),
+    ...[...facts, ...questions.map((each) => ({ group: 'questions', ...each })), ...messages].map(single),
   ];
   const [queue, results] = [jobs.entries(), []];
   const work = async () => {

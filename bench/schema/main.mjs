@@ -1,4 +1,4 @@
-/** Prints the figures of docs/schemas.md: `node bench/schema/main.mjs MODEL [--only NAME] [--tuning]`. */
+/** Prints the figures of docs/schemas.md: `node bench/schema/main.mjs MODEL [--only NAME]`. */
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { startServer } from '../../tests/server/support.mjs';
@@ -9,7 +9,7 @@ import { generatedSchema } from './schemas.mjs';
 import { faultOf } from './validate.mjs';
 
 const { values: flags, positionals } = parseArgs({
-  options: { only: { type: 'string' }, tuning: { type: 'boolean' }, threads: { type: 'string', default: '2' } },
+  options: { only: { type: 'string' }, threads: { type: 'string', default: '2' } },
   allowPositionals: true,
 });
 const server = await startServer(positionals[0], '--threads', flags.threads);
@@ -28,31 +28,27 @@ async function schemas() {
   return [['200 generated schemas', JSON.stringify(outcomes)]];
 }
 
+/** Asks each diary entry for two lists, of which one or both should often be empty. */
 async function names() {
-  const description = 'First names of people. Empty if the text names nobody.';
-  const people = { type: 'array', items: { type: 'string', 'x-quote': true }, description };
-  return [
-    ['names in diary entries, as a list', await scoreNames({ people })],
-    ['the same, after a yes or no', await scoreNames({ mentions_a_person_by_name: { type: 'boolean' }, people })],
-  ];
-}
-
-async function scoreNames(properties) {
+  const list = (description) => ({ type: 'array', items: { type: 'string', 'x-quote': true }, description });
+  const properties = { people: list('First names of people'), places: list('Names of cities and countries') };
   const schema = { type: 'object', properties, required: Object.keys(properties) };
-  const system = 'Extract the names of people from the text.';
-  const counts = { right: 0, found: 0, wanted: 0, invented: 0 };
-  for (const { names: listed, text } of rowsOf(flags.tuning ? 'diary-tuning' : 'diary')) {
-    const wanted = listed.split(',').filter((each) => each !== '-');
-    const { value } = await server.post('/chat', { text, system, schema });
-    const found = value.mentions_a_person_by_name === false ? [] : [...new Set(value.people)];
-    if (flags.tuning) progress(`${wanted} | ${found}`);
+  const counts = { right: 0, found: 0, wanted: 0 };
+  const empty = { people: [], places: [] };
+  for (const { names: people, places, text } of rowsOf('diary')) {
+    const { value } = await server.post('/chat', { text, schema });
+    for (const [name, listed] of Object.entries({ people, places })) if (listed === '-') empty[name].push(value[name].length === 0);
+    const [wanted, found] = [people.split(',').filter((each) => each !== '-'), [...new Set(value.people)]];
     counts.right += found.filter((each) => wanted.includes(each)).length;
-    counts.invented += found.filter((each) => !text.includes(each)).length;
     counts.found += found.length;
     counts.wanted += wanted.length;
   }
   const f1 = (2 * counts.right) / (counts.found + counts.wanted);
-  return `F1 ${f1.toFixed(2)}, ${JSON.stringify(counts)}`;
+  const share = (all) => `${all.filter(Boolean).length} of ${all.length}`;
+  return [
+    ['names in diary entries', `F1 ${f1.toFixed(2)}, ${JSON.stringify(counts)}`],
+    ...Object.entries(empty).map(([name, all]) => [`no ${name} where there are none`, share(all)]),
+  ];
 }
 
 async function tools() {
