@@ -38,11 +38,15 @@ export type ErrorCode =
 /** Every failure except an abort is one of these. `code` is stable, and the message gives the cause and the remedy. */
 export class EmochatError extends Error {
   override readonly name = 'EmochatError';
+  /** The HTTP status, if a download failed because its host answered with an error. */
+  declare readonly status?: number;
 
   constructor(
     readonly code: ErrorCode,
     message: string,
+    status?: number,
   ) {
     super(message);
+    if (status !== undefined) this.status = status;
   }
 }

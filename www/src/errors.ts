@@ -6,6 +6,7 @@ export { EmochatError, type ErrorCode };
 export interface Failure {
   code: ErrorCode;
   message: string;
+  status?: number;
 }
 
 /** Tells our errors from a trap or any other exception. A DOMException does not match, since its code is a number. */
@@ -13,8 +14,8 @@ export function isFailure(thrown: unknown): thrown is Failure {
   return typeof (thrown as Partial<Failure> | null | undefined)?.code === 'string';
 }
 
-export function toError({ code, message }: Failure): EmochatError {
-  return new EmochatError(code, message);
+export function toError({ code, message, status }: Failure): EmochatError {
+  return new EmochatError(code, message, status);
 }
 
 export function messageOf(thrown: unknown): string {

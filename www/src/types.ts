@@ -137,7 +137,7 @@ export interface TurnOptions extends CallOptions {
   presencePenalty?: number;
   /** Like `presencePenalty`, but applied once for each time that the token occurs. Default 0. */
   frequencyPenalty?: number;
-  /** Whether to use the model's chat adapter. By default it is used, unless there is a schema. */
+  /** Whether to use the model's chat adapter. By default it is used for prose, and Granite's also for a schema with a list. */
   adapter?: boolean;
   /** A JSON Schema, or its text, that the reply must fit. */
   schema?: object | string;
@@ -320,6 +320,8 @@ export interface ModelSize {
   bytes?: number;
   /** Whether `load` would need no download. */
   cached: boolean;
+  /** Present after an unfinished download: how many of `bytes` are on the device already. */
+  storedBytes?: number;
   /** Present when the device has an earlier version, which `load({ update: false })` starts. */
   outdated?: true;
   /** Present for a model that only labels, such as `emo-mini`. */

@@ -91,7 +91,7 @@ export async function listModels(): Promise<CachedModel[]> {
   return models.sort((a, b) => a.id.localeCompare(b.id));
 }
 
-async function bytesIn(folder: FileSystemDirectoryHandle, parts: Part[]): Promise<number> {
+export async function bytesIn(folder: FileSystemDirectoryHandle, parts: Part[]): Promise<number> {
   let bytes = 0;
   for (const [sha256, size] of new Map(parts.map((part) => [part.sha256, part.size]))) {
     const file = await folder

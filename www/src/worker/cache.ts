@@ -1,6 +1,7 @@
 import { messageOf } from '../errors.js';
 import { lockModel, type ModelLock } from '../storage/lock.js';
 import {
+  bytesIn,
   folderName,
   modelsFolder,
   partsOf,
@@ -60,6 +61,15 @@ export class ModelCache {
 
   get partial(): ModelRecord | undefined {
     return this.#records.get('partial.json');
+  }
+
+  get hasUnfinished(): boolean {
+    return this.#records.has('partial.json') || this.#records.has('emo-partial.json');
+  }
+
+  /** Returns how many bytes of these parts are on the device, unchecked. */
+  async storedBytes(parts: Part[]): Promise<number> {
+    return this.#folder ? bytesIn(this.#folder, parts) : 0;
   }
 
   /** Returns the complete records that can serve a load, the smaller first. */

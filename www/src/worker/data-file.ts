@@ -12,7 +12,7 @@ export async function fetchDataFile(url: string): Promise<Uint8Array> {
   try {
     return await downloadWhole(url, { cache: 'default', inspect: refusePage });
   } catch (thrown) {
-    const code = thrown instanceof EmochatError ? thrown.code : 'worker_failed';
-    throw new EmochatError(code, `${messageOf(thrown)} ${ADVICE}`);
+    const known = thrown instanceof EmochatError ? thrown : undefined;
+    throw new EmochatError(known?.code ?? 'worker_failed', `${messageOf(thrown)} ${ADVICE}`, known?.status);
   }
 }

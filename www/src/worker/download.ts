@@ -20,6 +20,8 @@ export interface DownloadOptions {
   cache?: RequestCache;
   /** Do not retry. */
   once?: boolean;
+  /** How long to retry without a new byte. */
+  outageMs?: number;
   signal?: AbortSignal;
   /** Called with each response before its body is read, and with the file position of its first byte. */
   inspect?: (response: Response, start: number) => void;
@@ -47,8 +49,8 @@ export async function* download(url: string, options: DownloadOptions = {}): Asy
       if (thrown.countsAsStall) waitedMs += STALL_MS;
       undecodable = thrown.mayBeUndecodable && (await isReachable(url)) ? undecodable + 1 : 0;
       const neverReached = failures >= FIRST_CONTACT_RETRIES && !reached.has(new URL(url).origin);
-      if (waitedMs >= OUTAGE_MS || neverReached || options.once || options.signal?.aborted) {
-        throw new EmochatError('download_failed', `Could not download ${url}: ${thrown.message}`);
+      if (waitedMs >= (options.outageMs ?? OUTAGE_MS) || neverReached || options.once || options.signal?.aborted) {
+        throw new EmochatError('download_failed', `Could not download ${url}: ${thrown.message}`, thrown.status);
       }
     }
     const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** failures++, LONGEST_PAUSE_MS);
@@ -95,6 +97,7 @@ class TransientError extends Error {
   countsAsStall = false;
   /** Some hosts cut ranges from a compressed copy, and the request then fails before its first byte. */
   mayBeUndecodable = false;
+  status?: number;
 }
 
 async function* attempt(
@@ -168,10 +171,11 @@ function startOf(response: Response, asked: number): number {
 function checkStatus(url: string, { ok, status }: Response): void {
   if (ok) return;
   if (status >= 500 || status === 408 || status === 429)
-    throw new TransientError(`the host answered ${status}. Try again later.`);
+    throw Object.assign(new TransientError(`the host answered ${status}. Try again later.`), { status });
   throw new EmochatError(
     'download_failed',
     `Could not download ${url}: the host answered ${status}. Check the address, and that the file is uploaded and public.`,
+    status,
   );
 }
 

@@ -31,8 +31,9 @@ export function serve<Own extends Method>(handlers: Handlers<Own>): void {
       });
       post({ type: 'result', id, result });
     } catch (thrown) {
-      if (isFailure(thrown)) post({ type: 'failure', id, failure: { code: thrown.code, message: thrown.message } });
-      else reportCrash(thrown);
+      if (!isFailure(thrown)) return reportCrash(thrown);
+      const { code, message, status } = thrown;
+      post({ type: 'failure', id, failure: { code, message, status } });
     } finally {
       running.delete(id);
     }

@@ -13,10 +13,15 @@ const loads = new Map<Instantiate, Promise<WebAssembly.Module>>();
  * Fetches, compiles and instantiates a module, once. After a failure, the next call tries again.
  * Only the runtime takes a `memory`, which its threads share.
  */
-export function loadModule(instantiate: Instantiate, url: string, memory?: WebAssembly.Memory): Promise<WebAssembly.Module> {
+export function loadModule(
+  instantiate: Instantiate,
+  url: string,
+  memory?: WebAssembly.Memory,
+  signal?: AbortSignal,
+): Promise<WebAssembly.Module> {
   const loading =
     loads.get(instantiate) ??
-    compile(url).then(async (module) => {
+    compile(url, signal).then(async (module) => {
       await instantiate({ module_or_path: module, memory });
       return module;
     });
@@ -25,10 +30,10 @@ export function loadModule(instantiate: Instantiate, url: string, memory?: WebAs
   return loading;
 }
 
-async function compile(url: string): Promise<WebAssembly.Module> {
+async function compile(url: string, signal?: AbortSignal): Promise<WebAssembly.Module> {
   try {
     // A browser reuses the machine code of an earlier visit only when it compiles from a stream.
-    return await WebAssembly.compileStreaming(fetch(url));
+    return await WebAssembly.compileStreaming(fetch(url, { signal }));
   } catch {
     await WebAssembly.compile(new Uint8Array(EMPTY_MODULE)).catch(() => {
       throw new EmochatError(
@@ -38,7 +43,7 @@ async function compile(url: string): Promise<WebAssembly.Module> {
     });
   }
   // Streaming also fails on a broken link, and on a host that does not know the type application/wasm.
-  return WebAssembly.compile(await downloadWhole(url)).catch((thrown: unknown) => {
+  return WebAssembly.compile(await downloadWhole(url, { signal })).catch((thrown: unknown) => {
     throw new EmochatError(
       'worker_failed',
       `${url} is not the package's WebAssembly (${messageOf(thrown)}). Upload all of the package's files, unchanged.`,
