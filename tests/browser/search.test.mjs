@@ -1,15 +1,14 @@
-// emochat/search and <emo-chat index>, on the real encoders.
+// emochat/search, on the real encoders.
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { assertAccessible, holdBack, loadState, runNode, scratchFolder, send, turnEnded, watchedPage } from './app-support.mjs';
-import { POLICY } from './elements-support.mjs';
-import { command, indexedShop } from './search-support.mjs';
+import { holdBack } from './app-support.mjs';
+import { command, indexAgain, indexedShop, smallIndex } from './search-support.mjs';
 import { launch } from './support/chromium.mjs';
 import { host, until, visit } from './support/page.mjs';
-import { MODELS, ROOT } from './support/server.mjs';
+import { ROOT } from './support/server.mjs';
 /* global emochat, failure, search, site */
 
 const { index } = await indexedShop({ after });
@@ -44,6 +43,18 @@ test("keywords answer at once and in under 1 MB; with the encoders, the results 
     const expected = await Promise.all(['answer', 'search'].map((name) => command(name, text, '--index', index)));
     assert.deepEqual(await page.evaluate(async (text) => [await site.answer(text), await site.search(text)], text), expected);
   }
+  const last = await command('answer', 'Do you accept Visa?', '--index', index);
+  for (const [text, options, flags] of [
+    ['And PayPal?', { after: last }, ['--after', JSON.stringify(last)]],
+    ['Can I return it?', { after: null, page: '/returns.html' }, ['--page', '/returns.html']],
+  ]) {
+    const given = await page.evaluate(
+      // A UI framework gives a proxy, and a page may give a URL.
+      ([text, { after, page }]) => site.answer(text, { after: after && new Proxy(after, {}), page: page && new URL(page, location) }),
+      [text, options],
+    );
+    assert.deepEqual(given, await command('answer', text, '--index', index, ...flags));
+  }
   assert.equal(server.requests.length, requests);
   assert.ok(!server.requests.some(({ path }) => /\/worker\.js|simd128|relaxed/.test(path)));
 });
@@ -58,12 +69,6 @@ test('an index that has been used opens when its files cannot be had', async (t)
 
 const storedModels = (page) => page.evaluate(() => emochat.listModels());
 const bytesOf = (files) => Object.values(files).reduce((sum, bytes) => sum + bytes.length, 0);
-
-/** The files of the small index of version 1, by the paths that they have under `folder`. */
-function smallIndex(folder) {
-  const source = join(ROOT, 'tests/fixtures/index-v1');
-  return Object.fromEntries(readdirSync(source).map((name) => [folder + name, readFileSync(join(source, name))]));
-}
 
 /** Opens the small index with its encoders, and gives its hits. */
 async function useSmallIndex() {
@@ -89,6 +94,50 @@ test('an index is listed and deleted like a model', async (t) => {
   assert.deepEqual(await storedModels(page), []);
   server.fault(/^\/small\//, { status: 403 });
   assert.equal((await page.evaluate(() => failure(search.openIndex('/small/')))).code, 'download_failed');
+});
+
+test('a page that is open moves to the new index when the old one has gone', async (t) => {
+  // Many hosts answer a missing file with their front page.
+  for (const missing of [{ status: 404 }, { body: '<!doctype html><title>Home</title>' }]) {
+    const { server, page } = await open(t, await host(t, { files: smallIndex('/small/') }));
+    server.fault(new RegExp(Object.keys(server.files).find((path) => path.includes('vectors'))), missing);
+    await page.evaluate(async () => void (globalThis.site = await search.openIndex('/small/')));
+    indexAgain(server.files, '/small/', 'Fridays');
+    const hits = await page.evaluate(() => site.prepare().then(() => site.search('ship')));
+    assert.match(JSON.stringify(hits), /Fridays/);
+  }
+});
+
+test('the stored index is used, with its encoders, whichever file of a new one the host fails on', async (t) => {
+  const { server, page } = await open(t, await host(t, { files: smallIndex('/small/') }));
+  const stored = await page.evaluate(useSmallIndex);
+  indexAgain(server.files, '/small/', 'Fridays');
+  for (const [pattern, fault] of [
+    [/index\.json/, { body: '<!doctype html><title>Down for maintenance</title>' }],
+    [/index\.json/, { body: '{"format":' }],
+    [/pages-/, { status: 404 }],
+    [/pages-/, { stallAt: 0.5 }],
+    [/vectors-/, { flip: true }],
+  ]) {
+    const mend = server.fault(pattern, fault);
+    assert.deepEqual(await page.evaluate(useSmallIndex), stored, `${pattern} ${JSON.stringify(fault)}`);
+    mend();
+  }
+  assert.match(JSON.stringify(await page.evaluate(useSmallIndex)), /Fridays/);
+});
+
+test('aborting prepare() leaves the download to a question that needs it', async (t) => {
+  const { server, page } = await open(t, await host(t, { files: smallIndex('/small/') }));
+  const release = holdBack(server, /reranker/);
+  await page.evaluate(async () => {
+    const site = await search.openIndex('/small/');
+    globalThis.stop = new AbortController();
+    globalThis.calls = [site.prepare({ signal: stop.signal }), site.answer('ship')].map(failure);
+  });
+  await until(t, () => server.requests.some(({ path }) => path.includes('reranker')));
+  await page.evaluate(() => stop.abort());
+  release();
+  assert.deepEqual(await page.evaluate(async () => (await Promise.all(globalThis.calls)).map(({ code }) => code)), ['AbortError', 'no failure']);
 });
 
 test("keywords do not wait for another tab's download of the encoders", { timeout: 60_000 }, async (t) => {
@@ -151,12 +200,15 @@ test('bad arguments, a missing index and a link that could run code are refused'
       search.openIndex('/nowhere/'),
       site.search('a', { limit: 0 }),
       site.search('a', { limt: 1 }),
+      site.answer('a', { after: 'the last answer' }),
+      site.answer('a', { after: { quote: 5 } }),
+      site.answer('a', { page: 5 }),
     ];
     const failures = await Promise.all(calls.map(failure));
     await site.dispose();
     return [...failures, await failure(site.answer('a'))].map(({ code }) => code);
   });
-  assert.deepEqual(codes, [...Array(4).fill('invalid_input'), 'download_failed', 'invalid_option', 'invalid_option', 'disposed']);
+  assert.deepEqual(codes, [...Array(4).fill('invalid_input'), 'download_failed', ...Array(5).fill('invalid_option'), 'disposed']);
 });
 
 test('notes are found by meaning, and two tabs that store them lose none', async (t) => {
@@ -218,57 +270,4 @@ test("embeddings agree with sentence-transformers'", async (t) => {
     const cosine = theirs.reduce((sum, value, column) => sum + value * vectors[at][column], 0) / Math.hypot(...theirs);
     assert.ok(cosine > 0.99, `${cosine} for ${text}`);
   }
-});
-
-async function helpBox(t, attributes) {
-  const html = `<!doctype html><html lang="en"><title>Shop</title><script type="module" src="/pkg/elements.js"></script>
-    <main><emo-chat index="index/" ${attributes}></emo-chat></main>`;
-  const server = await host(t, { mounts: { '/index/': index }, files: { '/': html }, headers: { 'content-security-policy': POLICY } });
-  const page = await watchedPage(t, await browser.newContext());
-  await page.goto(server.url);
-  return { server, page, chat: page.locator('emo-chat') };
-}
-
-test('the help box quotes with a link, says when it found nothing, and needs no chat model', async (t) => {
-  const { server, page, chat } = await helpBox(t, '');
-  const quoted = await send(chat, 'Are dogs welcome?');
-  assert.equal(await quoted.locator('.emo-quote').textContent(), 'Dogs are welcome, says <img src=x onerror="window.hacked=1">.');
-  assert.equal(await quoted.locator('.emo-source').textContent(), 'Visit <b>us');
-  assert.match(await quoted.locator('.emo-source').getAttribute('href'), /^\/visit\.html#:~:text=Dogs/);
-  assert.equal(await chat.locator('img, b').count(), 0);
-
-  const declined = await send(chat, 'Do you sell gift cards?');
-  assert.match(await declined.textContent(), /found no answer.*Nearest pages/);
-  assert.ok((await declined.locator('.emo-page').count()) > 0);
-  assert.match(await (await send(chat, 'Hello!')).textContent(), /Ask me about this site/);
-  assert.ok(!server.requests.some(({ path }) => /\/worker\.js|manifest/.test(path)));
-  await page.evaluate(() => void (document.documentElement.style.colorScheme = 'light dark'));
-  await assertAccessible(page, 'answers');
-});
-
-test('with a chat model, small talk goes to it and a question about the site does not', async (t) => {
-  const { chat } = await helpBox(t, 'model="models/smollm2-135m" autoload');
-  await loadState(chat, 'ready');
-  await chat.evaluate((element) => element.addEventListener('reply', () => (element.dataset.replies += 'x')));
-  assert.match(await (await send(chat, 'Hi, do you sell gift cards?')).textContent(), /found no answer/);
-  assert.equal(await chat.getAttribute('data-replies'), null);
-  await send(chat, 'Hello, how are you?');
-  await turnEnded(chat);
-  assert.notEqual(await chat.getAttribute('data-replies'), null);
-});
-
-test("the demo's Manual tab answers from our docs, also offline", { timeout: 120_000 }, async (t) => {
-  const site = join(await scratchFolder(t), 'site');
-  const folders = ['--model', join(MODELS, 'tiny'), '--manual', join(MODELS, '../manual'), '--out', site];
-  await runNode(join(ROOT, 'scripts/build-site.mjs'), ...folders);
-  const server = await host(t, { mounts: { '/': site } });
-  const page = await watchedPage(t, await browser.newContext());
-  await page.goto(`${server.url}/#help`);
-  await loadState(page, 'ready');
-  const ask = async () => (await send(page.locator('#help-view'), 'Does my text leave the device?')).locator('.emo-source').getAttribute('href');
-  const link = await ask();
-  assert.match(link, /^manual\/\w+\.html#/);
-  await server.close();
-  await page.reload();
-  assert.equal(await ask(), link);
 });

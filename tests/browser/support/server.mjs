@@ -38,7 +38,7 @@ export async function serve({ mounts = {}, files = {}, isolated = false, cors = 
   const host = {
     mounts: { '/pkg/': join(ROOT, 'pkg'), '/models/': MODELS, ...mounts },
     files: { ...(mounts['/'] ? {} : { '/': BLANK }), ...files },
-    /** Every request so far: `{ method, url, path, headers, body, sent }`. */
+    /** Every request so far: `{ method, url, path, headers, body, sent, closed }`. */
     requests: [],
     fault(pattern, switches) {
       const fault = { pattern, times: Infinity, ...switches };
@@ -62,6 +62,7 @@ export async function serve({ mounts = {}, files = {}, isolated = false, cors = 
     const body = Buffer.concat(await request.toArray().catch(() => [])).toString();
     const entry = { method: request.method, url: request.url, path, headers: request.headers, body, sent: 0 };
     host.requests.push(entry);
+    response.on('close', () => (entry.closed = true));
 
     const fault = {};
     for (const each of [...faults]) if (each.pattern.test(path) && each.times-- > 0) Object.assign(fault, each);

@@ -1,4 +1,5 @@
 /** What the page asks of the search worker. */
+import type { Language } from '../types.js';
 import type { Hit, Note, Quote } from './types.js';
 
 export interface Modules {
@@ -10,6 +11,20 @@ export interface FindResult {
   answer: Quote | null;
   hits: Hit[];
   isSmallTalk: boolean;
+  /** The site's language, if the question is in one that the index cannot read. */
+  askIn: Language | null;
+}
+
+/** What a question may refer to. */
+export interface QuestionContext {
+  after?: Quote | null;
+  page?: string;
+}
+
+/** The size of an index's encoders and vectors, and how much of that is on the device. */
+export interface EncoderSize {
+  bytes: number;
+  storedBytes: number;
 }
 
 export interface SearchMethods {
@@ -17,8 +32,9 @@ export interface SearchMethods {
   openNotes(request: { modules: Modules; folder?: string; store?: string }): void;
   /** `name` is the model as the caller gave it, and `folder` is that value resolved to a URL. */
   openEmbedder(request: { modules: Modules; name?: string; folder?: string; hub: string }): void;
+  measureEncoders(request: null): EncoderSize;
   loadEncoders(request: null): void;
   changeNotes(request: { added: Note[]; removed: string[] }): void;
-  find(request: { question: string; limit?: number }): FindResult;
+  find(request: { question: string; limit?: number; context: QuestionContext }): FindResult;
   embed(request: string[]): Float32Array[];
 }

@@ -16,10 +16,17 @@ const ENCODER = asset('encoder.wasm', () => new URL('./encoder.wasm', import.met
 /** Opens the index or embedder in a new worker, at the start and again after a crash. */
 type Initializer = (connection: Connection, modules: Modules, listeners: Listeners) => Promise<unknown>;
 
+interface EncoderLoad {
+  done: Promise<void>;
+  stop: AbortController;
+  /** The callers that have not given up. */
+  users: number;
+}
+
 interface Running {
   connection: Connection;
   opened: Promise<unknown>;
-  encoders?: Promise<void>;
+  encoders?: EncoderLoad;
 }
 
 export class Searcher {
@@ -53,18 +60,31 @@ export class Searcher {
     return connection.request(method, request, { signal });
   }
 
-  /** All callers share one download, which continues even if they abort. After a failure, the next call tries again. */
-  async loadEncoders(): Promise<void> {
-    const running = await this.#run();
-    return (running.encoders ??= running.connection.request('loadEncoders', null, this.#listeners).catch((thrown: unknown) => {
-      running.encoders = undefined;
+  /** All callers share one download, which stops once all have aborted. After a failure, the next call tries again. */
+  async loadEncoders(signal?: AbortSignal): Promise<void> {
+    const running = await abortable(this.#run(), signal);
+    const load = (running.encoders ??= this.#startLoad(running.connection));
+    load.users += 1;
+    try {
+      await abortable(load.done, signal);
+    } catch (thrown) {
+      load.users -= 1;
+      if (load.users === 0) {
+        running.encoders = undefined;
+        load.stop.abort();
+      }
       throw thrown;
-    }));
+    }
   }
 
   dispose(): void {
     this.#disposed = true;
     this.#running?.connection.close(disposed());
+  }
+
+  #startLoad(connection: Connection): EncoderLoad {
+    const stop = new AbortController();
+    return { done: connection.request('loadEncoders', null, { ...this.#listeners, signal: stop.signal }), stop, users: 0 };
   }
 
   async #run(): Promise<Running> {

@@ -1,4 +1,4 @@
-import type { LoadProgress } from '../types.js';
+import type { LoadProgress, Reply } from '../types.js';
 
 interface Source {
   /** A page's URL with the nearest anchor and a text fragment. For a note, it is the URL that was given, or empty. */
@@ -17,7 +17,29 @@ export interface Hit extends Source {
 }
 
 export interface Quote extends Source {
+  /** It has a line for each item of a list, row of a table or line of code. */
   quote: string;
+  /** The numbers, from 0, of the quote's lines that are code. It is absent if there are none. */
+  code?: number[];
+  /** The question that it answers, with what a follow-up took over from the question before. */
+  question: string;
+}
+
+export interface AnswerOptions {
+  /** The last answer, for a follow-up such as "And for the large one?". */
+  after?: Quote | null;
+  /** The URL of the page that the visitor is on, for a question such as "Does this come in blue?". */
+  page?: string | URL | null;
+  signal?: AbortSignal;
+}
+
+/** The `reply` event of a help box. `reply` is the quote, or the words that stand in its place. */
+export interface SiteReply extends Omit<Reply, 'source'> {
+  source: 'site';
+  question: string;
+  answer: Quote | null;
+  /** The pages that are listed under the reply. */
+  pages: Hit[];
 }
 
 export interface Note {
@@ -57,9 +79,12 @@ export interface EmbedderOptions extends OpenOptions {
 export interface Index {
   /** Finds the best pages, each with its best passage. It uses only keywords until the encoders have arrived. */
   search(question: string, options?: { limit?: number; signal?: AbortSignal }): Promise<Hit[]>;
-  /** Quotes the sentence or two that answer the question, or gives null. It waits for the encoders. */
-  answer(question: string, options?: { signal?: AbortSignal }): Promise<Quote | null>;
-  /** Fetches the encoders now. Otherwise the first question starts their download. */
+  /** Quotes the passage that answers the question, or gives null. It waits for the encoders. */
+  answer(question: string, options?: AnswerOptions): Promise<Quote | null>;
+  /**
+   * Fetches the encoders now. Otherwise the first question starts their download.
+   * Aborting stops the download, unless a question or another call needs it.
+   */
   prepare(options?: { signal?: AbortSignal }): Promise<void>;
   dispose(): Promise<void>;
 }

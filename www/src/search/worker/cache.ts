@@ -54,6 +54,11 @@ export class SearchCache implements PartStore {
     return part.size;
   }
 
+  /** Returns how many bytes of these parts are on the device, unchecked. */
+  async storedBytes(parts: Part[]): Promise<number> {
+    return (await ModelCache.open(this.record.id)).storedBytes(parts);
+  }
+
   write(part: Part, bytes: Bytes): Promise<void> {
     return this.#change((cache, record) => cache.store(record, part, bytes));
   }

@@ -5,11 +5,11 @@ import { downloadWhole } from '../../worker/download.js';
 import type { RequestContext } from '../../worker/serve.js';
 import { loadModule } from '../../worker/wasm.js';
 import type { Bytes } from '../../worker/verified-part.js';
-import { readMainFile, SearchCache } from './cache.js';
+import { readMainFile, SearchCache, sizeOf } from './cache.js';
 import type { Folder, OnBytes } from './folder.js';
 import { readLegacyFile } from './legacy-cache.js';
 
-export type { Encoder };
+export { Encoder };
 
 export function reporter({ update }: RequestContext, total: number): OnBytes {
   let loaded = 0;
@@ -19,9 +19,26 @@ export function reporter({ update }: RequestContext, total: number): OnBytes {
   };
 }
 
-export async function encoderIn(folder: Folder, parts: Part[], module: string, onBytes: OnBytes): Promise<Encoder> {
-  const [file] = await Promise.all([folder.read(parts, onBytes), loadModule(instantiate, module)]);
-  return new Encoder(file);
+/**
+ * Reads these files of a folder side by side, and loads the encoders' module. One failure stops them all, and this
+ * settles only once each has stored what it has received.
+ */
+export async function readWithModule<const Files extends Part[][]>(
+  folder: Folder,
+  files: Files,
+  module: string,
+  context: RequestContext,
+): Promise<{ [At in keyof Files]: Uint8Array }> {
+  const stop = new AbortController();
+  const abort = (): void => stop.abort(context.signal.reason);
+  context.signal.throwIfAborted();
+  context.signal.addEventListener('abort', abort);
+  const onBytes = reporter(context, sizeOf(files.flat()));
+  const reads = files.map((parts) => folder.read(parts, stop.signal, onBytes));
+  const jobs = [...reads, loadModule(instantiate, module, undefined, stop.signal)];
+  await Promise.all(jobs.map((job) => job.catch((thrown: unknown) => stop.abort(thrown))));
+  stop.signal.throwIfAborted();
+  return (await Promise.all(reads)) as { [At in keyof Files]: Uint8Array };
 }
 
 /**

@@ -1,9 +1,9 @@
-/** Reads a folder that `emochat index` wrote, from the cache or else from its host. */
+/** Reads one version of a folder that `emochat index` wrote, from the cache or else from its host. */
 import { readManifest, sha256 } from '../../../wasm/search.js';
 import { EmochatError } from '../../errors.js';
 import type { Part } from '../../storage/models.js';
-import { downloadWhole, refusePlaceholderFile, REVALIDATE_MS } from '../../worker/download.js';
-import { partUrl, readVerifiedPart } from '../../worker/verified-part.js';
+import { downloadWhole, refusePlaceholderFile, REVALIDATE_MS, type DownloadOptions } from '../../worker/download.js';
+import { partUrl, readVerifiedPart, type Bytes } from '../../worker/verified-part.js';
 import { readMainFile, SearchCache, sizeOf } from './cache.js';
 import { readLegacyFile } from './legacy-cache.js';
 
@@ -29,18 +29,30 @@ export class Folder {
     private readonly cache: SearchCache,
   ) {}
 
-  /** Opens the host's version of the index, or the cached one if the host does not answer in time. */
-  static async open(url: string): Promise<Folder> {
+  /** Returns the version that opens offline, if the device has one. */
+  static async stored(url: string): Promise<Folder | undefined> {
+    const text = (await readMainFile(url + MANIFEST)) ?? (await readLegacyFile(url + MANIFEST));
+    return text && Folder.#described(url, text).catch(() => undefined);
+  }
+
+  /** Returns the host's version. Nothing has been downloaded yet, so a host that fails is soon given up on. */
+  static async hosted(url: string, options: DownloadOptions = { outageMs: REVALIDATE_MS }): Promise<Folder> {
+    return Folder.#described(url, await downloadWhole(url + MANIFEST, options));
+  }
+
+  static async #described(url: string, text: Bytes): Promise<Folder> {
     const id = url + MANIFEST;
-    const cached = (await readMainFile(id)) ?? (await readLegacyFile(id));
-    const text = cached
-      ? await downloadWhole(id, { once: true, signal: AbortSignal.timeout(REVALIDATE_MS) }).catch(() => cached)
-      : await downloadWhole(id);
     refusePlaceholderFile(id, text);
     const manifest = readManifest(text) as Manifest;
-    const { pages, meaning } = manifest;
-    const parts = [pages, meaning?.vectors, meaning?.embedder, meaning?.reranker].flatMap((each) => each ?? []);
+    const parts = [...manifest.pages, ...meaningParts(manifest)];
     return new Folder(url, manifest, await SearchCache.forVersion(id, 'search index', text, parts));
+  }
+
+  /** Returns the host's version if it is another one, and the host says so in time. */
+  async successor(): Promise<Folder | undefined> {
+    const options = { once: true, signal: AbortSignal.timeout(REVALIDATE_MS) };
+    const hosted = await Folder.hosted(this.url, options).catch(() => undefined);
+    return JSON.stringify(hosted?.manifest) === JSON.stringify(this.manifest) ? undefined : hosted;
   }
 
   /** Makes this the version that opens offline. Call it once the parts that opening needs have been read. */
@@ -53,8 +65,12 @@ export class Folder {
     throw new EmochatError('invalid_model', `The index at ${this.url} is for keywords alone, and has no encoders.`);
   }
 
+  storedBytes(parts: Part[]): Promise<number> {
+    return this.cache.storedBytes(parts);
+  }
+
   /** Returns the parts joined into one file. */
-  async read(parts: Part[], onBytes?: OnBytes): Promise<Uint8Array> {
+  async read(parts: Part[], signal?: AbortSignal, onBytes?: OnBytes): Promise<Uint8Array> {
     const file = new Uint8Array(sizeOf(parts));
     let filled = 0;
     for (const part of parts) {
@@ -64,10 +80,15 @@ export class Folder {
           if (bytes !== 0) onBytes?.(bytes, tracker.downloading);
         },
       };
-      const request = { url: partUrl(this.url, part), store: this.cache, tracker, sha256 };
+      const request = { url: partUrl(this.url, part), store: this.cache, tracker, sha256, signal };
       await readVerifiedPart(part, file.subarray(filled, filled + part.size), request);
       filled += part.size;
     }
     return file;
   }
+}
+
+/** The parts that search by meaning needs beside the pages. */
+export function meaningParts({ meaning }: Manifest): Part[] {
+  return meaning ? [...meaning.vectors, ...meaning.embedder, ...meaning.reranker] : [];
 }

@@ -1,59 +1,62 @@
 /** The search worker's entry point. A worker holds one index or one embedder. */
-import instantiate, { embedderRepository, Index } from '../../../wasm/search.js';
+import instantiate, { embedderRepository } from '../../../wasm/search.js';
 import { nextTask } from '../../worker/port.js';
-import { serve } from '../../worker/serve.js';
+import { serve, type RequestContext } from '../../worker/serve.js';
 import { loadModule } from '../../worker/wasm.js';
-import type { FindResult, Modules, SearchMethods } from '../protocol.js';
-import { sizeOf } from './cache.js';
-import { encoderIn, publishedEncoder, reporter, type Encoder } from './encoders.js';
-import { Folder } from './folder.js';
+import type { FindResult, SearchMethods } from '../protocol.js';
+import { Encoder, publishedEncoder, readWithModule, reporter } from './encoders.js';
 import { Notes } from './notes.js';
+import { Site } from './site.js';
+import { withBestVersion } from './versions.js';
 
-let index: Index;
+let site: Site | undefined;
 let notes: Notes | undefined;
 let embedder: Encoder;
-/** Where the index's encoders come from. It is unset for keyword search alone. */
-let source: { address: string; folder?: Folder; modules: Modules } | undefined;
+/** Where the notes' encoders come from. It is unset for keyword search alone. */
+let notesModel: { address: string; module: string } | undefined;
+/** The last load of the encoders. One that was cancelled still has to store what it has received. */
+let lastLoad: Promise<unknown> = Promise.resolve();
+
+async function loadForNotes(context: RequestContext): Promise<void> {
+  if (!notes || !notesModel) return;
+  const { address, module } = notesModel;
+  const { meaning, files } = await withBestVersion(address, async (folder) => {
+    const { meaning } = folder;
+    const files = await readWithModule(folder, [meaning.embedder, meaning.reranker], module, context);
+    await folder.commit();
+    return { meaning, files };
+  });
+  notes.index.setEncoders(meaning.encoders, new Encoder(files[0]), new Encoder(files[1]));
+  await notes.embedWith(meaning.embedder.map(({ sha256 }) => sha256).join());
+}
 
 serve<keyof SearchMethods>({
   async openIndex({ modules, folder: address, keywordsOnly }) {
     await loadModule(instantiate, modules.search);
-    const folder = await Folder.open(address);
-    const pages = await folder.read(folder.manifest.pages);
-    index = new Index(pages);
-    await folder.commit();
-    if (folder.manifest.meaning && !keywordsOnly) source = { address, folder, modules };
+    site = await Site.open(address, keywordsOnly ? undefined : modules.encoder);
   },
 
   async openNotes({ modules, folder: address, store }) {
     await loadModule(instantiate, modules.search);
     notes = await Notes.open(store);
-    ({ index } = notes);
-    if (address !== undefined) source = { address, modules };
+    if (address !== undefined) notesModel = { address, module: modules.encoder };
   },
 
+  measureEncoders: () => lastLoad.then(() => site!.measureEncoders()),
+
   async loadEncoders(_, context) {
-    if (!source) return;
-    const folder = source.folder ?? (await Folder.open(source.address));
-    const { meaning } = folder;
-    const vectors = notes ? [] : meaning.vectors;
-    const onBytes = reporter(context, sizeOf([...vectors, ...meaning.embedder, ...meaning.reranker]));
-    const [bytes, ownEmbedder, reranker] = await Promise.all([
-      folder.read(vectors, onBytes),
-      encoderIn(folder, meaning.embedder, source.modules.encoder, onBytes),
-      encoderIn(folder, meaning.reranker, source.modules.encoder, onBytes),
-    ]);
-    if (notes) await folder.commit();
-    else index.setVectors(bytes);
-    index.setEncoders(meaning.encoders, ownEmbedder, reranker);
-    await notes?.embedWith(meaning.embedder.map(({ sha256 }) => sha256).join());
+    const load = lastLoad.then(() => (site ? site.loadEncoders(context) : loadForNotes(context)));
+    lastLoad = load.catch(() => undefined);
+    await load.catch((thrown: unknown) => {
+      if (thrown !== context.signal.reason) throw thrown;
+    });
   },
 
   changeNotes: ({ added, removed }) => notes!.change(added, removed),
 
-  async find({ question, limit }) {
+  async find({ question, limit, context }) {
     await notes?.settled();
-    return index.find(question, limit) as FindResult;
+    return (site ?? notes!).index.find(question, limit, context) as FindResult;
   },
 
   async openEmbedder({ modules, name, folder: address, hub }, context) {
@@ -63,10 +66,12 @@ serve<keyof SearchMethods>({
       embedder = await publishedEncoder(hub + repository, modules.encoder, reporter(context, 0));
       return;
     }
-    const folder = await Folder.open(address!);
-    const parts = folder.meaning.embedder;
-    embedder = await encoderIn(folder, parts, modules.encoder, reporter(context, sizeOf(parts)));
-    await folder.commit();
+    embedder = await withBestVersion(address!, async (folder) => {
+      const [file] = await readWithModule(folder, [folder.meaning.embedder], modules.encoder, context);
+      const encoder = new Encoder(file);
+      await folder.commit();
+      return encoder;
+    });
   },
 
   async embed(texts, { signal }) {
