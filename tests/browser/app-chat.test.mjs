@@ -137,7 +137,7 @@ for (const [name, settings] of [
     const mend = server.fault(/manifest\.json$/, { status: 404 });
     await page.goto(server.url);
     await loadState(page, 'failed');
-    const advice = settings.locale === 'zh-CN' ? /^下载失败。[^a-z]+$/i : /^The download failed\. Check your connection/;
+    const advice = settings.locale === 'zh-CN' ? /^下载失败。[^a-z]+$/i : /^The download failed, as a file is missing/;
     assert.match(await page.locator('.emo-status-detail').textContent(), advice);
     assert.match(logged.join('\n'), /download_failed: .*model\/manifest\.json/);
     await check('failed, empty');

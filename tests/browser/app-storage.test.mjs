@@ -47,6 +47,8 @@ test('a download that failed or was cancelled can be removed', async (t) => {
   // The fourth part is asked for once the first is stored.
   await until(t, () => server.requests.some(({ path }) => path.endsWith('-003.bin')));
   await press(page, 'Cancel');
+  const left = await page.getByRole('button', { name: /^Download model \(.* left\)$/ }).textContent();
+  assert.ok(/[\d.]+/.exec(left)[0] * 1e6 < GGUF.length - 1e6, left);
   await remove(page, unfinished);
 });
 

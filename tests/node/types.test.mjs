@@ -37,12 +37,13 @@ test('the elements and their events have types, in the DOM and in JSX', () => {
     import { createRef } from 'react';
     import type { Emotion, Reply } from 'emochat';
     import type { EmoChatElement } from 'emochat/elements';
+    import type { SiteReply } from 'emochat/search';
     const badge = document.querySelector('emo-badge')!;
     badge.addEventListener('emotion', ({ detail }) => true satisfies Same<typeof detail, Emotion | null>);
     badge.addEventListener('keydown', ({ key }) => key);
     badge.addEventListener('emotion', (event: Event) => event, { once: true });
     badge satisfies HTMLElement;
-    document.createElement('emo-chat').addEventListener('reply', ({ detail }) => true satisfies Same<typeof detail, Reply>);
+    document.createElement('emo-chat').addEventListener('reply', ({ detail }) => true satisfies Same<typeof detail, Reply | SiteReply>);
 
     <emo-chat key="a" ref={createRef<EmoChatElement>()} className="a" autoload onreply={({ detail }) => detail.reply}>Hi</emo-chat>;
     // @ts-expect-error

@@ -1,7 +1,8 @@
 import { ChatBox } from '../src/elements/chat-box.js';
 import { element } from '../src/elements/dom.js';
-import { SiteAnswers } from '../src/elements/site-answers.js';
 import { find, translate, type Setting } from './page.js';
+
+export const MANUAL_URL = new URL('manual/index/index.json', location.href).href;
 
 /** The manual is in English, and so are the encoders that read it. */
 const SUGGESTIONS = ['Which browsers does it need?', 'Does my text leave the device?', 'How do I use it with Next.js?'];
@@ -20,13 +21,13 @@ export class HelpView {
     this.#greeting.append(element('div', { class: 'suggestions' }, ...SUGGESTIONS.map(suggest)));
     this.#box.root.addEventListener('click', ({ target }) => {
       // Leaving the app would unload its model.
-      if (target instanceof HTMLAnchorElement) target.target = '_blank';
+      (target as Element).closest('a')?.setAttribute('target', '_blank');
     });
     find('help-view', HTMLElement).append(this.#box.root);
   }
 
-  use({ language, words, until }: Setting): void {
-    this.#box.use({ language, site: new SiteAnswers('manual/index/', until) }, until);
+  use({ language, words, manual, until }: Setting): void {
+    this.#box.use({ language, site: manual }, until);
     translate(this.#greeting, words);
   }
 }

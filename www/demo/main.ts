@@ -1,8 +1,9 @@
+import { IndexLoader } from '../src/elements/index-loader.js';
 import { styleSheet } from '../src/elements/styles/sheet.js';
 import type { Language } from '../src/index.js';
 import { ChatView } from './chat.js';
 import { DeviceView } from './device.js';
-import { HelpView } from './help.js';
+import { HelpView, MANUAL_URL } from './help.js';
 import { Models } from './models.js';
 import { Notices } from './notices.js';
 import { keepShell, offerInstall } from './offline.js';
@@ -38,8 +39,9 @@ function startIn(language: Language): void {
   const { models } = current;
   const until = current.lifetime.signal;
   const words = DEMO_WORDS[language];
+  const manual = new IndexLoader(MANUAL_URL, until);
   translate(document, words);
-  for (const view of [notices, chat, reviews, help, device]) view?.use({ language, words, models, until });
+  for (const view of [notices, chat, reviews, help, device]) view?.use({ language, words, models, manual, until });
   void shell.settled.then(() => {
     if (!until.aborted) models.chat.prepare(SERVED_LOCALLY || wasDownloading);
   });

@@ -1,3 +1,4 @@
+import type { IndexLoader } from '../src/elements/index-loader.js';
 import type { Language } from '../src/index.js';
 import type { Models } from './models.js';
 import type { DemoWords } from './words.js';
@@ -7,6 +8,8 @@ export interface Setting {
   language: Language;
   words: DemoWords;
   models: Models;
+  /** The manual's index, which opens at the first question. */
+  manual: IndexLoader;
   until: AbortSignal;
 }
 

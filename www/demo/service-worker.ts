@@ -3,7 +3,7 @@
 
 declare const self: ServiceWorkerGlobalScope;
 /** Written in by scripts/build-site.mjs. `assets` is a folder named after a hash of the whole app. */
-declare const SHELL: { assets: string; files: { path: string; integrity: string }[] };
+declare const SHELL: { assets: string; files: { path: string; integrity?: string }[] };
 
 const { scope } = self.registration;
 // Several apps can share an origin, as on GitHub Pages, so each keeps to the caches of its scope.
@@ -37,6 +37,7 @@ async function storeShell(): Promise<void> {
       async ({ path, integrity }) => [path, await fetch(path, { integrity, cache: 'no-cache' })] as const,
     ),
   );
+  for (const [path, { ok, status }] of files) if (!ok) throw new Error(`${path} answered ${status}. Is the upload complete?`);
   // Hosts add snippets to HTML, so the page is checked by the folder that it names, not by a hash.
   const page = await fetch(scope, { cache: 'no-cache' });
   if (!page.ok || !(await page.clone().text()).includes(SHELL.assets)) {
@@ -62,12 +63,11 @@ async function serve(address: string, request: Request): Promise<Response> {
   return new Response(response.body, { status: response.status, headers });
 }
 
-/** For what only the Manual tab needs. A host's front page in place of a missing script is not kept. */
+/** For the scripts that only the Manual tab needs. A host's front page in place of a missing script is not kept. */
 async function fetchAndStore(address: string, request: Request): Promise<Response> {
   const response = await fetch(request);
   const isPage = response.headers.get('content-type')?.startsWith('text/html') === true;
-  if (response.status === 200 && isPage === address.endsWith('.html'))
-    await (await caches.open(CACHE)).put(address, response.clone()).catch(() => undefined);
+  if (response.status === 200 && !isPage) await (await caches.open(CACHE)).put(address, response.clone()).catch(() => undefined);
   return response;
 }
 

@@ -1,8 +1,10 @@
 import { element, setText } from '../src/elements/dom.js';
 import type { EngineLoader } from '../src/elements/engine-loader.js';
+import type { IndexLoader } from '../src/elements/index-loader.js';
 import { explain, logProblem } from '../src/elements/problems.js';
 import { formatBytes, WORDS } from '../src/elements/words.js';
 import { listModels, type CachedModel } from '../src/index.js';
+import { MANUAL_URL } from './help.js';
 import { CHAT_URL, MINI_URL } from './models.js';
 import { find, type Setting } from './page.js';
 import { STORAGE_WORDS } from './storage-words.js';
@@ -14,10 +16,10 @@ interface Item {
   button: HTMLButtonElement;
 }
 
-/** Lists the app's models that are on the device, each with a button that removes it. */
+/** Lists the app's models and the manual's index, if they are on the device, each with a button that removes it. */
 export class StoredModels {
   readonly #list = find('stored', HTMLElement);
-  readonly #items = [CHAT_URL, MINI_URL].map((id) => this.#addItem(id));
+  readonly #items = [CHAT_URL, MINI_URL, MANUAL_URL].map((id) => this.#addItem(id));
   readonly #onChange: () => void;
   #setting: Setting | undefined;
   #stored: CachedModel[] = [];
@@ -29,7 +31,7 @@ export class StoredModels {
 
   use(setting: Setting): void {
     this.#setting = setting;
-    for (const loader of setting.models.all) {
+    for (const loader of [...setting.models.all, setting.manual]) {
       let lastState: string | undefined;
       loader.watch(() => {
         if (loader.state.name !== lastState) this.#look();
@@ -51,7 +53,8 @@ export class StoredModels {
     return { id, root, summary, button };
   }
 
-  #loaderOf(id: string): EngineLoader | undefined {
+  #loaderOf(id: string): EngineLoader | IndexLoader | undefined {
+    if (id === MANUAL_URL) return this.#setting?.manual;
     return this.#setting?.models[id === CHAT_URL ? 'chat' : 'mini'];
   }
 
@@ -88,11 +91,13 @@ export class StoredModels {
     for (const { id, root, summary, button } of this.#items) {
       const [stored, loader] = [this.#stored.find((model) => model.id === id), this.#loaderOf(id)];
       // A download under way is left out, as it has its own Cancel and a changing size.
-      root.hidden = !stored || !loader || (!stored.complete && loader.state.name === 'loading');
+      const isGrowing = loader?.state.name === 'loading' && (id === MANUAL_URL || !stored?.complete);
+      root.hidden = !stored || !loader || isGrowing;
       if (!stored) continue;
       const size = formatBytes(stored.bytes);
-      const remove = id === CHAT_URL ? words.removeModel : words.removeMini;
-      setText(summary, stored.complete ? `${stored.name} · ${size}` : stored.name);
+      const remove = id === CHAT_URL ? words.removeModel : id === MINI_URL ? words.removeMini : words.removeManual;
+      const name = id === MANUAL_URL ? words.manual : stored.name;
+      setText(summary, stored.complete ? `${name} · ${size}` : name);
       setText(button, stored.complete ? remove : words.removePartial(size));
     }
     this.#list.hidden = this.#items.every(({ root }) => root.hidden);

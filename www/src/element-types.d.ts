@@ -1,4 +1,5 @@
 /** The types of `emochat/elements`: its tags and events, for the DOM and for React's JSX. */
+import type { SiteReply } from './search/types.js';
 import type { Emotion, Language, Reply } from './types.js';
 
 interface BadgeEvents {
@@ -8,7 +9,7 @@ interface BadgeEvents {
 
 interface ChatEvents {
   emotion: CustomEvent<Emotion>;
-  reply: CustomEvent<Reply>;
+  reply: CustomEvent<Reply | SiteReply>;
 }
 
 type Listening<Events, Options> = <Type extends keyof Events>(

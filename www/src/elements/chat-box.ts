@@ -1,17 +1,19 @@
 import type { Emochat, Emotion, Language, Reply, Risk } from '../index.js';
 import { abortable } from '../page/abortable.js';
+import type { SiteReply } from '../search/types.js';
+import { ChatLog } from './chat-log.js';
 import { ChatMemory } from './chat-memory.js';
 import { Composer } from './composer.js';
-import { element, part } from './dom.js';
-import { isEmoOnly, type EngineLoader } from './engine-loader.js';
+import { element } from './dom.js';
+import { isEmoOnly, STALLED_AFTER_MS, type EngineLoader } from './engine-loader.js';
+import type { IndexLoader } from './index-loader.js';
+import { LoadStatus } from './load-status.js';
 import { explain, logProblem } from './problems.js';
 import { safetyReply } from './risk-screen.js';
-import type { SiteAnswers } from './site-answers.js';
-import { TurnView } from './turn-view.js';
+import type { SavedConversation } from './saved-conversation.js';
+import { findNow, findOnceReady, siteReply, type Findings } from './site-answers.js';
+import { TurnView, type TurnRecord } from './turn-view.js';
 import { WORDS, type Words } from './words.js';
-
-/** The log scrolls to new text only while the reader is within this distance of its end. */
-const FOLLOW_WITHIN_PX = 48;
 
 export interface ChatHooks {
   system?(): string | undefined;
@@ -21,6 +23,8 @@ export interface ChatHooks {
   screen?(engine: Emochat, text: string, turn: TurnView): Promise<string | undefined>;
   onEmotion?(emotion: Emotion): void;
   onReply?(reply: Reply): void;
+  onSiteReply?(reply: SiteReply): void;
+  onSmallTalk?(): void;
 }
 
 export interface ChatModel {
@@ -29,14 +33,16 @@ export interface ChatModel {
   label: (text: string, signal: AbortSignal) => Promise<Emotion>;
 }
 
-/** What answers the messages. If there is a site's index, only small talk goes to the model. */
+/** What answers the messages. If there is a site's index, only small talk goes to the model, and only once that runs. */
 interface Backend {
   language: Language;
   model?: ChatModel;
-  site?: SiteAnswers;
+  site?: IndexLoader;
+  /** Where the conversation is kept from page to page. */
+  saved?: SavedConversation;
 }
 
-/** A conversation: each message gets a label, then a streamed reply from one session. */
+/** A conversation: each message gets a quote from a site, or a label and then a streamed reply from one session. */
 export class ChatBox {
   readonly composer = new Composer({
     send: (text) => this.send(text),
@@ -44,45 +50,47 @@ export class ChatBox {
     newChat: () => this.clear(),
     draft: (text) => this.#prefill(text),
   });
-  // The log is not a live region, or a screen reader would announce every streamed piece.
-  readonly #log = part('div', 'log', { role: 'log', 'aria-live': 'off', tabindex: '0' });
+  readonly root: HTMLElement;
+  readonly #log: ChatLog;
+  readonly #siteStatus = new LoadStatus(() => this.composer.field.focus());
   readonly #announcer = element('div', { class: 'emo-unseen', role: 'status' });
-  readonly root = element('div', { class: 'emo-chat' }, this.#log, this.composer.root, this.#announcer);
-  readonly #greeting: Node;
   readonly #hooks: ChatHooks;
   #source: Backend | undefined;
   #memory: ChatMemory | undefined;
+  #turns: TurnView[] = [];
   #running: AbortController | undefined;
+  /** The last turn. Even when it is over, it may wait for the search model to answer it again. */
+  #latest: AbortController | undefined;
   /** The turn that has its label and waits for a model to reply. A new message takes its place. */
   #parked: AbortSignal | undefined;
 
   /** `greeting` fills the log while it is empty. */
   constructor(greeting: Node, hooks: ChatHooks) {
-    this.#greeting = greeting;
     this.#hooks = hooks;
-    this.#log.append(greeting);
+    this.#log = new ChatLog(greeting);
+    this.root = element('div', { class: 'emo-chat' }, this.#log.root, this.composer.root, this.#announcer);
   }
 
   /** Sends messages to `source` until `until` aborts. The log is then kept, but the model forgets the conversation. */
   use(source: Backend, until: AbortSignal): void {
     this.#source = source;
-    this.#log.setAttribute('aria-label', WORDS[source.language].conversation);
+    this.#log.root.setAttribute('aria-label', WORDS[source.language].conversation);
     this.#setRunning(undefined);
     until.addEventListener('abort', () => this.#forget(), { once: true });
+    this.#siteStatus.root.remove();
+    if (source.site) this.#followSite(source.site, WORDS[source.language], until);
   }
 
   send(text: string): void {
     if (!this.#source || (this.#running && this.#running.signal !== this.#parked)) return;
-    this.#running?.abort();
+    this.#latest?.abort();
     const { site, language } = this.#source;
     const words = WORDS[language];
     const memory = this.#currentMemory();
-    const running = new AbortController();
+    const running = (this.#latest = new AbortController());
     const turn = new TurnView(text, words);
     this.#setRunning(running);
-    this.#greeting.parentNode?.removeChild(this.#greeting);
-    this.#log.append(turn.root);
-    this.#log.scrollTop = this.#log.scrollHeight;
+    this.#addTurn(turn);
 
     void this.#answer(text, turn, this.#source, memory, running.signal)
       .then((reply) => {
@@ -92,53 +100,157 @@ export class ChatBox {
       .catch((error: unknown) => {
         if (running.signal.aborted) {
           if (!site) memory.addToSession(text, turn.reply);
-          return this.#updateLog(() => turn.finish(running.signal === this.#parked ? '' : words.stopped));
+          return turn.finish(running.signal === this.#parked ? '' : words.stopped);
         }
         logProblem(error);
-        this.#updateLog(() => turn.fail(explain(error, words)));
+        turn.fail(explain(error, words));
+        this.composer.restore(text);
       })
       .finally(() => {
         if (this.#running !== running) return;
         this.#setRunning(undefined);
-        this.#announcer.textContent = turn.summary;
+        this.#conclude(turn);
       });
   }
 
   /** Adds a line of status to the log, unless the log is empty. */
   remark(text: string): void {
-    if (this.#greeting.parentNode) return;
-    this.#updateLog(() => this.#log.append(element('p', { class: 'emo-remark' }, text)));
+    if (!this.#log.isEmpty) this.#log.add(element('p', { class: 'emo-remark' }, text));
   }
 
   clear(): void {
+    this.#empty();
+    const site = this.#source?.site;
+    if (site?.consent === 'postponed') site.setConsent(undefined);
+    this.#save();
+  }
+
+  /** Replaces the conversation with the saved one, or with an empty one if none is saved. */
+  restore(): void {
+    this.#empty();
+    if (!this.#source?.saved) return;
+    const { turns, consent } = this.#source.saved.read();
+    const memory = this.#currentMemory();
+    for (const record of turns) {
+      this.#addTurn(TurnView.from(record, WORDS[this.#source.language]));
+      memory.noteTurn(record.text, record.reply);
+      if (!record.site && record.reply) memory.addToSession(record.text, record.reply);
+    }
+    this.#source.site?.setConsent(consent);
+  }
+
+  #empty(): void {
     this.#forget();
-    this.#log.replaceChildren(this.#greeting);
+    this.#turns = [];
+    this.#log.clear();
     this.#announcer.textContent = '';
+  }
+
+  #addTurn(turn: TurnView): void {
+    this.#turns.push(turn);
+    this.#log.add(turn.root);
+    this.#log.showNewest();
+  }
+
+  #records(): TurnRecord[] {
+    return this.#turns.flatMap(({ record }) => record ?? []);
+  }
+
+  #save(): void {
+    this.#source?.saved?.write({ turns: this.#records(), consent: this.#source.site?.consent });
+  }
+
+  #conclude(turn: TurnView): void {
+    this.#announcer.textContent = turn.summary;
+    this.#save();
+  }
+
+  #followSite(site: IndexLoader, words: Words, until: AbortSignal): void {
+    const { root } = this.#siteStatus;
+    let { consent } = site;
+    this.#siteStatus.followIndex(site, words, until);
+    site.watch(() => {
+      if (root.hidden) root.remove();
+      else if (!root.parentNode) this.#log.root.after(root);
+      if (consent !== site.consent) this.#save();
+      ({ consent } = site);
+    }, until);
   }
 
   /** Returns the reply, or nothing if the turn already shows a quote or a refusal. */
   async #answer(text: string, turn: TurnView, source: Backend, memory: ChatMemory, signal: AbortSignal): Promise<Reply | void> {
     const { model, site } = source;
     const words = WORDS[source.language];
-    const fixed = await this.#screenOnPage(text, source, memory, signal);
-    if (fixed) {
-      memory.addToSession(text, fixed.reply);
-      return fixed;
+    const slowTimer = site && this.#noteSearching(turn, words);
+    try {
+      const fixed = await this.#screenOnPage(text, source, memory, signal);
+      if (fixed) {
+        memory.addToSession(text, fixed.reply);
+        return fixed;
+      }
+      if (site && (await this.#answerFromSite(text, turn, site, source, signal))) return;
+    } finally {
+      clearTimeout(slowTimer);
     }
-    const updateLog = (change: () => void): void => this.#updateLog(change);
-    if (site && (await site.respond(text, turn, words, updateLog, signal)) === 'answered') return;
-    if (!model) return updateLog(() => turn.finish('', words.askAboutSite));
+    if (model) return this.#answerFromModel(text, turn, model, words, memory, signal);
+  }
+
+  #noteSearching(turn: TurnView, words: Words): ReturnType<typeof setTimeout> {
+    turn.setNote(words.searching);
+    return setTimeout(() => {
+      turn.setNote(words.siteIsSlow);
+      this.#announcer.textContent = words.siteIsSlow;
+    }, STALLED_AFTER_MS);
+  }
+
+  /** Returns false if the message is small talk and a chat model is there to answer it. */
+  async #answerFromSite(text: string, turn: TurnView, site: IndexLoader, source: Backend, signal: AbortSignal): Promise<boolean> {
+    const words = WORDS[source.language];
+    const begun = performance.now();
+    const context = { after: this.#records().findLast((each) => each.site?.answer)?.site?.answer, page: location.href };
+    const show = (found: Findings, isNews: boolean): void => {
+      const reply = siteReply(text, found, words, begun);
+      turn.finishFromSite(found.byKeywords ? words.byKeywordsAlone : '', reply);
+      if (isNews) this.#hooks.onSiteReply?.(structuredClone(reply));
+    };
+
+    const first = await findNow(site, text, context, signal);
+    if (first.isSmallTalk) {
+      this.#hooks.onSmallTalk?.();
+      if (source.model?.loader.state.name === 'ready') return false;
+    }
+    show(first, true);
+    if (first.byKeywords) {
+      findOnceReady(site, text, context, signal).then(
+        (better) => {
+          show(better, better.answer?.quote !== first.answer?.quote || better.answer?.url !== first.answer?.url);
+          this.#conclude(turn);
+        },
+        (error: unknown) => signal.aborted || logProblem(error),
+      );
+    }
+    return true;
+  }
+
+  async #answerFromModel(
+    text: string,
+    turn: TurnView,
+    model: ChatModel,
+    words: Words,
+    memory: ChatMemory,
+    signal: AbortSignal,
+  ): Promise<Reply | void> {
     const { loader } = model;
     turn.setNote(words.waitingForModel);
     await this.#label(text, turn, model, signal);
     if (!loader.engine) await this.#park(turn, loader, words, signal);
     const refusal = await loader.withEngine(async (engine) => this.#hooks.screen?.(engine, text, turn), signal);
     signal.throwIfAborted();
-    if (refusal !== undefined) return this.#updateLog(() => turn.finish(words.fixedReply, refusal));
+    if (refusal !== undefined) return turn.finish(words.fixedReply, refusal);
 
-    const onText = (piece: string): void => this.#updateLog(() => turn.addText(piece));
+    const onText = (piece: string): void => turn.addText(piece);
     const chat = async (engine: Emochat): Promise<Reply> => {
-      this.#updateLog(() => turn.awaitReply(words.thinking));
+      turn.awaitReply(words.thinking);
       try {
         const session = await memory.sessionOn(engine);
         return await session.chat(text, { signal, onText, priority: 'interactive' });
@@ -167,10 +279,8 @@ export class ChatBox {
     const own = given.risk && this.#hooks.safetyReply?.(given.risk);
     const reply = own ? { ...given, reply: own } : given;
     const lengthNote = reply.finishReason === 'length' ? words.cutShort : '';
-    this.#updateLog(() => {
-      if (reply.risk) turn.setAtRisk();
-      turn.finish(reply.source === 'model' ? lengthNote : words.fixedReply, reply.reply);
-    });
+    if (reply.risk) turn.setAtRisk();
+    turn.finish(reply.source === 'model' ? lengthNote : words.fixedReply, reply.reply);
     this.#hooks.onReply?.(reply);
   }
 
@@ -178,12 +288,12 @@ export class ChatBox {
   async #label(text: string, turn: TurnView, { label }: ChatModel, signal: AbortSignal): Promise<void> {
     try {
       const emotion = await label(text, signal);
-      this.#updateLog(() => turn.setEmotion(emotion));
+      turn.setEmotion(emotion);
       this.#hooks.onEmotion?.(emotion);
     } catch (error) {
       signal.throwIfAborted();
       logProblem(error);
-      this.#updateLog(() => turn.setUnlabelled());
+      turn.setUnlabelled();
     }
   }
 
@@ -191,7 +301,7 @@ export class ChatBox {
   async #park(turn: TurnView, loader: EngineLoader, words: Words, signal: AbortSignal): Promise<void> {
     this.#parked = signal;
     this.composer.show(words, false);
-    this.#updateLog(() => turn.setNote(words.replyWaits));
+    turn.setNote(words.replyWaits);
     this.#announcer.textContent = turn.summary;
     await loader.withEngine(() => Promise.resolve(), signal);
     signal.throwIfAborted();
@@ -215,7 +325,7 @@ export class ChatBox {
   }
 
   #forget(): void {
-    this.#running?.abort();
+    this.#latest?.abort();
     this.#setRunning(undefined);
     this.#memory?.close();
     this.#memory = undefined;
@@ -224,12 +334,5 @@ export class ChatBox {
   #setRunning(running: AbortController | undefined): void {
     this.#running = running;
     if (this.#source) this.composer.show(WORDS[this.#source.language], running !== undefined);
-  }
-
-  #updateLog(change: () => void): void {
-    const log = this.#log;
-    const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < FOLLOW_WITHIN_PX;
-    change();
-    if (atEnd) log.scrollTop = log.scrollHeight;
   }
 }

@@ -51,6 +51,13 @@ export class Composer {
     }
   }
 
+  /** Puts back a message that got no answer, so that it can be shortened or sent again. A new draft is kept. */
+  restore(text: string): void {
+    if (this.field.value !== '') return;
+    this.field.value = text;
+    this.#fitHeight();
+  }
+
   #onKey(event: KeyboardEvent): void {
     if (belongsToInputMethod(event)) return;
     if (event.key === 'Enter' && !event.shiftKey) {
@@ -62,9 +69,13 @@ export class Composer {
     }
   }
 
-  #onEdit(): void {
+  #fitHeight(): void {
     this.field.style.height = 'auto';
     this.field.style.height = `${this.field.scrollHeight}px`;
+  }
+
+  #onEdit(): void {
+    this.#fitHeight();
     clearTimeout(this.#pause);
     this.#pause = setTimeout(() => {
       const draft = this.field.value.trim();

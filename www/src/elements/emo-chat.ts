@@ -2,10 +2,11 @@ import type { Language, Risk } from '../index.js';
 import { ChatBox, type ChatModel } from './chat-box.js';
 import { element } from './dom.js';
 import type { EngineLoader } from './engine-loader.js';
+import { IndexLoader } from './index-loader.js';
 import { LABEL_ATTRIBUTES, Labeller } from './labeller.js';
 import { LoadStatus } from './load-status.js';
 import { MODEL_ATTRIBUTES, ModelElement } from './model-element.js';
-import { SiteAnswers } from './site-answers.js';
+import { SavedConversation } from './saved-conversation.js';
 import { css } from './styles/css.js';
 import { WORDS } from './words.js';
 
@@ -31,9 +32,13 @@ const HOST_STYLES = css`
     display: grid;
     grid-template-columns: minmax(14rem, 26rem);
   }
-  .emo-status {
+  :host > .emo-status {
     contain: inline-size;
     margin: 0.75em 0.75em 0;
+  }
+  /* A help box offers its chat model only once there is small talk, and not beside the search model's notice. */
+  .emo-status[data-state='asking']:is([data-unneeded], :has(+ .emo-chat > .emo-status)) {
+    display: none;
   }
   slot {
     display: block;
@@ -52,6 +57,8 @@ export class EmoChatElement extends ModelElement {
     safetyReply: (risk) => this.getAttribute(REPLY_ATTRIBUTES[risk])?.trim(),
     onEmotion: (emotion) => this.announce('emotion', emotion),
     onReply: (reply) => this.announce('reply', reply),
+    onSiteReply: (reply) => this.announce('reply', reply),
+    onSmallTalk: (): void => this.#status.root.removeAttribute('data-unneeded'),
   });
   readonly #status = new LoadStatus(() => this.#box.composer.field.focus());
 
@@ -67,11 +74,17 @@ export class EmoChatElement extends ModelElement {
       this.shadowRoot?.prepend(this.#status.root);
       this.#status.follow(loader, WORDS[language], until);
     } else this.#status.root.remove();
-    const site = index === null ? undefined : new SiteAnswers(index, until);
-    this.#box.use({ language, model: loader && this.#modelOn(loader), site }, until);
-    // New settings start a new session, and the log must not show turns that it has never seen.
-    this.#box.clear();
+    this.#status.root.toggleAttribute('data-unneeded', index !== null);
+    const autoloads = this.hasAttribute('autoload');
+    const help = index === null ? undefined : { site: new IndexLoader(index, until, autoloads), saved: new SavedConversation(index) };
+    this.#box.use({ language, model: loader && this.#modelOn(loader), ...help }, until);
+    this.#box.restore();
+    // Back may show this page as it was left, while the conversation went on elsewhere.
+    if (help) window.addEventListener('pageshow', ({ persisted }) => persisted && this.#box.restore(), { signal: until });
+    // New settings start a new chat, while a box that only leaves the page keeps its conversation for the next.
+    until.addEventListener('abort', () => this.isConnected && this.#box.clear(), { once: true });
     loader?.prepare();
+    if (autoloads) help?.site.prepare();
   }
 
   #modelOn(loader: EngineLoader): ChatModel {

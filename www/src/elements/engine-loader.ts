@@ -12,11 +12,11 @@ import {
 import { logProblem } from './problems.js';
 
 /** The visitor is asked before a download larger than this, which is about the size of a heavy page. */
-const ASK_ABOVE_BYTES = 20e6;
+export const ASK_ABOVE_BYTES = 20e6;
 /** A model that only labels may be a little larger, once the visitor has done something that asks for a label. */
 const ASK_ABOVE_BYTES_FOR_ENCODER_IN_USE = 25e6;
 /** A download retries for minutes, so after this long without progress the visitor is told that it has stalled. */
-const STALLED_AFTER_MS = 8000;
+export const STALLED_AFTER_MS = 8000;
 
 /** The error codes with which an emo-only engine refuses a call that needs the whole model. */
 const NEEDS_MORE_LAYERS = ['emo_only_model', 'classifier_mismatch'];
@@ -214,10 +214,13 @@ export class EngineLoader {
     this.#enter({ name: 'ready', offersUpdate });
   }
 
-  /** Stops the load. If it began without asking, this also checks whether an older cached version can be offered. */
+  /**
+   * Stops the load and measures again. After a cancel that tells how much is left, and after a load that began without
+   * asking it tells whether an older cached version can be offered.
+   */
   #breakOff(state: LoaderState): void {
     this.#stop(state);
-    if (!this.#mayDownload || this.size?.outdated) return;
+    if (state.name === 'failed' && (!this.#mayDownload || this.size?.outdated)) return;
     this.#measure(this.#attempt.signal).then(
       () => this.#enter(this.state),
       () => undefined,

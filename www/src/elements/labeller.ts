@@ -43,11 +43,15 @@ function parseLabels(list: string): string[] | undefined {
 }
 
 async function fetchClassifier(url: string): Promise<string> {
+  let status: number | undefined;
   try {
     const response = await fetch(url, { signal: AbortSignal.timeout(CLASSIFIER_WAIT_MS) });
-    if (!response.ok) throw new Error(`the host answered ${response.status}`);
+    if (!response.ok) {
+      ({ status } = response);
+      throw new Error(`the host answered ${status}`);
+    }
     return await response.text();
   } catch (error) {
-    throw new EmochatError('download_failed', `Could not download the classifier ${url}: ${messageOf(error)}.`);
+    throw new EmochatError('download_failed', `Could not download the classifier ${url}: ${messageOf(error)}.`, status);
   }
 }

@@ -1,20 +1,8 @@
 import { element, onSingleClick, part, setText } from './dom.js';
 import type { EngineLoader } from './engine-loader.js';
-import { explain } from './problems.js';
-import { formatBytes, type Words } from './words.js';
-
-interface Choice {
-  name: string;
-  act(): void;
-}
-
-interface Notice {
-  title: string;
-  detail?: string;
-  /** Absent while work is under way, which can only be cancelled. */
-  choice?: Choice;
-  alternative?: Choice;
-}
+import type { IndexLoader } from './index-loader.js';
+import { indexNotice, modelNotice, type Choice, type Notice } from './notices.js';
+import type { Words } from './words.js';
 
 /** Shows the question before a download or an update, then its progress or failure. It is hidden otherwise. */
 export class LoadStatus {
@@ -37,12 +25,15 @@ export class LoadStatus {
   }
 
   follow(loader: EngineLoader, words: Words, until: AbortSignal): void {
-    loader.watch(() => this.#show(loader, words), until);
+    loader.watch(() => this.#show(loader, modelNotice(loader, words), words), until);
   }
 
-  #show(loader: EngineLoader, words: Words): void {
+  followIndex(loader: IndexLoader, words: Words, until: AbortSignal): void {
+    loader.watch(() => this.#show(loader, indexNotice(loader, words), words), until);
+  }
+
+  #show(loader: EngineLoader | IndexLoader, notice: Notice | undefined, words: Words): void {
     const { state } = loader;
-    const notice = noticeOf(loader, words);
     if (!notice && this.#buttons.matches(':focus-within')) this.#passFocus();
     this.root.hidden = !notice;
     this.root.dataset.state = state.name;
@@ -68,43 +59,6 @@ export class LoadStatus {
     } else {
       if (this.#otherButton.matches(':focus')) this.#button.focus();
       this.#otherButton.remove();
-    }
-  }
-}
-
-function noticeOf(loader: EngineLoader, words: Words): Notice | undefined {
-  const { state, size } = loader;
-  const bytes = size?.bytes ? formatBytes(size.bytes) : undefined;
-  const accept = (name: string): Choice => ({ name, act: () => loader.accept() });
-  const update = { title: words.updateTitle, detail: words.updateDetail, choice: accept(words.update(bytes)) };
-  const stored = size?.outdated ? { name: words.useStored, act: () => loader.useStored() } : undefined;
-  switch (state.name) {
-    case 'idle':
-      return undefined;
-    case 'ready':
-      if (!state.offersUpdate) return undefined;
-      return { ...update, alternative: { name: words.notNow, act: () => loader.declineUpdate() } };
-    case 'asking':
-      if (stored) return { ...update, alternative: stored };
-      return {
-        title: words.askTitle,
-        detail: words.askDetail,
-        choice: accept(size?.cached ? words.start : words.download(bytes)),
-      };
-    case 'failed':
-      return {
-        title: words.failed,
-        detail: explain(state.error, words),
-        choice: { name: words.retry, act: () => loader.retry() },
-        alternative: stored,
-      };
-    case 'checking':
-    case 'loading': {
-      if (state.stalled) return { title: words.stalledTitle, detail: words.stalledDetail };
-      if (!state.progress) return { title: words.starting };
-      const { phase, loaded, total } = state.progress;
-      const detail = total ? words.progress(formatBytes(loaded), formatBytes(total)) : formatBytes(loaded);
-      return { title: words.phases[phase], detail: phase === 'wait' ? '' : detail };
     }
   }
 }

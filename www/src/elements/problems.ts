@@ -32,8 +32,13 @@ const PROBLEMS: Partial<Record<ErrorCode, keyof Words['problems']>> = {
 
 /** What went wrong and what to do next, in the visitor's language. */
 export function explain(error: unknown, words: Words): string {
-  const problem = error instanceof EmochatError ? PROBLEMS[error.code] : undefined;
-  return words.problems[problem ?? 'other'];
+  return words.problems[(error instanceof EmochatError && problemOf(error)) || 'other'];
+}
+
+/** If the host has answered, the visitor's connection is not at fault. */
+function problemOf({ code, status }: EmochatError): keyof Words['problems'] | undefined {
+  if (status === undefined) return PROBLEMS[code];
+  return status >= 500 || status === 408 || status === 429 ? 'host' : 'missing';
 }
 
 /** Gives the site's developer what `explain` leaves out. */

@@ -10,6 +10,7 @@ import { asset } from '../page/assets.js';
 import { DETECTOR } from '../page/detector-asset.js';
 import { fetchDataFile } from '../worker/data-file.js';
 import { loadModule } from '../worker/wasm.js';
+import { fixedReply } from './fixed-reply.js';
 
 const MODULE = asset('risk.wasm', () => new URL('./risk.wasm', import.meta.url));
 
@@ -38,7 +39,5 @@ async function check(text: string, earlier: Message[], language: Language): Prom
 export async function safetyReply(text: string, earlier: Message[], language: Language): Promise<Reply | undefined> {
   const begun = performance.now();
   const [risk, reply] = (await check(text, earlier, language)) ?? [];
-  if (!risk || !reply) return undefined;
-  const [usage, latencyMs] = [{ promptTokens: 0, cachedTokens: 0, completionTokens: 0 }, performance.now() - begun];
-  return { reply, risk, source: 'safety', finishReason: 'stop', usage, firstTokenMs: latencyMs, latencyMs };
+  return risk && reply ? { ...fixedReply(reply, begun), risk, source: 'safety' } : undefined;
 }

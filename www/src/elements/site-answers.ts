@@ -1,71 +1,65 @@
 /** Answers a chat box's messages from an index, with the pages' own words or not at all. */
-import { FIND, type Finder } from '../search/finder.js';
-import type { TurnView } from './turn-view.js';
-import { formatBytes, type Words } from './words.js';
+import { abortable } from '../page/abortable.js';
+import { FIND } from '../search/finder.js';
+import type { FindResult, QuestionContext } from '../search/protocol.js';
+import type { SiteReply } from '../search/types.js';
+import { fixedReply } from './fixed-reply.js';
+import type { IndexLoader } from './index-loader.js';
+import { WORDS, type Words } from './words.js';
 
-/** The box shows the answer's page and three more. */
-const PAGES = 4;
+/** The box lists this many pages, beside that of the answer. */
+const PAGES = 3;
 
-export class SiteAnswers {
-  readonly #address: string;
-  readonly #until: AbortSignal;
-  #opening?: Promise<Finder>;
-  #onProgress?: (loaded: number, total: number) => void;
+export interface Findings extends FindResult {
+  /** Whether the index has encoders that were not there for this search. */
+  byKeywords: boolean;
+}
 
-  /** The index is closed when `until` aborts. */
-  constructor(address: string, until: AbortSignal) {
-    this.#address = address;
-    this.#until = until;
-    until.addEventListener('abort', () => void this.#opening?.then((index) => index.dispose(), () => undefined));
-  }
-
-  /** Fills in the turn with an answer from the index. For small talk, it leaves the turn to the caller. */
-  async respond(
-    text: string,
-    turn: TurnView,
-    words: Words,
-    show: (change: () => void) => void,
-    signal: AbortSignal,
-  ): Promise<'answered' | 'small talk'> {
-    show(() => turn.setNote(words.searching));
-    const index = await this.#open();
-    const byKeywords = await index[FIND](text, PAGES, signal);
-    if (byKeywords.isSmallTalk) return 'small talk';
-
-    const showNearest = (): void => turn.setPages(words.nearestPages, byKeywords.hits.slice(0, PAGES - 1));
-    this.#onProgress = (loaded, total) =>
-      show(() => {
-        showNearest();
-        turn.setNote(`${words.fetchingSearch} ${words.progress(formatBytes(loaded), formatBytes(total))}`);
-      });
-    try {
-      await index.prepare({ signal });
-    } catch (error) {
-      show(showNearest);
-      throw error;
-    } finally {
-      this.#onProgress = undefined;
+/** Waits for encoders that are on the device, but never for a download. Aborting stops any download. */
+export async function findNow(loader: IndexLoader, text: string, context: QuestionContext, signal: AbortSignal): Promise<Findings> {
+  const cancel = (): void => loader.cancel();
+  signal.throwIfAborted();
+  signal.addEventListener('abort', cancel);
+  try {
+    const index = await abortable(loader.open(), signal);
+    if (loader.state.name !== 'ready') {
+      const found = await index[FIND](text, PAGES + 1, context, signal);
+      if (found.isSmallTalk) return { ...found, byKeywords: false };
+      loader.prepare();
+      await loader.when(({ name }) => name !== 'checking', signal);
+      if (!isReady(loader.state)) return { ...found, byKeywords: true };
     }
-    const { answer, hits } = await index[FIND](text, PAGES, signal);
-    show(() => {
-      turn.finish('', words.notOnSite);
-      if (answer) turn.setQuote(answer);
-      turn.setPages(answer ? words.otherPages : words.nearestPages, answer ? hits.slice(1) : hits.slice(0, PAGES - 1));
-    });
-    return 'answered';
+    return await findOnceReady(loader, text, context, signal);
+  } finally {
+    signal.removeEventListener('abort', cancel);
   }
+}
 
-  #open(): Promise<Finder> {
-    return (this.#opening ??= import('../search/index.js')
-      .then(({ openIndex }) =>
-        openIndex(this.#address, {
-          signal: this.#until,
-          onProgress: ({ phase, loaded, total }) => phase === 'download' && this.#onProgress?.(loaded, total),
-        }),
-      )
-      .catch((thrown: unknown) => {
-        this.#opening = undefined;
-        throw thrown;
-      }) as Promise<Finder>);
-  }
+/** Searches with the encoders, whenever they arrive. */
+export async function findOnceReady(loader: IndexLoader, text: string, context: QuestionContext, signal: AbortSignal): Promise<Findings> {
+  await loader.when(isReady, signal);
+  const index = await loader.open();
+  // A worker that has crashed starts again without its encoders.
+  await index.prepare({ signal });
+  return { ...(await index[FIND](text, PAGES + 1, context, signal)), byKeywords: false };
+}
+
+function isReady({ name }: IndexLoader['state']): boolean {
+  return name === 'ready';
+}
+
+/** `begun` is the time at which the question was asked. */
+export function siteReply(question: string, found: FindResult, words: Words, begun: number): SiteReply {
+  const { answer, hits, isSmallTalk } = found;
+  const pages = isSmallTalk ? [] : answer ? hits.slice(1) : hits.slice(0, PAGES);
+  const text = answer?.quote ?? inPlaceOfAnswer(question, found, words);
+  return { ...fixedReply(text, begun), source: 'site', risk: null, question, answer, pages };
+}
+
+function inPlaceOfAnswer(question: string, { isSmallTalk, askIn }: FindResult, words: Words): string {
+  if (isSmallTalk) return words.askAboutSite;
+  if (!askIn) return words.notOnSite;
+  // Whoever asks in Chinese is told in Chinese too, whatever the page's language.
+  const asker = /\p{Script=Han}/u.test(question) ? WORDS.zh : words;
+  return [...new Set([asker.askIn[askIn], words.askIn[askIn]])].join('\n');
 }

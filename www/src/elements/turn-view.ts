@@ -1,12 +1,16 @@
 import type { Emotion } from '../index.js';
-import type { Hit, Quote } from '../search/types.js';
+import type { SiteReply } from '../search/types.js';
 import { element, part } from './dom.js';
 import { moodPill, riskPill } from './mood.js';
+import { pageList, quoteView } from './quote-view.js';
 import type { Words } from './words.js';
 
-/** The index has checked that the link is http, https or relative. */
-function linkTo({ url, title, heading }: Hit | Quote, name: string): HTMLElement {
-  return part('a', name, { href: url }, heading ? `${title} › ${heading}` : title);
+/** A finished turn as plain data. Its label is left out. */
+export interface TurnRecord {
+  text: string;
+  reply: string;
+  note: string;
+  site?: Pick<SiteReply, 'answer' | 'pages'>;
 }
 
 /** One message in the log, with its label and the reply as they arrive. */
@@ -18,8 +22,12 @@ export class TurnView {
   readonly #reply = part('p', 'reply', { dir: 'auto' });
   readonly #pages = part('div', 'pages');
   readonly #note = part('p', 'note');
+  readonly #text: string;
+  #site: TurnRecord['site'];
+  #hasFailed = false;
 
   constructor(text: string, words: Words) {
+    this.#text = text;
     this.#words = words;
     this.root = element(
       'div',
@@ -34,6 +42,19 @@ export class TurnView {
     );
   }
 
+  static from({ text, reply, note, site }: TurnRecord, words: Words): TurnView {
+    const turn = new TurnView(text, words);
+    if (site) turn.finishFromSite(note, { ...site, reply });
+    else turn.finish(note, reply);
+    return turn;
+  }
+
+  /** Absent while the turn is under way, and if it has failed. */
+  get record(): TurnRecord | undefined {
+    if (this.#hasFailed || this.root.hasAttribute('aria-busy')) return undefined;
+    return { text: this.#text, reply: this.reply, note: this.#note.textContent, site: this.#site };
+  }
+
   /** What a screen reader is told once the turn is over. */
   get summary(): string {
     const label = getComputedStyle(this.tags).display === 'none' ? null : this.tags.firstChild;
@@ -42,7 +63,7 @@ export class TurnView {
   }
 
   get reply(): string {
-    return this.#reply.textContent;
+    return this.#site?.answer?.quote ?? this.#reply.textContent;
   }
 
   setNote(text: string): void {
@@ -64,17 +85,6 @@ export class TurnView {
     this.tags.prepend(part('span', 'error', {}, this.#words.noLabel));
   }
 
-  setQuote(quote: Quote): void {
-    this.#reply.replaceChildren(part('q', 'quote', {}, quote.quote), ' ', linkTo(quote, 'source'));
-  }
-
-  /** Leaves a list as it is if it has these pages already, so that a link keeps the focus. */
-  setPages(title: string, hits: Hit[]): void {
-    const list = element('ul', {}, ...hits.map((hit) => element('li', {}, linkTo(hit, 'page'))));
-    if (this.#pages.lastChild?.isEqualNode(list) && this.#pages.firstChild?.textContent === title) return;
-    this.#pages.replaceChildren(...(hits.length > 0 ? [title, list] : []));
-  }
-
   /** Shows a note while the reply is awaited, and clears any text of an earlier attempt. */
   awaitReply(note: string): void {
     this.#reply.textContent = '';
@@ -92,7 +102,18 @@ export class TurnView {
     this.root.removeAttribute('aria-busy');
   }
 
+  /** Shows the quote or the words in its place, and the pages. It replaces what an earlier search found. */
+  finishFromSite(note: string, { reply, answer, pages }: Pick<SiteReply, 'reply' | 'answer' | 'pages'>): void {
+    this.finish(note, reply);
+    this.#site = { answer, pages };
+    this.#reply.dataset.fromSite = '';
+    if (answer) this.#reply.replaceChildren(...quoteView(answer));
+    const title = answer ? this.#words.otherPages : this.#words.nearestPages;
+    this.#pages.replaceChildren(...(pages.length > 0 ? [title, pageList(pages)] : []));
+  }
+
   fail(message: string): void {
+    this.#hasFailed = true;
     this.finish(message);
     this.#note.classList.add('emo-error');
     this.#note.part.add('error');

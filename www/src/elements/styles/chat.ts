@@ -52,6 +52,49 @@ export const CHAT = css`
     border-end-start-radius: 0.25em;
     background: var(--_wash);
   }
+  .emo-quote[data-lines] {
+    display: block;
+    padding-inline-start: 0.7em;
+    border-inline-start: 2px solid color-mix(in srgb, var(--_focus) 55%, transparent);
+    quotes: none;
+  }
+  .emo-reply:has(> .emo-quote) {
+    max-width: min(100%, 40em);
+    white-space: normal;
+  }
+  .emo-line {
+    display: block;
+  }
+  .emo-code {
+    display: block;
+    margin-block: 0.35em;
+    padding: 0.5em 0.7em;
+    border-radius: calc(var(--_radius) * 0.4);
+    font: 0.8125em / 1.45 ui-monospace, monospace;
+    white-space: pre-wrap;
+    tab-size: 2;
+    background: var(--_ground);
+  }
+  .emo-line + .emo-line {
+    margin-top: 0.6em;
+  }
+  .emo-line + .emo-item {
+    margin-top: 0.25em;
+  }
+  .emo-item {
+    --_hang: 1.5em;
+    margin-inline-start: calc(min(var(--_indent), 8) * var(--_hang) / 2);
+    padding-inline-start: var(--_hang);
+  }
+  .emo-item > span {
+    display: inline-block;
+    box-sizing: border-box;
+    min-width: var(--_hang);
+    padding-inline-end: 0.3em;
+    margin-inline-start: calc(-1 * var(--_hang));
+    white-space: nowrap;
+    color: var(--_muted);
+  }
   .emo-source {
     display: block;
     margin-top: 0.35em;
@@ -63,15 +106,35 @@ export const CHAT = css`
     text-underline-offset: 0.2em;
   }
   .emo-pages {
+    max-width: 100%;
     padding: 0 0.4em;
     font-size: 0.8125em;
-    line-height: 1.9;
+    line-height: 1.4;
     color: var(--_muted);
     overflow-wrap: anywhere;
   }
   .emo-pages ul {
-    margin: 0;
-    padding-inline-start: 1.2em;
+    display: flex;
+    flex-wrap: wrap;
+    gap: 0.4em;
+    margin: 0.35em 0 0;
+    padding: 0;
+    list-style: none;
+  }
+  .emo-page {
+    display: block;
+    padding: 0.45em 0.8em;
+    border: 1px solid var(--_line);
+    border-radius: calc(var(--_radius) * 0.7);
+    text-decoration: none;
+  }
+  .emo-page b {
+    font-weight: 600;
+    color: var(--_text);
+    text-decoration: underline;
+  }
+  .emo-page:hover {
+    border-color: var(--_focus);
   }
   .emo-tags {
     display: flex;
@@ -118,6 +181,23 @@ export const CHAT = css`
     }
   }
 
+  .emo-chat > .emo-status {
+    flex: none;
+    padding-block: 0.5em;
+    border-top: 1px solid var(--_line);
+    border-radius: 0;
+  }
+  .emo-chat > .emo-status .emo-button {
+    min-height: 2.3em;
+  }
+  @container (min-width: 36em) {
+    .emo-chat > .emo-status > :not(.emo-choices) {
+      grid-column: 1;
+    }
+    .emo-chat > .emo-status > .emo-choices {
+      grid-area: 1 / 2 / 4;
+    }
+  }
   .emo-composer {
     display: flex;
     align-items: flex-end;
