@@ -10,11 +10,11 @@ import { buildSync } from 'esbuild';
 const DEMO = fileURLToPath(new URL('../www/demo', import.meta.url));
 const PACKAGE = fileURLToPath(new URL('../pkg', import.meta.url));
 
-const USAGE = 'Usage: node scripts/build-site.mjs --model DIR [--emo-mini DIR] [--manual DIR] --out DIR';
+const USAGE = 'Usage: node scripts/build-site.mjs --model DIR [--emo-mini DIR] [--large-model DIR] [--manual DIR] --out DIR';
 /** Cloudflare Pages, for one, refuses anything larger. */
 const MAX_FILE_BYTES = 25 * 2 ** 20;
 /** All that a site holds. A folder with anything else in it is somebody's work, and is not replaced. */
-const SITE_ENTRY = /^(index\.html|app\.webmanifest|service-worker\.js|model|emo-mini|manual|assets-[0-9a-f]{12}|\.DS_Store)$/;
+const SITE_ENTRY = /^(index\.html|app\.webmanifest|service-worker\.js|model|large-model|emo-mini|manual|assets-[0-9a-f]{12}|\.DS_Store)$/;
 
 /** Only the Manual tab needs these, so the service worker stores them at their first use. */
 const ON_DEMAND = /\/(search|encoder)[\w.-]*$/;
@@ -26,13 +26,14 @@ const bundle = (entry, options) => {
 };
 
 /**
- * @param {boolean} hasMini
+ * @param {Map<string, unknown>} models By their folders in the site.
  * @returns {Map<string, Uint8Array>} The files of the assets folder, by their path in it.
  */
-function collectAssets(hasMini) {
+function collectAssets(models) {
   if (!existsSync(join(PACKAGE, 'worker.js'))) throw new Error('pkg/ is not built. Run ./build.sh first.');
+  const define = { SITE_HAS_MINI: String(models.has('emo-mini')), SITE_HAS_LARGE: String(models.has('large-model')) };
   const assets = new Map([
-    ['main.js', bundle('main.ts', { define: { SITE_HAS_MINI: String(hasMini) } })],
+    ['main.js', bundle('main.ts', { define })],
     ['main.css', bundle('main.css')],
   ]);
   for (const name of readdirSync(PACKAGE).sort()) {
@@ -47,12 +48,12 @@ function collectAssets(hasMini) {
 
 /**
  * Assets go in a folder named after a hash of the whole app, so no cache can mix two versions.
- * @param {boolean} hasMini
+ * @param {Map<string, unknown>} models By their folders in the site.
  * @param {string} [manual] What scripts/build-manual.mjs wrote.
  * @returns {Map<string, Uint8Array | string>} Every file but the models' and the index's, by its path in the site.
  */
-function buildShell(hasMini, manual) {
-  const assets = collectAssets(hasMini);
+function buildShell(models, manual) {
+  const assets = collectAssets(models);
   const [page, manifest, worker] = ['index.html', 'app.webmanifest', 'service-worker.ts'].map((name) =>
     readFileSync(join(DEMO, name), 'utf8'),
   );
@@ -68,6 +69,8 @@ function buildShell(hasMini, manual) {
     return { path, integrity: `sha256-${createHash('sha256').update(content).digest('base64')}` };
   });
   for (const [path, content] of manualFiles) shell.set(path, content);
+  // An answer may link to any page of the manual, offline too. They have no hash, because hosts add snippets to HTML.
+  files.push(...manualFiles.map(([path]) => ({ path })));
   const shown = manual ? page : page.replace(/<!-- manual -->.*?<!-- \/manual -->/gs, '');
   shell.set('index.html', shown.replaceAll('ASSETS', folder));
   const define = { SHELL: JSON.stringify({ assets: folder, files }) };
@@ -104,9 +107,10 @@ function checkReplaceable(out) {
 }
 
 /** @returns {Map<string, string[]>} The files to copy into each model's folder in the site. */
-function listModels({ model, 'emo-mini': miniFolder }) {
+function listModels({ model, 'emo-mini': miniFolder, 'large-model': largeFolder }) {
   const { kind, files } = readModel(model, 'granite-4.0-350m');
   const folders = new Map([['model', files]]);
+  if (largeFolder !== undefined) folders.set('large-model', readModel(largeFolder, 'smollm2-1.7b').files);
   // A site whose one model is an encoder needs no second copy of it.
   if (miniFolder === undefined || kind === 'encoder') return folders;
   const mini = readModel(miniFolder, 'emo-mini');
@@ -116,12 +120,12 @@ function listModels({ model, 'emo-mini': miniFolder }) {
 
 function main() {
   const folder = { type: 'string' };
-  const { values } = parseArgs({ options: { model: folder, 'emo-mini': folder, manual: folder, out: folder } });
+  const { values } = parseArgs({ options: { model: folder, 'emo-mini': folder, 'large-model': folder, manual: folder, out: folder } });
   if (!values.model || !values.out) throw new Error(USAGE);
   const out = resolve(values.out);
   checkReplaceable(out);
   const models = listModels(values);
-  const shell = buildShell(models.has('emo-mini'), values.manual);
+  const shell = buildShell(models, values.manual);
 
   // Built aside and moved in whole, so that a failure leaves the last site as it was.
   mkdirSync(dirname(out), { recursive: true });

@@ -6,7 +6,7 @@ import { button } from './reviews-support.mjs';
 import { launchProfile } from './support/chromium.mjs';
 import { host, manifestOf } from './support/page.mjs';
 
-const site = await buildSite({ after }, 'tiny', { mini: true });
+const site = await buildSite({ after }, 'tiny', { mini: true, large: 'smollm2-135m' });
 
 /** The app does not take `shop.localhost` for loopback, so it asks. The browser does, so it gives storage. */
 async function openAway(t, files) {
@@ -76,4 +76,12 @@ test('a message that is sent while the stored chat model starts does not fetch e
   release();
   await page.locator('.emo-mood').waitFor();
   assert.deepEqual(server.requests.filter(({ path }) => path.startsWith('/emo-mini/')), []);
+});
+
+test('the larger chat model is offered, and asks before its download', async (t) => {
+  const { server, page } = await openAway(t, {});
+  await page.getByRole('link', { name: /larger chat model/ }).click();
+  await button(page, /^Download model \(1\d\d MB\)$/).waitFor();
+  await page.getByRole('link', { name: /small chat model/ }).waitFor();
+  assert.deepEqual(partsFetched(server, '/large-model/'), []);
 });

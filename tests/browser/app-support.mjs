@@ -19,10 +19,11 @@ export async function scratchFolder(t) {
   return folder;
 }
 
-/** `model` is a test model's name or a folder's path. With `mini`, the site has emo-mini beside it. */
-export async function buildSite(t, model, { root = ROOT, mini = false } = {}) {
+/** `model` is a test model's name or a folder's path. With `mini`, the site has emo-mini beside it. `large` names a second chat model. */
+export async function buildSite(t, model, { root = ROOT, mini = false, large } = {}) {
   const site = join(await scratchFolder(t), 'site');
   const folders = ['--model', resolve(MODELS, model), ...(mini ? ['--emo-mini', join(MODELS, 'emo-mini')] : [])];
+  if (large) folders.push('--large-model', join(MODELS, large));
   await runNode(join(root, 'scripts/build-site.mjs'), ...folders, '--out', site);
   return site;
 }

@@ -349,6 +349,19 @@ describe('other cases', { timeout: 120_000 }, () => {
     assert.equal((await tryLoad(page, { model: '/m.gguf' })).code, 'model_too_large');
   });
 
+  test('a model too large for the device is refused before any part is fetched', async (t) => {
+    const parts = Array.from({ length: 64 }, (_, index) => ({ name: `${index}.bin`, size: 16 << 20, sha256: '0'.repeat(64) }));
+    const files = { '/large/manifest.json': JSON.stringify({ format: 'emochat-pack', version: 1, name: 'large', parts }) };
+    for (const [gibibytes, measured] of [[2, 'model_too_large'], [4, 'no failure']]) {
+      const server = await host(t, { files });
+      server.fault(/worker\.js$/, { prelude: `Object.defineProperty(navigator, 'deviceMemory', { value: ${gibibytes} })` });
+      const page = await visit(t, context, server.url);
+      assert.equal((await page.evaluate(() => failure(emochat.modelSize('/large')))).code, measured);
+      if (gibibytes === 2) assert.match((await tryLoad(page, { model: '/large' })).message, /room for 819 MiB/);
+      assert.ok(!server.requests.some((each) => each.path.endsWith('.bin')));
+    }
+  });
+
   test('a part name cannot leave its folder', async (t) => {
     const { server, page } = await setUp(t, folder);
     server.files['/m/manifest.json'] = server.files['/m/manifest.json'].replace('"model-', '"../model-');

@@ -1,7 +1,7 @@
 import { element } from '../src/elements/dom.js';
 import { formatBytes } from '../src/elements/words.js';
 import type { Emochat, Emotion, Reply } from '../src/index.js';
-import { MINI_URL } from './models.js';
+import { MINI_URL, OTHER_MODEL_LINK, USES_LARGE } from './models.js';
 import { find, type Setting } from './page.js';
 import { STORAGE_WORDS } from './storage-words.js';
 import { StoredModels } from './stored-models.js';
@@ -27,6 +27,10 @@ export class DeviceView {
   use(setting: Setting): void {
     this.#setting = setting;
     this.#stored.use(setting);
+    if (OTHER_MODEL_LINK) {
+      const { useLarge, useSmall } = STORAGE_WORDS[setting.language];
+      find('other-model', HTMLElement).replaceChildren(element('a', { href: OTHER_MODEL_LINK }, USES_LARGE ? useSmall : useLarge));
+    }
     for (const loader of setting.models.all) {
       loader.watch(() => {
         if (loader.state.name === 'ready') this.measure();

@@ -3,11 +3,18 @@ import { EngineLoader } from '../src/elements/engine-loader.js';
 import type { Language } from '../src/index.js';
 
 export const MINI_NAME = 'emo-mini';
-export const CHAT_URL = new URL('model/', location.href).href;
-export const MINI_URL = new URL('emo-mini/', location.href).href;
 
 /** Defined by scripts/build-site.mjs. */
 declare const SITE_HAS_MINI: boolean;
+declare const SITE_HAS_LARGE: boolean;
+
+const LARGE_QUERY = '?large';
+/** The address chooses the chat model, so a reload or a bookmark keeps the choice. */
+export const USES_LARGE = SITE_HAS_LARGE && location.search === LARGE_QUERY;
+/** The address of the app with its other chat model, if the site has two. */
+export const OTHER_MODEL_LINK = SITE_HAS_LARGE ? (USES_LARGE ? './' : LARGE_QUERY) : undefined;
+export const CHAT_URL = new URL(USES_LARGE ? 'large-model/' : 'model/', location.href).href;
+export const MINI_URL = new URL('emo-mini/', location.href).href;
 
 export class Models {
   readonly chat: EngineLoader;
@@ -25,6 +32,8 @@ export class Models {
 
   /** The chat model labels messages with its own layers. `emo-mini` stands in until that is on the device. */
   forMessages(signal: AbortSignal): Promise<EngineLoader> {
+    // The large model would take seconds for each label.
+    if (USES_LARGE) return this.forFiles(signal);
     return firstUsable(this.chat, this.mini, isFarFromReady, signal);
   }
 

@@ -1,9 +1,11 @@
 /** Chooses which of a runtime's four wasm builds this browser gets, and starts it. */
 import { EmochatError } from '../errors.js';
 import type { Builds, ModelKind, Setup } from '../protocol.js';
+import { notePageBytes } from './device-memory.js';
 import { BINDINGS } from './runtime.js';
 import { EMPTY_MODULE, loadModule } from './wasm.js';
 
+const PAGE_BYTES = 65536;
 const INITIAL_PAGES = 64;
 /** The limits to try are 4, 2 and 1 GiB. Shared memory reserves its maximum at once, which phones may refuse. */
 const MAXIMUM_PAGES = [65536, 32768, 16384];
@@ -33,7 +35,9 @@ function supports(instructions: number[]): boolean {
 function reserve(shared: boolean): WebAssembly.Memory | undefined {
   for (const maximum of MAXIMUM_PAGES) {
     try {
-      return new WebAssembly.Memory({ initial: INITIAL_PAGES, maximum, shared });
+      const memory = new WebAssembly.Memory({ initial: INITIAL_PAGES, maximum, shared });
+      notePageBytes(maximum * PAGE_BYTES);
+      return memory;
     } catch {
       // Try a smaller one.
     }

@@ -3,6 +3,7 @@ import { EmochatError, isFailure, messageOf } from '../errors.js';
 import { RECORD_VERSION, type ModelRecord } from '../storage/models.js';
 import type { ModelCache } from './cache.js';
 import { checksumsOf } from './checksum.js';
+import { checkRoomFor } from './device-memory.js';
 import { download, modelChanged, REVALIDATE_MS } from './download.js';
 import { readParts, release, type ReadContext } from './parts.js';
 import { digest } from './verified-part.js';
@@ -43,7 +44,7 @@ export async function describeGguf(id: string, { whole, partial }: ModelCache): 
     },
   );
   if (!response.ok)
-    throw new EmochatError('download_failed', `The host answered ${response.status} for ${id}. Check the address.`);
+    throw new EmochatError('download_failed', `The host answered ${response.status} for ${id}. Check the address.`, response.status);
   if (response.headers.get('content-type')?.startsWith('text/html'))
     throw new EmochatError('invalid_model', `${id} is an HTML page, not a model's file. Check the address.`);
   const version = versionOf(response, 0);
@@ -73,7 +74,7 @@ export async function* readGguf(context: ReadContext): AsyncGenerator<Uint8Array
 }
 
 async function* readRest({ record, cache, tracker, bindings }: ReadContext): AsyncGenerator<Uint8Array> {
-  const { checkModelSize, sha256, xxh64 } = bindings;
+  const { sha256, xxh64 } = bindings;
   let position = record.parts.reduce((size, part) => size + part.size, 0);
   const buffer = new Uint8Array(PART_BYTES);
   let filled = 0;
@@ -83,7 +84,7 @@ async function* readRest({ record, cache, tracker, bindings }: ReadContext): Asy
     // Without a validator, nothing shows that two responses are pieces of one file.
     if (position > 0 && !(record.validator && sameVersion(record, version))) throw modelChanged(record.id);
     if (position === 0) Object.assign(record, version);
-    checkModelSize(record.size);
+    checkRoomFor(record.size, bindings);
     tracker.total = record.size;
   }
 
@@ -99,7 +100,7 @@ async function* readRest({ record, cache, tracker, bindings }: ReadContext): Asy
   try {
     for await (const chunk of download(record.id, { from: position, alwaysRange: true, inspect })) {
       position += chunk.length;
-      checkModelSize(position);
+      checkRoomFor(position, bindings);
       tracker.received(chunk.length);
       // Loading comes first, so that what the engine refuses is never stored.
       yield chunk;

@@ -5,6 +5,7 @@ import { startBuild } from './build.js';
 import { partialFile } from './cache.js';
 import { BINDINGS } from './runtime.js';
 import { fetchDataFile } from './data-file.js';
+import { checkRoomFor } from './device-memory.js';
 import { refusePlaceholderFile } from './download.js';
 import { kindOf, oncePerKind } from './model-kind.js';
 import { ProgressTracker } from './progress.js';
@@ -62,7 +63,7 @@ export async function load(setup: Setup, { update }: RequestContext, onRunner: (
   });
 
   try {
-    BINDINGS[kind].checkModelSize(source.size);
+    checkRoomFor(source.size, BINDINGS[kind]);
     tracker.total = source.size;
     await feed(runner, source, tracker, {
       onMemoryGrown: shareMemory,

@@ -48,7 +48,7 @@ export interface Runtime {
 export interface Bindings {
   default: (source: { module_or_path: WebAssembly.Module; memory?: WebAssembly.Memory }) => Promise<unknown>;
   Runtime: new (options: object, detector: Uint8Array) => Runtime;
-  checkModelSize: (bytes: number) => void;
+  checkModelSize: (bytes: number, deviceBytes: number, pageBytes: number) => void;
   chooseThreads: (requested: number | undefined, cores: number) => number;
   readManifest: (text: string) => { name: string; parts: Part[]; emo: Part[] };
   serveThread: (address: number) => void;

@@ -6,6 +6,7 @@ import type { ModelSize } from '../types.js';
 import { ModelCache } from './cache.js';
 import { BINDINGS, findPreset, type Preset } from './runtime.js';
 import { fetchDataFile } from './data-file.js';
+import { checkRoomFor } from './device-memory.js';
 import { describeFolder, readFolder } from './folder.js';
 import { describeGguf, emptyRecord, readGguf } from './gguf.js';
 import { hubUrl, readHubFile } from './hub-file.js';
@@ -15,6 +16,8 @@ import { release } from './parts.js';
 import { warn } from './port.js';
 
 const FILE_SLICE_BYTES = 8 << 20;
+/** Measuring a smaller model starts no runtime. Nearly any device holds it, and loading checks that too. */
+const CHECKED_ABOVE_BYTES = 400e6;
 /** The name of every preset on the hub has no slash and ends in its size, as in `-350m` or `-0.5b`. */
 const LIKE_A_PRESET = /^[^/]+\d[mb]$/;
 
@@ -130,16 +133,22 @@ export async function measure(address: ModelAddress, startRuntime: StartRuntime)
   const record = await describe(remote, cache, startRuntime).catch((thrown: unknown) =>
     Promise.reject(withPresetHint(thrown, address)),
   );
+  if (record.size > CHECKED_ABOVE_BYTES) {
+    await startRuntime(kindOf(record));
+    checkRoomFor(record.size, BINDINGS[kindOf(record)]);
+  }
   const { kind } = record;
   const cached = cache.isComplete(record);
   const outdated = !cached && cache.usable(remote.only).length > 0;
-  return { bytes: record.size || undefined, cached, ...(outdated && { outdated }), ...(kind && { kind }) };
+  const storedBytes = !cached && cache.hasUnfinished ? await cache.storedBytes(record.parts) : 0;
+  const marks = { ...(storedBytes > 0 && { storedBytes }), ...(outdated && { outdated }), ...(kind && { kind }) };
+  return { bytes: record.size || undefined, cached, ...marks };
 }
 
 /** A mistyped preset fails as a missing folder does, so this adds a hint to the message. */
 function withPresetHint(thrown: unknown, { model }: ModelAddress): unknown {
   if (!isFailure(thrown) || typeof model !== 'string' || /\/|\.gguf$/i.test(model)) return thrown;
-  return new EmochatError(thrown.code, `${thrown.message} If "${model}" is meant as a preset, check its spelling.`);
+  return new EmochatError(thrown.code, `${thrown.message} If "${model}" is meant as a preset, check its spelling.`, thrown.status);
 }
 
 async function* readBlob(blob: Blob, label: string): AsyncGenerator<Uint8Array> {
