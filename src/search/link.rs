@@ -27,7 +27,9 @@ pub(super) fn link(page: &Page, paragraph: &Paragraph, text: &str) -> String {
         return page.url.clone();
     }
     let encode = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
-    let text = if paragraph.first_cell.is_empty() { text.trim() } else { &paragraph.first_cell };
+    let text = if paragraph.is_row() { &paragraph.first_cell } else { text.trim() };
+    // A fragment matches within one line of code.
+    let text = text.lines().next().unwrap_or_default();
     let words: Vec<_> = text.split(' ').collect();
     // A fragment must end at a word boundary, which Chinese does not mark, so Chinese is not shortened.
     let fragment = match words.len() > 2 * END_WORDS && !text.contains(is_han) {

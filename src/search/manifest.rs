@@ -7,7 +7,7 @@ use emochat_core::parts::Part;
 use emochat_core::{Error, Result, error};
 use serde::{Deserialize, Serialize};
 
-const FORMAT: JsonFormat = JsonFormat { name: "emochat-index", subject: "The index", version: 1 };
+const FORMAT: JsonFormat = JsonFormat { name: "emochat-index", subject: "The index", version: 2 };
 
 /// Each list of parts joins to one file.
 #[derive(Serialize, Deserialize)]

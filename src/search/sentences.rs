@@ -1,5 +1,6 @@
 //! Splits a paragraph into sentences.
 
+use super::terms::is_invisible;
 use unicode_segmentation::UnicodeSegmentation;
 
 /// A run of text with no full stop is cut here, so that no quote is a whole page.
@@ -9,24 +10,56 @@ const ABBREVIATIONS: [&str; 16] = [
     "al", "approx",
 ];
 
-/// Unicode's rules end a sentence at "Dr." and at "J.", too.
-fn ends_in_abbreviation(sentence: &str) -> bool {
+/// Words that point at a list or a table in a sentence that has no colon.
+const POINTERS: [&str; 8] =
+    ["following", "as follows", "below", "these steps", "以下", "如下", "下列", "下表"];
+
+/// Whether Unicode's rules were wrong to end `sentence` before `next`. They end one at "Dr." and at
+/// "J.", at the number in "4.2. Fees", and at the question mark in an address.
+fn runs_on(sentence: &str, next: &str) -> bool {
     let word =
         sentence.trim_end().strip_suffix('.').and_then(|rest| rest.rsplit([' ', '.', '(']).next());
     let is_initial = |word: &str| word.len() == 1 && word.starts_with(char::is_alphabetic);
     word.is_some_and(|word| is_initial(word) || ABBREVIATIONS.contains(&word))
+        || word == Some("No") && next.starts_with(|c: char| c.is_ascii_digit())
+        || !sentence.contains(char::is_alphabetic)
+        || sentence.ends_with(['?', '!', '.']) && next.starts_with(|c: char| c.is_ascii_graphic())
 }
 
-/// Concatenated, the sentences give `text` with its white space collapsed. A text with no letter or
-/// digit has no sentences.
+pub(crate) fn ends_in_colon(sentence: &str) -> bool {
+    sentence.trim_end().ends_with([':', '：'])
+}
+
+/// Whether a paragraph's last sentence stops short, as "Then run" does before a command.
+pub(crate) fn is_unfinished(sentence: &str) -> bool {
+    let sentence = sentence.trim_end_matches([' ', '"', '”', '’', ')', '）']);
+    !sentence.ends_with(['.', '!', '?', '。', '！', '？'])
+}
+
+/// Whether a sentence says that a list, a table or code comes next.
+pub(crate) fn announces(sentence: &str) -> bool {
+    let lower = sentence.to_lowercase();
+    ends_in_colon(sentence) || POINTERS.iter().any(|pointer| lower.contains(pointer))
+}
+
+/// A text as a browser lays it out: without invisible characters, and with single spaces.
+pub(crate) fn one_line(text: &str) -> String {
+    Vec::from_iter(text.replace(is_invisible, "").split_whitespace()).join(" ")
+}
+
+/// Concatenated, the sentences give `text` on [one line](one_line). A text with no letter or digit has
+/// no sentences.
 pub(crate) fn sentences(text: &str) -> Vec<String> {
-    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let text = one_line(text);
     let mut sentences: Vec<String> = Vec::new();
-    for mut piece in text.split_sentence_bounds().filter(|_| text.contains(char::is_alphanumeric)) {
+    if !text.contains(char::is_alphanumeric) {
+        return sentences;
+    }
+    for mut piece in text.split_sentence_bounds() {
         let is_tail = !piece.contains(char::is_alphanumeric);
         if let Some(last) = sentences.last_mut()
             && last.len() + piece.len() <= MAX_SENTENCE_BYTES
-            && (is_tail || ends_in_abbreviation(last))
+            && (is_tail || runs_on(last, piece))
         {
             *last += piece;
             continue;
@@ -54,6 +87,14 @@ mod tests {
             ["Dr. J. Roe charges $4.50, e.g. on Sundays. ", "No. ", "不能退。", "可以换！"]
         );
         assert!(sentences(" — * ").is_empty());
+    }
+
+    #[test]
+    fn numbers_and_addresses_do_not_end_a_sentence() {
+        assert_eq!(
+            sentences("4.2. See form No. 5 at example.com/?Form=5. Re\u{ad}ad it!"),
+            ["4.2. See form No. 5 at example.com/?Form=5. ", "Read it!"]
+        );
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use emochat_search::{Page, Paragraph};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -36,6 +37,10 @@ impl Site {
         fs::write(path, bytes).unwrap();
     }
 
+    pub fn folder(&self) -> PathBuf {
+        self.0.path().join("site")
+    }
+
     fn out(&self) -> PathBuf {
         self.0.path().join("out")
     }
@@ -45,12 +50,32 @@ impl Site {
     }
 
     pub fn ask(&self, command: &str, text: &str) -> Value {
-        run(self.0.path(), &[command, text, "--index", "out"])
+        self.ask_with(command, text, &[])
+    }
+
+    pub fn ask_with(&self, command: &str, text: &str, flags: &[&str]) -> Value {
+        run(self.0.path(), &[&[command, text, "--index", "out"], flags].concat())
     }
 
     pub fn pages(&self) -> Value {
         let manifest = read_json(&self.out().join("index.json"));
         read_json(&self.out().join(manifest["pages"][0]["name"].as_str().unwrap()))
+    }
+
+    /// Indexes the site for keywords, and gives each page's address with its paragraphs. A paragraph
+    /// under a heading reads "heading | text".
+    pub fn contents(&self) -> Vec<(String, Vec<String>)> {
+        let report = self.index(&["--keywords-only"]);
+        assert!(report["error"].is_null(), "{report}");
+        let line = |own: &Paragraph| match own.heading.as_str() {
+            "" => own.sentences.concat(),
+            heading => format!("{heading} | {}", own.sentences.concat()),
+        };
+        let pages: Vec<Page> = serde_json::from_value(self.pages()).unwrap();
+        pages
+            .into_iter()
+            .map(|page| (page.url, page.paragraphs.iter().map(line).collect()))
+            .collect()
     }
 }
 
@@ -71,23 +96,22 @@ fn the_main_content_is_kept_with_its_context_and_nothing_else() {
         ("my notes.MD", b"---\ntitle: \"Notes\"\n---\n## Caf\xe9 hours\n\nWe open at nine, \xe0 la fran\xe7aise."),
     ]);
     site.index(&["--keywords-only", "--base", "https://example.com/shop"]);
-    let bags = |lead: Option<&str>, sentences: &[&str]| {
-        let mut paragraph = json!({ "anchor": "bags", "heading": "Bags", "sentences": sentences });
-        lead.inspect(|&lead| paragraph["lead"] = lead.into());
-        paragraph
-    };
-    let row = |first, text| json!({ "anchor": "fees", "heading": "Bags", "first_cell": first, "sentences": [text] });
+    let bags =
+        |sentences: &[&str]| json!({ "anchor": "bags", "heading": "Bags", "sentences": sentences });
+    let item = |text| json!({ "anchor": "bags", "heading": "Bags", "lead": "We do not ship to:", "depth": 1, "marker": "•", "sentences": [text] });
+    let row = |first, text| json!({ "anchor": "fees", "heading": "Bags", "first_cell": first, "cell_starts": [14, 27], "sentences": [text] });
     let expected = json!([
         { "url": "https://example.com/shop/help/", "title": "Returns", "paragraphs": [
-            bags(None, &["Sealed bags can be returned within 14 days. ", "Opened bags cannot be returned."]),
-            bags(Some("We do not ship to:"), &["Canada"]),
-            bags(Some("We do not ship to:"), &["Japan"]),
-            { "anchor": "bags", "heading": "Bags › Do you take PayPal?", "sentences": ["No."] },
+            bags(&["Sealed bags can be returned within 14 days. ", "Opened bags cannot be returned."]),
+            bags(&["We do not ship to:"]),
+            item("Canada"),
+            item("Japan"),
+            { "anchor": "bags", "heading": "Bags › Do you take PayPal?", "is_in_panel": true, "sentences": ["No."] },
             row("Europe", "Zone: Europe; Speed: Slow; Fee: €4"),
             row("Fast", "Zone: Europe; Speed: Fast; Fee: €9"),
             { "anchor": "fees", "heading": "Bags", "sentences": ["Write <img src=x> to a@example.com"] },
         ] },
-        { "url": "https://example.com/shop/my%20notes.MD", "title": "Notes", "paragraphs": [
+        { "url": "https://example.com/shop/my%20notes/", "title": "Notes", "paragraphs": [
             { "anchor": "café-hours", "heading": "Café hours", "sentences": ["We open at nine, à la française."] },
         ] },
     ]);
@@ -111,7 +135,10 @@ fn an_answer_is_the_pages_own_words_or_null_and_a_rebuild_embeds_only_what_chang
         answer["url"],
         "/returns.html#bags:~:text=Sealed%20bags%20can%20be,bags%20cannot%20be%20returned%2E"
     );
-    assert_eq!(site.ask("answer", "Do you deliver to Japan?")["quote"], "We do not ship to: Japan");
+    assert_eq!(
+        site.ask("answer", "Do you deliver to Japan?")["quote"],
+        "We do not ship to:\n• Canada\n• Japan"
+    );
     assert_eq!(site.ask("search", "may I bring my puppy")[0]["title"], "Visit");
     for question in ["Are you hiring?", "Hello!", "", "???"] {
         assert_eq!(site.ask("answer", question), Value::Null, "{question}");
@@ -157,8 +184,8 @@ fn what_cannot_be_indexed_or_opened_is_refused_by_its_cause() {
     let manifest = site.out().join("index.json");
     edit_json(&manifest, |json| json["pages"][0]["name"] = "../a.html".into());
     assert_refused(site.ask("search", "a"), "invalid_file", "plain file name");
-    edit_json(&manifest, |json| json["version"] = 2.into());
-    assert_refused(site.ask("search", "a"), "unsupported_version", "version 2");
+    edit_json(&manifest, |json| json["version"] = 3.into());
+    assert_refused(site.ask("search", "a"), "unsupported_version", "version 3");
     fs::write(&manifest, "[\"another tool's\"]").unwrap();
     assert_refused(site.index(&["--keywords-only"]), "invalid_option", "cannot be replaced");
     assert_eq!(fs::read_to_string(&manifest).unwrap(), "[\"another tool's\"]");
@@ -176,4 +203,11 @@ fn an_index_of_version_1_opens_with_its_encoders() {
     );
     assert_eq!(ask(&[])[0]["title"], "Shipping");
     assert_ne!(ask(&[])[0]["score"], ask(&["--keywords-only"])[0]["score"]);
+}
+
+#[test]
+fn an_index_of_version_2_opens_with_its_lists_and_code() {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+    let hits = run(&fixtures, &["search", "descale", "--index", "index-v2"]);
+    assert_eq!(hits[0]["text"], "To descale it:\n1. Add vinegar.\n2. Run this:\nkettle boil");
 }

@@ -5,26 +5,22 @@ use crate::search::Site;
 /// Indexes files that each end in a sentence, and expects exactly those pages with "public" in their name.
 fn assert_only_public(files: &[(impl AsRef<str>, impl AsRef<str>)]) -> Site {
     let site = Site::new(&[]);
-    let mut expected = Vec::new();
-    for (name, start) in files {
+    let mut sentences = Vec::new();
+    for (at, (name, start)) in files.iter().enumerate() {
         let (name, start) = (name.as_ref(), start.as_ref());
         let is_page = name.ends_with(".md") || name.ends_with(".html");
-        site.write(
-            name,
-            [start, if is_page { "\n\nWe sell tea.\n" } else { "" }].concat().as_bytes(),
-        );
-        if is_page && name.contains("public") {
-            expected.push(format!("/{name}"));
+        // Each page says which it is, as its address depends on the generator.
+        let sentence = format!("We sell tea number {at}.");
+        let end = if is_page { format!("\n\n{sentence}\n") } else { String::new() };
+        site.write(name, [start, &end].concat().as_bytes());
+        if is_page {
+            sentences.push((name, sentence));
         }
     }
-    let report = site.index(&["--keywords-only"]);
-    assert!(report["error"].is_null(), "{report}");
-    let pages = site.pages();
-    let mut urls =
-        Vec::from_iter(pages.as_array().unwrap().iter().map(|page| page["url"].as_str().unwrap()));
-    urls.sort_unstable();
-    expected.sort_unstable();
-    assert_eq!(urls, expected, "{report:#}");
+    let contents = format!("{:?}", site.contents());
+    for (name, sentence) in sentences {
+        assert_eq!(contents.contains(&sentence), name.contains("public"), "{name}");
+    }
     site
 }
 

@@ -4,6 +4,7 @@
 use super::folder::{Folder, split};
 use super::open::download;
 use super::site::read_site;
+use super::summary::Summary;
 use crate::link::check_link;
 use crate::vector::Vector;
 use crate::{EncoderFiles, EncoderSet, Index, IndexManifest, Page};
@@ -18,10 +19,12 @@ use std::path::Path;
 
 /// If more than one sentence in this many is Chinese, the multilingual encoders are used.
 const CHINESE_ONE_IN: usize = 20;
-/// A LoRA adapter that tunes the English reranker to customers' questions. `train/search` has its
+/// LoRA adapters that teach the rerankers to tell an answer from a near miss. `train/search` has their
 /// recipe.
-const RERANKER_ADAPTER: &[u8] =
+const ENGLISH_ADAPTER: &[u8] =
     include_bytes!("../../../data/adapters/reranker/adapter_model.safetensors");
+const MULTILINGUAL_ADAPTER: &[u8] =
+    include_bytes!("../../../data/adapters/multilingual-reranker/adapter_model.safetensors");
 /// Progress is reported after each batch of this many sentences.
 const BATCH: usize = 256;
 
@@ -42,7 +45,8 @@ pub struct IndexReport {
     pub text_bytes: u64,
     pub vector_bytes: u64,
     pub encoder_bytes: u64,
-    pub notes: Vec<String>,
+    #[serde(flatten)]
+    pub summary: Summary,
 }
 
 /// With no `site`, the folder gets the encoders alone.
@@ -64,7 +68,9 @@ pub fn build_index(
     check_link(&base)?;
     let mut index = Index::default();
     index.add(
-        site.map(|site| read_site(site, &base, &mut report.notes)).transpose()?.unwrap_or_default(),
+        site.map(|site| read_site(site, &base, &mut report.summary))
+            .transpose()?
+            .unwrap_or_default(),
     )?;
 
     let mut encoded = None;
@@ -72,8 +78,8 @@ pub fn build_index(
         let passages: Vec<_> = index.pages().flat_map(Page::passages).collect();
         let set = encoder_set(options.language, &passages);
         let earlier = old.as_ref().and_then(|old| Embeddings::read(folder, old, set));
-        let Embeddings { encoders: [embedder, reranker], mut vectors } = match earlier {
-            Some(earlier) => earlier,
+        let Embeddings { encoders: [embedder, reranker], mut vectors, .. } = match earlier {
+            Some(earlier) => earlier.upgraded(set, &mut on_progress)?,
             None => Embeddings::fresh(set, &mut on_progress)?,
         };
         report.embedded = embed_missing(&embedder, &passages, &mut vectors, &mut on_progress)?;
@@ -127,34 +133,47 @@ fn encoder_set(language: Option<Language>, passages: &[String]) -> EncoderSet {
 /// The files of the embedder and the reranker, and the vectors that this embedder has already made, by
 /// passage.
 struct Embeddings {
+    set: EncoderSet,
     encoders: [Vec<u8>; 2],
     vectors: HashMap<String, Box<[u8]>>,
 }
 
 impl Embeddings {
-    /// Reads them from an existing index. Returns `None` if that has other encoders or is damaged.
+    /// Reads them from an existing index. Returns `None` if that has another embedder or is damaged.
     fn read(folder: Folder, manifest: &IndexManifest, set: EncoderSet) -> Option<Self> {
-        let files = manifest.meaning.as_ref().filter(|files| files.encoders == set)?;
+        let files = manifest
+            .meaning
+            .as_ref()
+            .filter(|files| files.encoders.repositories() == set.repositories())?;
         let (index, bytes) = (
             Index::read(&folder.read(&manifest.pages).ok()?).ok()?,
             folder.read(&files.vectors).ok()?,
         );
         let vectors = Vector::split(&bytes, index.sentences())?.map(|vector| vector.bytes);
         Some(Self {
+            set: files.encoders,
             encoders: [folder.read(&files.embedder).ok()?, folder.read(&files.reranker).ok()?],
             vectors: index.pages().flat_map(Page::passages).zip(vectors).collect(),
         })
     }
 
     fn fresh(set: EncoderSet, on_progress: OnProgress) -> Result<Self> {
-        let [embedder, reranker] = set.repositories();
-        let adapter = (set == EncoderSet::English).then_some(RERANKER_ADAPTER);
-        let encoders = [
-            download(embedder, true, None, on_progress)?,
-            download(reranker, true, adapter, on_progress)?,
-        ];
-        Ok(Self { encoders, vectors: HashMap::new() })
+        let embedder = download(set.repositories()[0], true, None, on_progress)?;
+        Ok(Self { set, encoders: [embedder, reranker(set, on_progress)?], vectors: HashMap::new() })
     }
+
+    /// Replaces an earlier release's reranker. The vectors stay, since the embedder is the same.
+    fn upgraded(mut self, set: EncoderSet, on_progress: OnProgress) -> Result<Self> {
+        if self.set != set {
+            (self.set, self.encoders[1]) = (set, reranker(set, on_progress)?);
+        }
+        Ok(self)
+    }
+}
+
+fn reranker(set: EncoderSet, on_progress: OnProgress) -> Result<Vec<u8>> {
+    let adapter = if set.is_multilingual() { MULTILINGUAL_ADAPTER } else { ENGLISH_ADAPTER };
+    download(set.repositories()[1], true, Some(adapter), on_progress)
 }
 
 /// Embeds the passages that have no vector yet, and returns how many there were.

@@ -33,17 +33,20 @@ impl Publication {
     }
 
     /// Returns the reason why the page at `path` within the site is not public, if it is not. `own` is
-    /// the front matter of a page's source. It is `None` for a built page, which its generator has
-    /// already chosen to publish.
-    pub fn why_withheld(&mut self, path: &Path, own: Option<&Fields>) -> Result<Option<String>> {
+    /// the front matter of a page's source, and gains the fields that the page inherits. It is `None` for
+    /// a built page, which its generator has already chosen to publish.
+    pub fn why_withheld(
+        &mut self,
+        path: &Path,
+        own: Option<&mut Fields>,
+    ) -> Result<Option<String>> {
         let names: Vec<_> = path.iter().map(|name| name.to_string_lossy().to_lowercase()).collect();
         if let Some(name) = names.iter().find(|name| NEVER_PUBLISHED.contains(&name.as_str())) {
             return Ok(Some(format!("it is in {name}")));
         }
-        let Some(own) = own else { return Ok(None) };
+        let Some(fields) = own else { return Ok(None) };
         let file = self.site.join(path);
-        let mut fields = own.clone();
-        inherit(&mut fields, &folder_rules::data_of(&file.with_extension(""))?);
+        inherit(fields, &folder_rules::data_of(&file.with_extension(""))?);
         let mut published = Vec::from(PUBLISHED.map(String::from));
         // A generator's settings are often one folder above its pages.
         for folder in file.ancestors().skip(1).take(names.len() + 1) {
@@ -53,7 +56,7 @@ impl Publication {
             if let Some(reason) = rules.why_excluded(&file) {
                 return Ok(Some(reason));
             }
-            rules.defaults_for(&file).for_each(|defaults| inherit(&mut fields, defaults));
+            rules.defaults_for(&file).for_each(|defaults| inherit(fields, defaults));
             published.extend(rules.published_names.iter().map(|name| name.to_lowercase()));
         }
         let is_private = |name: &&String| {
@@ -67,9 +70,9 @@ impl Publication {
         if names.iter().any(|name| name == "_posts")
             && let Some(date) = names.last().and_then(|name| name.get(.."2000-01-01".len()))
         {
-            inherit(&mut fields, &Fields::from_iter([("date".to_owned(), date.into())]));
+            inherit(fields, &Fields::from_iter([("date".to_owned(), date.into())]));
         }
-        Ok(marks::why_withheld(&fields))
+        Ok(marks::why_withheld(fields))
     }
 }
 
