@@ -35,6 +35,8 @@ soak() { node tests/soak/soak.mjs --minutes 0.1 --model tiny; }
 install() { node_tests tests/install/*.test.mjs; }
 # Only when asked for, as it needs LibreOffice: apt-get install libreoffice-calc-nogui
 spreadsheet() { node_tests tests/spreadsheet/*.test.mjs; }
+# Only when asked for, as it installs five site generators, and needs: apt-get install hugo jekyll jekyll-theme-minima
+generators() { node_tests tests/generators/*.test.mjs; }
 
 (($# > 0)) || set -- lint models native arm server node_api browser docs soak
 for stage in "$@"; do

@@ -1,0 +1,2 @@
+project = "Kettle shop"
+extensions = ["sphinx_design"]
