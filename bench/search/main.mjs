@@ -1,75 +1,49 @@
-/** Prints the accuracy table of docs/search.md: `node bench/search/main.mjs DATA_FOLDER`. */
-import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { launch } from '../../tests/browser/support/chromium.mjs';
-import { serve } from '../../tests/browser/support/server.mjs';
-import { PEERS } from '../paths.mjs';
+/** Prints the accuracy tables of docs/search.md: `node bench/search/main.mjs DATA_FOLDER`. Nothing is fitted on these sites. */
 import { percent, printTable, progress } from '../report.mjs';
-import { build, holds, written, xquad } from './sites.mjs';
+import { ask, build, holds, real, shop, written, xquad } from './sites.mjs';
 
-/** @typedef {(string | null)[]} Quotes One for each question. */
+/** The upper ends of the ranges of `score` whose quotes are counted together. */
+const SCORE_RANGES = [0.2, 0.4, 0.6, 0.8, 1];
 
-/** @type {(page: import('playwright-core').Page, questions: string[], keywordsOnly: boolean) => Promise<Quotes>} */
-const ours = (page, questions, keywordsOnly) =>
-  page.evaluate(
-    async ([questions, keywordsOnly]) => {
-      const index = await (await import('/pkg/search.js')).openIndex('/index/', { keywordsOnly });
-      const quotes = [];
-      for (const question of questions) quotes.push((await index.answer(question))?.quote ?? null);
-      return quotes;
-    },
-    [questions, keywordsOnly],
-  );
+/** @type {(index: string, questions: import('./sites.mjs').Question[], keywordsOnly: boolean) => object[]} */
+const outcomes = (index, questions, keywordsOnly) =>
+  ask(index, questions, keywordsOnly).map((found, at) => {
+    const [quote, best] = found[0] ?? ['', { score: 0, is_answer: false }];
+    return {
+      isAnswerable: questions[at].answers.length > 0,
+      isQuoted: best.is_answer,
+      isRight: holds(quote, questions[at]),
+      wasRetrieved: found.some(([own]) => holds(own, questions[at])),
+      score: best.score,
+    };
+  });
 
-/** The excerpt of its first result. @type {(page: import('playwright-core').Page, questions: string[]) => Promise<Quotes>} */
-const pagefinds = (page, questions) =>
-  page.evaluate(async (questions) => {
-    const { search } = await import('/pagefind/pagefind.js');
-    const quotes = [];
-    for (const question of questions) {
-      const first = await (await search(question)).results[0]?.data();
-      quotes.push(first ? new DOMParser().parseFromString(first.excerpt, 'text/html').body.textContent : null);
-    }
-    return quotes;
-  }, questions);
+const share = (marks, counts) => percent(marks.filter(counts).length / marks.length);
+const answerable = (marks) => marks.filter((mark) => mark.isAnswerable);
 
-/** @type {(pages: string, out: string) => Promise<void>} */
-async function indexWithPagefind(pages, out) {
-  const pagefind = await import(pathToFileURL(join(PEERS, 'node_modules/pagefind/lib/index.js')));
-  const { index } = await pagefind.createIndex();
-  await index.addDirectory({ path: pages });
-  await index.writeFiles({ outputPath: out });
-  await pagefind.close();
-}
-
-/** @type {(questions: import('./sites.mjs').Question[], quotes: Quotes) => string} */
-function cell(questions, quotes) {
-  const marks = questions.map((question, at) => (quotes[at] === null ? question.answers.length === 0 : holds(quotes[at], question)));
-  const share = (wanted) => {
-    const own = marks.filter((_, at) => wanted(questions[at].answers.length > 0));
-    return percent(own.filter(Boolean).length / own.length);
-  };
-  return [share((answerable) => answerable), share((answerable) => !answerable), share(() => true)].join(' / ');
+function cell(marks) {
+  const others = marks.filter((mark) => !mark.isAnswerable);
+  return `${share(answerable(marks), (mark) => mark.isQuoted && mark.isRight)} / ${share(others, (mark) => !mark.isQuoted)}`;
 }
 
 const [folder] = process.argv.slice(2);
-const browser = await launch();
-const rows = [];
-for (const site of [written('coffee'), xquad(folder, 'en', 'second'), xquad(folder, 'zh', 'second')]) {
-  const { pages, index } = build(site);
-  const isHtml = site.name.startsWith('xquad');
-  if (isHtml) await indexWithPagefind(pages, `${index}-pagefind`);
-  const files = { '/': `<!doctype html><html lang="${site.language}">` };
-  const server = await serve({ mounts: { '/index/': index, '/pagefind/': `${index}-pagefind` }, files });
-  const page = await browser.newPage();
-  await page.goto(server.url);
-  const texts = site.questions.map(({ question }) => question);
-  const answerable = site.questions.filter(({ answers }) => answers.length > 0).length;
-  const results = [await ours(page, texts, false), await ours(page, texts, true), isHtml && (await pagefinds(page, texts))];
-  rows.push([site.name, `${answerable} + ${texts.length - answerable}`, ...results.map((quotes) => (quotes ? cell(site.questions, quotes) : ''))]);
+const realSites = ['site-policy', 'debian-faq', 'debian-faq-zh'].map((name) => real(folder, name));
+const sites = [...realSites, shop(folder, 'powerplay11'), written('coffee'), xquad(folder, 'en', 'second'), xquad(folder, 'zh', 'second')];
+const [rows, onRealSites] = [[], []];
+for (const site of sites) {
+  const { index } = build(site);
+  const [marks, byKeywords] = [false, true].map((keywordsOnly) => outcomes(index, site.questions, keywordsOnly));
+  const own = answerable(marks);
+  const steps = [(mark) => mark.isQuoted && !mark.isRight, (mark) => mark.wasRetrieved, (mark) => mark.isRight];
+  rows.push([site.name, `${own.length} + ${marks.length - own.length}`, cell(marks), cell(byKeywords), ...steps.map((step) => share(own, step))]);
+  if (realSites.includes(site)) onRealSites.push(...marks);
   progress(rows.at(-1).join(', '));
-  await page.close();
-  await server.close();
 }
-await browser.close();
-printTable('Right quote / rightly none / both together', ['', 'questions', 'emochat', 'BM25 alone', 'Pagefind'], rows);
+printTable('Right quote / rightly none', ['', 'questions', 'emochat', 'keywords alone', 'wrong quote', 'answer retrieved', 'answer first'], rows);
+
+const calibration = SCORE_RANGES.map((end, at) => {
+  const start = SCORE_RANGES[at - 1] ?? 0;
+  const marks = onRealSites.filter(({ score }) => score > start && score <= end);
+  return [`${start} to ${end}`, String(marks.length), share(marks, (mark) => mark.isRight)];
+});
+printTable("The first page's score, on the real sites", ['score', 'questions', 'its quote is right'], calibration);

@@ -1,24 +1,32 @@
 /** Prints what `train/search` fits on, as JSON Lines: `node bench/search/signals.mjs DATA_FOLDER`. */
-import { execFileSync } from 'node:child_process';
-import { dirname, join } from 'node:path';
-import { EMOCHAT } from '../paths.mjs';
-import { build, holds, written, xquad } from './sites.mjs';
+import { ask, build, holds, licences, real, shop, written, xquad } from './sites.mjs';
 
-const CANDIDATES = join(dirname(EMOCHAT), 'examples/search-candidates');
 const [folder] = process.argv.slice(2);
-const sites = [xquad(folder, 'en', 'first'), xquad(folder, 'zh', 'first')];
-sites.push(...['bicycles', 'clinic', 'software', 'tea-zh', 'hotel-zh'].map(written));
 
-for (const site of sites) {
-  const { index } = build(site);
-  const input = site.questions.map(({ question }) => question.replace(/\s+/g, ' ')).join('\n');
-  for (const weights of ['keywords', site.language === 'zh' ? 'multilingual' : 'english']) {
-    const args = weights === 'keywords' ? [index, weights] : [index];
-    const lines = execFileSync(CANDIDATES, args, { input, encoding: 'utf8', maxBuffer: Infinity }).trimEnd().split('\n');
-    for (const [at, line] of lines.entries()) {
-      const question = site.questions[at];
-      const candidates = JSON.parse(line).map(([quote, { signals }]) => ({ signals, right: holds(quote, question) }));
-      console.log(JSON.stringify({ site: site.name, weights, answerable: question.answers.length > 0, candidates }));
+/** An article has few questions without an answer, so they all stay, with half of the others. */
+function articles(language) {
+  const site = xquad(folder, language, 'first');
+  return { ...site, questions: site.questions.filter(({ answers }, at) => answers.length === 0 || at % 2 === 0) };
+}
+
+/** No adapter was trained on any of these. */
+const KINDS = {
+  manuals: [licences(), ...['python-faq', 'debian-reference', 'debian-reference-zh', 'maint-guide-zh'].map((name) => real(folder, name))],
+  shops: ['bicycles', 'clinic', 'software', 'tea-zh', 'hotel-zh'].map(written),
+  chats: [shop(folder, 'sofmattress')],
+  articles: ['en', 'zh'].map(articles),
+};
+
+for (const [kind, sites] of Object.entries(KINDS)) {
+  for (const site of sites) {
+    const { index } = build(site);
+    for (const weights of ['keywords', site.language === 'zh' ? 'multilingual-2' : 'english-2']) {
+      for (const [at, found] of ask(index, site.questions, weights === 'keywords').entries()) {
+        const question = site.questions[at];
+        const allowed = found.filter(([, candidate]) => !candidate.is_barred);
+        const candidates = allowed.map(([quote, { signals }]) => ({ signals, right: holds(quote, question) }));
+        console.log(JSON.stringify({ site: site.name, kind, weights, answerable: question.answers.length > 0, candidates }));
+      }
     }
   }
 }

@@ -7,7 +7,8 @@ import { EMOCHAT, PEERS, ROOT } from '../paths.mjs';
 import { fixedSample, readTable } from '../sentiment/rows.mjs';
 
 /**
- * @typedef {{ question: string, answers: string[] }} Question No answers: the site does not say.
+ * @typedef {{ question: string, answers: string[], anyCase?: boolean }} Question No answers: the site does not say.
+ * @typedef {{ signals: Record<string, number>, score: number, is_answer: boolean, is_barred: boolean }} Candidate
  * @typedef {{ name: string, language: string, files: Record<string, string | Buffer>, questions: Question[] }} Site
  */
 
@@ -17,9 +18,9 @@ const OUT_OF_SCOPE = 'NO_NODES_DETECTED';
 const escape = (text) => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
 const languageOf = (name) => (name.endsWith('-zh') ? 'zh' : 'en');
 
-/** A quote is right if it holds any of a row's answers, which ` | ` divides. @type {(name: string) => Question[]} */
-const questionsOf = (name) =>
-  readTable(join(HERE, `sites/${name}.tsv`)).map(({ question, answer }) => ({ question, answers: answer === '-' ? [] : answer.split(' | ') }));
+/** A quote is right if it holds any of a row's answers, which ` | ` divides. @type {(name: string, anyCase: boolean) => Question[]} */
+const questionsOf = (name, anyCase) =>
+  readTable(join(HERE, `sites/${name}.tsv`)).map(({ question, answer }) => ({ question, answers: answer === '-' ? [] : answer.split(' | '), anyCase }));
 
 /** A page for each article, without its last paragraph. @returns {Site} */
 export function xquad(folder, language, half) {
@@ -41,10 +42,10 @@ export function xquad(folder, language, half) {
 export function written(name) {
   const pages = readFileSync(join(HERE, `sites/${name}.md`), 'utf8').split(/^(?=# )/m);
   const files = Object.fromEntries(pages.map((page, index) => [`${index}.md`, page]));
-  return { name, language: languageOf(name), files, questions: questionsOf(name) };
+  return { name, language: languageOf(name), files, questions: questionsOf(name, false) };
 }
 
-/** Where each real site's pages are, and their names. All but the first come with the Debian package of that name. */
+/** Where each real site's pages are, and their names. All but the first come with a Debian package. */
 const REAL_SITES = {
   'site-policy': ['site-policy', /\.md$/],
   'debian-faq': ['/usr/share/doc/debian/FAQ', /^[^/]*\.en\.html$/],
@@ -61,7 +62,7 @@ export function real(folder, name) {
   const root = place.startsWith('/') ? place : join(folder, place);
   const paths = readdirSync(root, { recursive: true }).filter((path) => pattern.test(path));
   const files = Object.fromEntries(paths.map((path) => [path, readFileSync(join(root, path))]));
-  return { name, language: languageOf(name), files, questions: questionsOf(name) };
+  return { name, language: languageOf(name), files, questions: questionsOf(name, true) };
 }
 
 /** Legal texts that every Debian system has, and those of `doc-debian`. A short numbered line is a heading. @returns {Site} */
@@ -75,7 +76,7 @@ export function licences() {
     const tagged = blocks.map((block) => escape(block.trim())).map((block) => (/^[\dA-B.]+ .{3,50}(?<![;,])$/.test(block) ? `<h2>${block}</h2>` : `<p>${block}</p>`));
     return [`${name}.html`, `<!doctype html><meta charset="utf-8"><h1>${name}</h1>${tagged.join('')}`];
   };
-  return { name: 'licences', language: 'en', files: Object.fromEntries(texts.map(page)), questions: questionsOf('licences') };
+  return { name: 'licences', language: 'en', files: Object.fromEntries(texts.map(page)), questions: questionsOf('licences', true) };
 }
 
 /**
@@ -84,13 +85,14 @@ export function licences() {
  */
 export function shop(folder, name, most = Infinity) {
   const paragraphs = readTable(join(HERE, `shops/${name}.tsv`));
-  const page = ([title, own], at) => [`${at}.md`, `# ${title}\n\n${own.map(({ heading, text }) => `## ${heading}\n\n${text}\n\n`).join('')}`];
+  const files = {};
+  for (const { title, heading, text } of paragraphs) files[`${title}.md`] = `${files[`${title}.md`] ?? `# ${title}`}\n\n## ${heading}\n\n${text}`;
   const answers = new Map(paragraphs.map(({ intent, text }) => [intent, text.split(/(?<=\.) /)])).set(OUT_OF_SCOPE, []);
   const messages = readTable(join(folder, 'customers.tsv')).filter((row) => row.shop === name && row.part === 'test' && answers.has(row.label));
   return {
     name,
     language: 'en',
-    files: Object.fromEntries([...Map.groupBy(paragraphs, ({ title }) => title)].map(page)),
+    files,
     questions: fixedSample(messages, most).map(({ text, label }) => ({ question: text, answers: answers.get(label) })),
   };
 }
@@ -107,7 +109,10 @@ export function build({ name, files }) {
   return { pages, index, report };
 }
 
-/** What `tests/tools/search_candidates.rs` prints for each question. @type {(index: string, questions: Question[], keywordsOnly: boolean) => object[]} */
+/**
+ * Each question's candidates with their quotes, best first. It runs natively, with the same bits as a browser.
+ * @type {(index: string, questions: Question[], keywordsOnly: boolean) => [string, Candidate][][]}
+ */
 export function ask(index, questions, keywordsOnly) {
   const input = questions.map(({ question }) => `${question.replace(/\s+/g, ' ')}\n`).join('');
   const tool = join(dirname(EMOCHAT), 'examples/search-candidates');
@@ -115,7 +120,8 @@ export function ask(index, questions, keywordsOnly) {
   return printed.trimEnd().split('\n').map((line) => JSON.parse(line));
 }
 
-const bare = (text) => text.replace(/\s/g, '').toLowerCase();
-
 /** @type {(quote: string, question: Question) => boolean} */
-export const holds = (quote, { answers }) => answers.some((answer) => bare(quote).includes(bare(answer)));
+export function holds(quote, { answers, anyCase }) {
+  const bare = (text) => (anyCase ? text.toLowerCase() : text).replace(/\s/g, '');
+  return answers.some((answer) => bare(quote).includes(bare(answer)));
+}

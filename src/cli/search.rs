@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use emochat_core::Language;
-use emochat_search::indexer::{IndexOptions, OpenIndex, build_index};
-use emochat_search::{Findings, Hit, Quote};
+use emochat_search::indexer::{IndexOptions, LeftOut, OpenIndex, Summary, build_index};
+use emochat_search::{Context, Findings, Hit, LastAnswer, Quote};
 use indicatif::DecimalBytes;
 
 use crate::failure::Result;
@@ -32,7 +32,7 @@ pub struct IndexArgs {
 }
 
 #[derive(Args)]
-pub struct AnswerArgs {
+struct QuestionArgs {
     /// A question, or some keywords
     text: String,
     /// What `emochat index` wrote
@@ -44,9 +44,26 @@ pub struct AnswerArgs {
 }
 
 #[derive(Args)]
+pub struct AnswerArgs {
+    #[command(flatten)]
+    question: QuestionArgs,
+    /// The last answer, as --json printed it, for a question that follows from it
+    #[arg(long, value_name = "JSON", value_parser = last_answer)]
+    after: Option<std::option::Option<LastAnswer>>,
+    /// The address of the page that the question is asked on
+    #[arg(long, value_name = "URL")]
+    page: Option<String>,
+}
+
+/// Where there was no answer, `answer --json` printed `null`.
+fn last_answer(json: &str) -> serde_json::Result<Option<LastAnswer>> {
+    serde_json::from_str(json)
+}
+
+#[derive(Args)]
 pub struct SearchArgs {
     #[command(flatten)]
-    question: AnswerArgs,
+    question: QuestionArgs,
     /// The most pages to list [default: 10]
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -61,7 +78,7 @@ pub fn index(
     if json {
         return print_json(&report);
     }
-    report.notes.iter().for_each(note);
+    report.summary.notes.iter().for_each(note);
     let [text, vectors, encoders] =
         [report.text_bytes, report.vector_bytes, report.encoder_bytes].map(DecimalBytes);
     print(format_args!(
@@ -69,16 +86,33 @@ pub fn index(
         report.sentences,
         report.pages,
         out.display()
-    ))
+    ))?;
+    print_summary(&report.summary)
 }
 
-fn find(args: &AnswerArgs, limit: Option<usize>) -> Result<Findings> {
+/// The summary names this many of the files that were left out for each reason. `--json` has all.
+const NAMED_FILES: usize = 3;
+
+fn print_summary(Summary { html_pages, markdown_pages, left_out, .. }: &Summary) -> Result<()> {
+    let count: usize = left_out.iter().map(|group| group.files.len()).sum();
+    let left = if count == 0 { "nothing.".into() } else { format!("{count}:") };
+    print(format_args!(
+        "Read {html_pages} HTML and {markdown_pages} Markdown pages, and left out {left}\n"
+    ))?;
+    left_out.iter().try_for_each(|LeftOut { reason, files }| {
+        let named = files[..files.len().min(NAMED_FILES)].join(", ");
+        let more = if files.len() > NAMED_FILES { ", …" } else { "" };
+        print(format_args!("{:>5}  {reason}: {named}{more}\n", files.len()))
+    })
+}
+
+fn find(args: &QuestionArgs, limit: Option<usize>, context: &Context) -> Result<Findings> {
     let open = OpenIndex::open(&args.index, !args.keywords_only)?;
-    Ok(open.index.find(&args.text, limit, open.encoders())?)
+    Ok(open.index.find(&args.text, limit, context, open.encoders())?)
 }
 
 pub fn search(args: SearchArgs, json: bool) -> Result<()> {
-    let Findings { hits, .. } = find(&args.question, args.limit)?;
+    let Findings { hits, .. } = find(&args.question, args.limit, &Context::default())?;
     if json {
         return print_json(&hits);
     }
@@ -90,12 +124,27 @@ pub fn search(args: SearchArgs, json: bool) -> Result<()> {
     })
 }
 
-pub fn answer(args: AnswerArgs, json: bool) -> Result<()> {
-    match find(&args, None)?.answer {
+/// With no answer, `answer` names this many of the nearest pages.
+const NEAREST_PAGES: usize = 3;
+
+pub fn answer(AnswerArgs { question, after, page }: AnswerArgs, json: bool) -> Result<()> {
+    let context = Context { after: after.flatten(), page };
+    let Findings { answer, hits, is_small_talk, ask_in } =
+        find(&question, Some(NEAREST_PAGES), &context)?;
+    match answer {
         answer if json => print_json(&answer),
-        Some(Quote { quote, source }) => {
+        Some(Quote { quote, source, .. }) => {
             print(format_args!("{quote}\n  {}: {}\n", source.title, source.url))
         }
-        None => print("The site does not say.\n"),
+        None => {
+            print(match ask_in {
+                Some(Language::En) => "Please ask in English.\n",
+                Some(Language::Zh) => "Please ask in Chinese.\n",
+                None => "The site does not say.\n",
+            })?;
+            hits.iter().filter(|_| !is_small_talk).try_for_each(|Hit { source, .. }| {
+                print(format_args!("  Nearest: {}: {}\n", source.title, source.url))
+            })
+        }
     }
 }

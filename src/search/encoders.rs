@@ -5,20 +5,30 @@ use serde::{Deserialize, Serialize};
 
 /// An embedder and a reranker. Each pair has its own weights in `data/search.json`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 pub enum EncoderSet {
+    #[serde(rename = "english-2")]
     English,
+    #[serde(rename = "multilingual-2")]
     Multilingual,
+    /// Earlier indexes have the same embedders, and rerankers that were not trained on near misses.
+    #[serde(rename = "english")]
+    FirstEnglish,
+    #[serde(rename = "multilingual")]
+    FirstMultilingual,
 }
 
 impl EncoderSet {
+    pub fn is_multilingual(self) -> bool {
+        matches!(self, Self::Multilingual | Self::FirstMultilingual)
+    }
+
     /// The Hugging Face repositories of the embedder and the reranker.
     pub fn repositories(self) -> [&'static str; 2] {
-        match self {
-            Self::English => {
+        match self.is_multilingual() {
+            false => {
                 ["sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"]
             }
-            Self::Multilingual => [
+            true => [
                 "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
                 "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
             ],

@@ -11,6 +11,7 @@ use emochat_core::limits::{self, check};
 use emochat_core::{Result, ensure, error};
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 #[derive(Default)]
 pub struct Index {
@@ -27,9 +28,9 @@ struct Entry {
 }
 
 struct Derived {
-    /// For each passage, four indices: its page, its paragraph in the page, its sentence in the
-    /// paragraph, and its sentence in the page.
-    positions: Vec<[u32; 4]>,
+    /// For each passage, five indices: its page, its paragraph in the page, and its place in the
+    /// paragraph, in the page and under its heading.
+    positions: Vec<[u32; 5]>,
     keywords: Keywords,
     repeats: RepeatedSentences,
     titles: Titles,
@@ -40,6 +41,7 @@ pub(super) struct Passage<'a> {
     pub page: &'a Page,
     pub paragraph: &'a Paragraph,
     pub sentence: usize,
+    pub place_in_section: usize,
     pub vector: Option<&'a Vector>,
 }
 
@@ -136,12 +138,16 @@ impl Index {
         self.derived.get_or_init(|| {
             let mut positions = Vec::new();
             for (page, Entry { page: Page { paragraphs, .. }, .. }) in (0..).zip(&self.entries) {
-                let sentences = (0..).zip(paragraphs).flat_map(|(at, paragraph)| {
-                    (0..paragraph.sentences.len() as u32).map(move |sentence| (at, sentence))
-                });
-                positions.extend(
-                    sentences.zip(0..).map(|((at, sentence), nth)| [page, at, sentence, nth]),
-                );
+                let (mut nth, mut section_start, mut heading) = (0, 0, "");
+                for (at, paragraph) in (0..).zip(paragraphs) {
+                    if paragraph.heading != heading {
+                        (section_start, heading) = (nth, &paragraph.heading);
+                    }
+                    for sentence in 0..paragraph.sentences.len() as u32 {
+                        positions.push([page, at, sentence, nth, nth - section_start]);
+                        nth += 1;
+                    }
+                }
             }
             Derived {
                 positions,
@@ -160,11 +166,24 @@ impl Index {
         &self.derived().repeats
     }
 
-    /// Whether a question with the terms `asked` is about another page than that of `passage`.
-    pub(super) fn is_about_another_page(&self, passage: usize, asked: &BTreeSet<String>) -> bool {
-        let Derived { positions, keywords, titles, .. } = self.derived();
-        let [page, _, _, nth] = positions[passage].map(|at| at as usize);
-        let whole_page = passage - nth..passage - nth + self.entries[page].sentences;
+    pub(super) fn page(&self, page: usize) -> &Page {
+        &self.entries[page].page
+    }
+
+    pub(super) fn page_of(&self, passage: usize) -> usize {
+        self.derived().positions[passage][0] as usize
+    }
+
+    pub(super) fn passages_of(&self, page: usize) -> Range<usize> {
+        let positions = &self.derived().positions;
+        let start = positions.partition_point(|position| (position[0] as usize) < page);
+        start..start + self.entries[page].sentences
+    }
+
+    /// Whether a question with the terms `asked` is about a page like this one, but not about this one.
+    pub(super) fn names_another_page(&self, page: usize, asked: &BTreeSet<String>) -> bool {
+        let Derived { keywords, titles, .. } = self.derived();
+        let whole_page = self.passages_of(page);
         let unmentioned = asked.iter().filter(|term| !keywords.occurs(term, &whole_page));
         titles.name_another(
             asked,
@@ -174,11 +193,21 @@ impl Index {
         )
     }
 
+    pub(super) fn are_alike(&self, page: usize, other: usize) -> bool {
+        self.derived().titles.are_alike((page, self.page(page)), (other, self.page(other)))
+    }
+
     pub(super) fn passage(&self, passage: usize) -> Passage<'_> {
-        let [page, paragraph, sentence, nth] =
+        let [page, paragraph, sentence, nth, place_in_section] =
             self.derived().positions[passage].map(|at| at as usize);
         let Entry { page, vectors, .. } = &self.entries[page];
-        Passage { page, paragraph: &page.paragraphs[paragraph], sentence, vector: vectors.get(nth) }
+        Passage {
+            page,
+            paragraph: &page.paragraphs[paragraph],
+            sentence,
+            place_in_section,
+            vector: vectors.get(nth),
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! BM25 over an index's passages. It is built when the index opens, so the files hold only text.
 
+use super::script::Scripts;
 use super::terms::{fold, han_terms, stem, terms, words};
 use std::collections::BTreeMap;
 
@@ -16,6 +17,7 @@ pub(super) struct Keywords {
     /// Maps each word, as the site spells it, to its stem.
     spellings: BTreeMap<String, String>,
     lengths: Vec<f32>,
+    pub scripts: Scripts,
 }
 
 /// How the passages match one question.
@@ -45,6 +47,7 @@ impl Keywords {
         let mut keywords = Self::default();
         for (passage, text) in (0..).zip(passages) {
             let folded = fold(&text);
+            keywords.scripts.add(&folded);
             let mut terms = han_terms(&folded);
             for word in words(&folded) {
                 terms.push(
@@ -81,6 +84,11 @@ impl Keywords {
             })
             .min()
             .and_then(|(distance, _, own)| (distance <= max_edits).then_some(own.as_str()))
+    }
+
+    /// How many passages hold the term.
+    pub fn holders(&self, term: &str) -> usize {
+        self.postings.get(term).map_or(0, Vec::len)
     }
 
     /// Whether any of these passages holds the term.

@@ -1,36 +1,27 @@
-//! Scores the passages that may answer a question.
+//! Puts the retrieved passages in order, and decides whether the first is an answer.
 
-use super::encoders::{EncoderSet, Encoders};
-use super::index::Index;
+use super::conversation::Question;
+use super::encoders::Encoders;
+use super::index::{Index, Passage};
+use super::page::in_context;
 use super::question::corrected;
+use super::retrieval::Retrieval;
 use super::terms::{fold, is_personal, log_length, terms};
-use super::vector::QueryVector;
+use super::weights::{Signals, Weights};
 use emochat_core::Result;
-use emochat_core::limits::{self, check};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-/// The reranker reads this many passages, which is most of a question's time.
-const RERANKED: usize = 8;
-/// This many of them are chosen by embedding alone, whatever their keywords.
-const NEAREST: usize = 3;
-/// The weight of cosine similarity, relative to BM25, in the retrieval score.
-const COSINE_WEIGHT: f32 = 1.5;
 /// A quote takes in a second sentence only if it then has at most this many bytes.
 const QUOTE_BYTES: usize = 600;
-/// Scales a passage's score if the question names another page. An answer needs over 0.5, so such a
-/// passage is never one.
-const OFF_SUBJECT_WEIGHT: f32 = 0.5;
-const SIGNALS: usize = 11;
-
-/// The weights of a logistic regression from a candidate's signals to whether it is the answer.
-/// `train/search` fits them.
-#[derive(Deserialize)]
-struct Weights {
-    keywords: [f32; SIGNALS],
-    english: [f32; SIGNALS],
-    multilingual: [f32; SIGNALS],
-}
+/// The reranker reads outer headings only while all the headings have at most this many bytes.
+const HEADING_BYTES: usize = 48;
+/// What a passage that may not be the answer loses in merit, and the share of its score that it keeps.
+const BARRED_LOSS: f32 = 2.0;
+const BARRED_SHARE: f32 = 0.5;
+/// What an answer on the page in focus gains in merit.
+const FOCUS_GAIN: f32 = 1.0;
 
 /// A passage that may be the answer.
 #[derive(Serialize)]
@@ -38,116 +29,114 @@ pub struct Candidate {
     pub(super) passage: usize,
     /// The passages to quote: itself, and perhaps a neighbour.
     pub(super) quoted: Range<usize>,
-    signals: [f32; SIGNALS],
-    /// The score is from 0 to 1. Above 0.5, the passage counts as an answer.
+    signals: Signals,
+    /// It is a lesser copy of a sentence, is about another thing, or was found by its title alone.
+    is_barred: bool,
+    merit: f32,
+    /// The probability that its quote is right, but never more than that of the candidate before it.
     pub(super) score: f32,
+    pub(super) is_answer: bool,
 }
 
 pub(super) struct Ranking {
-    /// Best first.
+    /// Best first. Only the first can be an answer.
     pub candidates: Vec<Candidate>,
     /// Every passage's score before reranking.
     pub retrieval_scores: Vec<f32>,
 }
 
-/// The indices of the `count` highest scores above 0, highest first.
-pub(super) fn top_indices(scores: &[f32], count: usize) -> Vec<usize> {
-    let mut places: Vec<_> = (0..scores.len()).filter(|&place| scores[place] > 0.0).collect();
-    let order = |a: &usize, b: &usize| scores[*b].total_cmp(&scores[*a]).then(a.cmp(b));
-    if count < places.len() {
-        places.select_nth_unstable_by(count, order);
-        places.truncate(count);
-    }
-    places.sort_unstable_by(order);
-    places
-}
-
 impl Index {
-    pub(super) fn rank(&self, question: &str, encoders: Option<&dyn Encoders>) -> Result<Ranking> {
-        check(question.len(), limits::QUESTION_BYTES, "bytes in the question")?;
+    pub(super) fn rank(
+        &self,
+        question: &Question,
+        encoders: Option<&dyn Encoders>,
+    ) -> Result<Ranking> {
+        let Question { text, focus, is_about_focus, .. } = question;
         let encoders =
-            encoders.filter(|_| self.is_embedded() && question.contains(char::is_alphanumeric));
-        let question = corrected(question, self.keywords(), encoders);
-        let folded = fold(&question);
-        let matches = self.keywords().matches(&folded);
-        let passages = 0..matches.bm25.len();
-        let query = encoders
-            .map(|encoders| encoders.embed(&question))
-            .transpose()?
-            .map(|own| QueryVector::new(&own));
-        let cosine = |passage| {
-            query
-                .as_ref()
-                .zip(self.passage(passage).vector)
-                .map_or(0.0, |(query, own)| query.cosine(own))
-        };
-        let cosines: Vec<_> = passages.clone().map(cosine).collect();
-        let retrieval_scores: Vec<_> = matches
-            .bm25
-            .iter()
-            .zip(&cosines)
-            .map(|(bm25, cosine)| bm25 + COSINE_WEIGHT * cosine)
-            .collect();
-        let copy_weights = self.repeats().weights(&retrieval_scores);
-        let weighted = |scores: &[f32]| -> Vec<_> {
-            scores.iter().zip(&copy_weights).map(|(score, weight)| score * weight).collect()
-        };
-        let retrieval_scores = weighted(&retrieval_scores);
-
-        let mut retrieved = top_indices(&weighted(&cosines), NEAREST);
-        let others: Vec<_> = top_indices(&retrieval_scores, RERANKED)
-            .into_iter()
-            .filter(|own| !retrieved.contains(own))
-            .collect();
-        retrieved.extend(others);
-        retrieved.truncate(RERANKED);
-
-        // Length is a signal, because a short question tends to share few words with its answer.
-        let length = log_length(&folded, 8.0);
-        let weights = weights_for(encoders.map(Encoders::set));
+            encoders.filter(|_| self.is_embedded() && text.contains(char::is_alphanumeric));
+        let text = corrected(text, self.keywords(), encoders);
+        let subject = focus.filter(|_| *is_about_focus);
+        let (folded, retrieval) = (fold(&text), self.retrieve(&text, subject, encoders)?);
         let (asked, mut candidates) = (terms(&folded), Vec::new());
-        for passage in retrieved {
-            let found = self.passage(passage);
-            let first = passage - found.sentence;
-            let paragraph = first..first + found.paragraph.sentences.len();
-            let quoted = self.with_neighbour(passage, &paragraph, &retrieval_scores);
-            let text = found.page.in_context(found.paragraph, found.text());
-            let relevance =
-                encoders.map_or(Ok(0.0), |encoders| encoders.relevance(&question, &text))?;
-            let signals = [
-                1.0,
-                length,
-                relevance,
-                relevance * length,
-                cosines[passage],
-                matches.bm25[passage],
-                matches.coverage(quoted.clone()),
-                matches.coverage(paragraph),
-                matches.coverage(passages.clone()),
-                log_length(&fold(found.text()), 40.0),
-                f32::from(is_personal(&folded) || is_personal(&fold(found.text()))),
-            ];
-            let logit: f32 =
-                signals.iter().zip(weights).map(|(signal, weight)| signal * weight).sum();
-            let mut score = copy_weights[passage] / (1.0 + libm::expf(-logit));
-            if self.is_about_another_page(passage, &asked) {
-                score *= OFF_SUBJECT_WEIGHT;
-            }
-            candidates.push(Candidate { passage, quoted, signals, score });
+        for passage in self.shortlist(&retrieval, *focus) {
+            let read =
+                |own: &dyn Encoders| own.relevance(&text, &self.passage(passage).for_reranker());
+            let relevance = encoders.map_or(Ok(0.0), read)?;
+            let (page, quoted) =
+                (self.page_of(passage), self.with_neighbour(passage, &retrieval.scores));
+            let is_barred = retrieval.copy_weights[passage] < 1.0
+                || subject.is_some_and(|subject| self.are_rivals(subject, page))
+                || self.names_another_page(page, &asked)
+                || encoders.is_none() && self.shares_only_its_title(passage, &asked);
+            let signals = self.signals(&folded, &retrieval, passage, &quoted, relevance);
+            candidates.push(Candidate {
+                passage,
+                quoted,
+                signals,
+                is_barred,
+                merit: 0.0,
+                score: 0.0,
+                is_answer: false,
+            });
         }
-        candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
-        Ok(Ranking { candidates, retrieval_scores })
+        add_best_signals(&mut candidates);
+        let is_in_focus = |passage| Some(self.page_of(passage)) == *focus;
+        decide(&mut candidates, &Weights::of(encoders.map(Encoders::set)), is_in_focus);
+        Ok(Ranking { candidates, retrieval_scores: retrieval.scores })
+    }
+
+    fn signals(
+        &self,
+        question: &str,
+        retrieval: &Retrieval,
+        passage: usize,
+        quoted: &Range<usize>,
+        relevance: f32,
+    ) -> Signals {
+        let (Retrieval { matches, cosines, .. }, found) = (retrieval, self.passage(passage));
+        // A short question tends to share few words with its answer.
+        let (length, sentence) = (log_length(question, 8.0), fold(found.text()));
+        let is_reply =
+            found.place_in_section == 0 && found.paragraph.heading.ends_with(['?', '？']);
+        let coverage = matches.coverage(quoted.clone());
+        Signals(
+            [
+                ("bias", 1.0),
+                ("question_length", length),
+                ("relevance", relevance),
+                ("relevance_by_length", relevance * length),
+                ("cosine", cosines[passage]),
+                ("bm25", matches.bm25[passage]),
+                ("quote_coverage", coverage),
+                ("coverage_by_length", coverage * length),
+                ("paragraph_coverage", matches.coverage(self.paragraph_around(passage))),
+                ("site_coverage", matches.coverage(0..cosines.len())),
+                ("sentence_length", log_length(&sentence, 40.0)),
+                ("personal", f32::from(is_personal(question) || is_personal(&sentence))),
+                ("place_in_section", libm::logf(1.0 + found.place_in_section.min(8) as f32)),
+                ("opens_reply", f32::from(is_reply)),
+            ]
+            .into(),
+        )
+    }
+
+    /// Whether the question asks more than the page's title, and the passage's paragraph has none of that.
+    fn shares_only_its_title(&self, passage: usize, asked: &BTreeSet<String>) -> bool {
+        let rest = asked - &terms(&fold(&self.passage(passage).page.title));
+        let paragraph = self.paragraph_around(passage);
+        !rest.is_empty() && !rest.iter().any(|term| self.keywords().occurs(term, &paragraph))
+    }
+
+    fn paragraph_around(&self, passage: usize) -> Range<usize> {
+        let Passage { paragraph, sentence, .. } = self.passage(passage);
+        passage - sentence..passage - sentence + paragraph.sentences.len()
     }
 
     /// Extends a quote by the better of the sentences next to it, since an exception often follows its
     /// rule, and a pronoun its subject.
-    fn with_neighbour(
-        &self,
-        passage: usize,
-        paragraph: &Range<usize>,
-        retrieval_scores: &[f32],
-    ) -> Range<usize> {
-        let bytes = |passage| self.passage(passage).text().len();
+    fn with_neighbour(&self, passage: usize, retrieval_scores: &[f32]) -> Range<usize> {
+        let (paragraph, bytes) =
+            (self.paragraph_around(passage), |own| self.passage(own).text().len());
         let fits = |other: &usize| {
             paragraph.contains(other) && bytes(passage) + bytes(*other) <= QUOTE_BYTES
         };
@@ -159,12 +148,80 @@ impl Index {
     }
 }
 
-fn weights_for(set: Option<EncoderSet>) -> [f32; SIGNALS] {
-    let weights: Weights = serde_json::from_str(include_str!("../../data/search.json"))
-        .expect("every test of search reads it");
-    match set {
-        None => weights.keywords,
-        Some(EncoderSet::English) => weights.english,
-        Some(EncoderSet::Multilingual) => weights.multilingual,
+/// Adds what the candidates say together: whether any is relevant, and how far ahead each one is.
+fn add_best_signals(candidates: &mut [Candidate]) {
+    let allowed = candidates.iter().filter(|own| !own.is_barred);
+    let relevances = Vec::from_iter(allowed.map(|own| own.signals.0["relevance"]));
+    let best = relevances.iter().copied().reduce(f32::max);
+    // With few candidates, the missing ones count as doubtful.
+    let runners_up = relevances.iter().map(|own| own.max(-3.0) + 3.0).sum::<f32>()
+        - best.map_or(0.0, |own| own.max(-3.0) + 3.0);
+    for Candidate { signals: Signals(signals), .. } in candidates {
+        signals.insert("best_relevance", best.unwrap_or(signals["relevance"]));
+        signals.insert("other_relevance", runners_up / 7.0);
+    }
+}
+
+fn decide(candidates: &mut [Candidate], weights: &Weights, is_in_focus: impl Fn(usize) -> bool) {
+    for own in candidates.iter_mut() {
+        (own.merit, own.score) = (weights.merit(&own.signals), weights.probability(&own.signals));
+        if own.is_barred {
+            (own.merit, own.score) = (own.merit - BARRED_LOSS, own.score * BARRED_SHARE);
+        } else if own.score > weights.bar && is_in_focus(own.passage) {
+            own.merit += FOCUS_GAIN;
+        }
+    }
+    candidates.sort_by(|a, b| b.merit.total_cmp(&a.merit));
+    let first_allowed = candidates.iter().position(|own| !own.is_barred);
+    if let Some(answer) = first_allowed.filter(|&at| candidates[at].score > weights.bar) {
+        candidates[..=answer].rotate_right(1);
+        candidates[0].is_answer = true;
+    }
+    for at in 1..candidates.len() {
+        candidates[at].score = candidates[at].score.min(candidates[at - 1].score);
+    }
+}
+
+impl Passage<'_> {
+    /// The sentence under its title and innermost headings. Numbers such as "4.2." only cost time.
+    fn for_reranker(&self) -> String {
+        let mut headings = self.paragraph.heading.rsplit(" › ").map(unnumbered);
+        let mut heading = headings.next().unwrap_or_default().to_owned();
+        for outer in headings {
+            if outer.len() + heading.len() > HEADING_BYTES {
+                break;
+            }
+            heading = format!("{outer} › {heading}");
+        }
+        in_context(unnumbered(&self.page.title), &heading, self.paragraph, self.text())
+    }
+}
+
+/// A heading without "Chapter 4.", "第 4 章" or "4.2.". A version such as "2.4.1" has no last dot, and stays.
+fn unnumbered(heading: &str) -> &str {
+    let is_number = |c: char| c.is_ascii_digit() || c == '.';
+    let rest = heading.trim_start_matches("Chapter").trim_start_matches('第').trim_start();
+    let (number, name) = rest.split_at(rest.find(|c| !is_number(c)).unwrap_or(0));
+    match name.trim_start().strip_prefix('章') {
+        Some(name) if !number.is_empty() => name.trim_start(),
+        _ if number.len() > 1 && number.ends_with('.') && name.starts_with(char::is_whitespace) => {
+            name.trim_start()
+        }
+        _ => heading,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::unnumbered;
+
+    #[test]
+    fn a_heading_loses_its_number_and_keeps_its_version() {
+        for numbered in ["Chapter 4. Tents", "第 4 章 Tents", "4.2.1. Tents"] {
+            assert_eq!(unnumbered(numbered), "Tents");
+        }
+        for kept in ["2.4.1 is out", "100 nights", "4.", "Chapters", "第一步", ".NET", ""] {
+            assert_eq!(unnumbered(kept), kept);
+        }
     }
 }

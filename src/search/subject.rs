@@ -35,14 +35,22 @@ impl Titles {
         pages.iter().zip(&self.0).filter(|(_, other)| !other.is_disjoint(unmentioned)).any(
             |(other_page, other)| {
                 let share = share_named(other, title);
-                let is_alike = || {
-                    !other.is_disjoint(title)
-                        || lines_of(other_page).any(|line| lines.contains(line))
-                };
-                share >= 0.5 && share > share_named(title, other) && is_alike()
+                share >= 0.5
+                    && share > share_named(title, other)
+                    && (!other.is_disjoint(title) || shares_a_line(other_page, &lines))
             },
         )
     }
+
+    /// Whether two pages, each given with its place, share a word of their titles or a line.
+    pub fn are_alike(&self, (at, page): (usize, &Page), (other_at, other): (usize, &Page)) -> bool {
+        !self.0[at].is_disjoint(&self.0[other_at])
+            || shares_a_line(other, &lines_of(page).collect())
+    }
+}
+
+fn shares_a_line(page: &Page, lines: &BTreeSet<&str>) -> bool {
+    lines_of(page).any(|line| lines.contains(line))
 }
 
 /// A page's headings and sentences. Pages that are made from one template have some in common.

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod adapters;
+mod answers;
 mod architectures;
 mod cli;
 mod cli_cases;
@@ -24,8 +25,11 @@ mod probes;
 mod reference;
 mod safety;
 mod search;
+mod search_html;
 mod search_publication;
+mod search_quotes;
 mod search_repeats;
+mod search_sources;
 mod sentiment;
 mod session_lock;
 

@@ -4,69 +4,133 @@ import json
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
+import torch.nn.functional as F
 
 from emo.probes import minimise
 
-PENALTY = 0.002
+PENALTY = 0.003
 # A wrong quote costs more than a missing one, so the bar rises until this share gets none.
-DECLINED = 0.93
-# What a question with no answer counts. An article has many near misses, and a shop few.
-WRONG_QUOTE = {"articles": 4.0, "shops": 0.7}
+DECLINED = {"english-2": 0.92, "multilingual-2": 0.88, "keywords": 0.8}
+KIND_SHARES = {"manuals": 3, "chats": 1.5, "shops": 1, "articles": 1.5}
+ORDER = ["relevance", "cosine", "bm25", "quote_coverage", "coverage_by_length", "sentence_length"]
+ORDER += ["place_in_section", "opens_reply"]
+ODDS = ["question_length", "relevance", "relevance_by_length", "other_relevance", "cosine", "bm25"]
+ODDS += ["quote_coverage", "coverage_by_length", "paragraph_coverage", "site_coverage", "personal"]
+ODDS += ["best_relevance", "place_in_section", "sentence_length"]
+
+Row = dict[str, Any]
+Weights = dict[str, float]
 
 
-def kind_of(row: dict[str, Any]) -> str:
-    return "articles" if row["site"].startswith("xquad") else "shops"
+class Decision(NamedTuple):
+    order: Weights
+    odds: Weights
+    bar: float
 
 
-def fit(rows: list[dict[str, Any]]) -> list[float]:
-    """Softmax over a question's candidates and "none", whose logit is 0."""
+def shares(rows: list[Row]) -> Any:
+    """A kind of site has its share, however many questions it has."""
+    counts = Counter(row["kind"] for row in rows)
+    each = torch.tensor([KIND_SHARES[row["kind"]] / counts[row["kind"]] for row in rows])
+    return each / each.sum()
+
+
+def matrix(candidates: list[Row], names: list[str]) -> Any:
+    return torch.tensor([[own["signals"][name] for name in names] for own in candidates])
+
+
+def dot(weights: Weights, candidate: Row) -> float:
+    return sum(weight * candidate["signals"][name] for name, weight in weights.items())
+
+
+def fitted(names: list[str], spread: Any, loss_of: Any) -> Weights:
+    """The penalty is on each weight times its signal's spread, so that units do not matter."""
+    weights = torch.zeros(len(names), requires_grad=True)
+    minimise([weights], lambda: loss_of(weights) + PENALTY * (weights * spread).square().sum(), 200)
+    rounded = {name: round(weight, 3) for name, weight in zip(names, weights.tolist(), strict=True)}
+    return {name: weight for name, weight in rounded.items() if weight}
+
+
+def fit_order(rows: list[Row]) -> Weights:
+    """Softmax over the candidates of each question that has a right one."""
+    rows = [row for row in rows if any(own["right"] for own in row["candidates"])]
+    pad, each = torch.nn.utils.rnn.pad_sequence, [row["candidates"] for row in rows]
+    signals = pad([matrix(own, ORDER) for own in each], True)
+    right = pad([torch.tensor([own["right"] for own in all_]) for all_ in each], True)
+    present, counted = (
+        pad([torch.ones(len(own), dtype=torch.bool) for own in each], True),
+        shares(rows),
+    )
+
+    def loss_of(weights: Any) -> Any:
+        logits = signals @ weights
+        total, own = (logits.masked_fill(~mask, -1e4).logsumexp(1) for mask in (present, right))
+        return (total - own) @ counted
+
+    return fitted(ORDER, signals[present].std(0), loss_of)
+
+
+def first(row: Row, order: Weights) -> Row:
+    return max(row["candidates"], key=lambda own: dot(order, own))
+
+
+def fit_odds(rows: list[Row], order: Weights) -> Weights:
+    """Logistic regression on whether the first candidate is right, which makes it a probability."""
     rows = [row for row in rows if row["candidates"]]
+    best, names, counted = [first(row, order) for row in rows], ["bias", *ODDS], shares(rows)
+    signals, right = matrix(best, names), torch.tensor([float(own["right"]) for own in best])
 
-    def padded(key: str) -> Any:
-        each = [torch.tensor([own[key] for own in row["candidates"]]) for row in rows]
-        return torch.nn.utils.rnn.pad_sequence(each, batch_first=True)
+    def loss_of(weights: Any) -> Any:
+        return F.binary_cross_entropy_with_logits(
+            signals @ weights, right, counted, reduction="sum"
+        )
 
-    signals, right = padded("signals"), padded("right")
-    present = signals[..., 0] > 0
-    right = torch.cat([~right.any(1, keepdim=True), right], 1)
-    counts = Counter(map(kind_of, rows))
-    costs = [1.0 if row["answerable"] else WRONG_QUOTE[kind_of(row)] for row in rows]
-    shares = torch.tensor(costs) / torch.tensor([counts[kind_of(row)] for row in rows])
-    weights = torch.zeros(signals.shape[2], requires_grad=True)
+    return fitted(names, signals.std(0), loss_of)
 
-    def logits() -> Any:
-        return (signals @ weights).masked_fill(~present, -1e4)
 
-    def loss() -> Any:
-        own = torch.nn.functional.pad(logits(), (1, 0))
-        losses = own.logsumexp(1) - own.masked_fill(~right, -1e4).logsumexp(1)
-        return (losses * shares).sum() + PENALTY * weights[1:].square().sum()
+def outcomes(rows: list[Row], order: Weights, odds: Weights) -> tuple[Any, Any]:
+    """The score of each question's first candidate, and whether that is right."""
+    best = [first(row, order) if row["candidates"] else None for row in rows]
+    scores = torch.tensor([dot(odds, own) if own else -1e4 for own in best]).sigmoid()
+    return scores, torch.tensor([bool(own and own["right"]) for own in best])
 
-    minimise([weights], loss, 200)
-    best, places = logits().detach().max(1)
-    answerable = torch.tensor([row["answerable"] for row in rows])
-    is_article = torch.tensor([kind_of(row) == "articles" for row in rows])
-    bar = best[is_article & ~answerable].quantile(DECLINED).item()
-    is_right = right[torch.arange(len(rows)), places + 1]
-    for kind, own in (("articles", is_article), ("shops", ~is_article)):
-        first = is_right[own & answerable].float().mean()
-        quoted = (is_right & (best > bar))[own & answerable].float().mean()
-        declined = (best <= bar)[own & ~answerable].float().mean()
-        print(f"  {kind}: {first:.1%} first, {quoted:.1%} quoted, {declined:.1%} declined")
-    bias, *others = weights.tolist()
-    return [round(weight, 3) for weight in (bias - bar, *others)]
+
+def fit(rows: list[Row]) -> Decision:
+    order = fit_order(rows)
+    odds = fit_odds(rows, order)
+    unanswerable = [row for row in rows if not row["answerable"]]
+    scores, places = outcomes(unanswerable, order, odds)[0].sort()
+    bar = scores[shares(unanswerable)[places].cumsum(0) >= DECLINED[rows[0]["weights"]]][0].item()
+    return Decision(order, odds, round(bar, 3))
+
+
+def report(rows: list[Row], decision: Decision) -> None:
+    for kind in sorted({row["kind"] for row in rows}):
+        own = [row for row in rows if row["kind"] == kind]
+        scores, right = outcomes(own, decision.order, decision.odds)
+        answerable, quoted = torch.tensor([row["answerable"] for row in own]), scores > decision.bar
+        marks = (right[answerable], (right & quoted)[answerable], ~quoted[~answerable])
+        print(
+            "  {}: {:.1%} first, {:.1%} quoted, {:.1%} declined".format(
+                kind, *(own.float().mean() for own in marks)
+            )
+        )
 
 
 def main() -> None:
-    rows, fitted = [json.loads(line) for line in sys.stdin], {}
+    """Earlier rerankers keep the weights that the file has for them."""
+    rows, path = [json.loads(line) for line in sys.stdin], Path(sys.argv[1])
+    decisions = json.loads(path.read_text())
     for name in sorted({row["weights"] for row in rows}):
+        own = [row for row in rows if row["weights"] == name]
+        decision = fit(own)
         print(name)
-        fitted[name] = fit([row for row in rows if row["weights"] == name])
-    lines = (f'  "{name}": {json.dumps(weights)}' for name, weights in fitted.items())
-    Path(sys.argv[1]).write_text("{\n" + ",\n".join(lines) + "\n}\n")
+        report(own, decision)
+        decisions[name] = decision._asdict()
+    path.write_text(json.dumps(decisions, indent=2, sort_keys=True) + "\n")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 //! The bindings of `src/search`. The encoders are another module, which it reaches through JavaScript.
 
 use emochat_core::{Error, error, parts};
-use emochat_search::{self as search, EncoderSet, Encoders, IndexManifest, Note, Page};
+use emochat_search::{self as search, Context, EncoderSet, Encoders, IndexManifest, Note, Page};
 use emochat_wasm_boundary::{Result, bulk_from_js, from_js, to_js};
 use wasm_bindgen::prelude::*;
 
@@ -102,8 +102,11 @@ impl Index {
         Ok(self.index.embed_next(pair, known)?)
     }
 
-    pub fn find(&self, question: &str, limit: Option<usize>) -> Result<JsValue> {
-        Ok(to_js(&self.index.find(question, limit, self.pair.as_ref().map(|pair| pair as _))?))
+    /// `context` has the last answer as `after`, and the visitor's URL as `page`.
+    pub fn find(&self, question: &str, limit: Option<usize>, context: JsValue) -> Result<JsValue> {
+        let context: Option<Context> = from_js(&context, "after or page")?;
+        let encoders = self.pair.as_ref().map(|pair| pair as _);
+        Ok(to_js(&self.index.find(question, limit, &context.unwrap_or_default(), encoders)?))
     }
 }
 
