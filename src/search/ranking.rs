@@ -18,7 +18,7 @@ const QUOTE_BYTES: usize = 600;
 /// The reranker reads outer headings only while all the headings have at most this many bytes.
 const HEADING_BYTES: usize = 48;
 /// What a passage that may not be the answer loses in merit, and the share of its score that it keeps.
-const BARRED_LOSS: f32 = 2.0;
+const BARRED_LOSS: f32 = 3.0;
 const BARRED_SHARE: f32 = 0.5;
 /// What an answer on the page in focus gains in merit.
 const FOCUS_GAIN: f32 = 1.0;
@@ -30,7 +30,7 @@ pub struct Candidate {
     /// The passages to quote: itself, and perhaps a neighbour.
     pub(super) quoted: Range<usize>,
     signals: Signals,
-    /// It is a lesser copy of a sentence, is about another thing, or was found by its title alone.
+    /// It is a lesser copy of a sentence, is about another thing or version, or was found by its title alone.
     is_barred: bool,
     merit: f32,
     /// The probability that its quote is right, but never more than that of the candidate before it.
@@ -67,6 +67,7 @@ impl Index {
             let is_barred = retrieval.copy_weights[passage] < 1.0
                 || subject.is_some_and(|subject| self.are_rivals(subject, page))
                 || self.names_another_page(page, &asked)
+                || self.lacks_the_version(passage, &asked)
                 || encoders.is_none() && self.shares_only_its_title(passage, &asked);
             let signals = self.signals(&folded, &retrieval, passage, &quoted, relevance);
             candidates.push(Candidate {
@@ -118,6 +119,16 @@ impl Index {
             ]
             .into(),
         )
+    }
+
+    /// Whether the question names only versions that are elsewhere on the site. To the encoders, 2.4.1 and
+    /// 4.1.2 are much the same.
+    fn lacks_the_version(&self, passage: usize, asked: &BTreeSet<String>) -> bool {
+        let (keywords, page) = (self.keywords(), self.passages_of(self.page_of(passage)));
+        let is_version =
+            |term: &&String| term.matches('.').count() > 1 && keywords.holders(term) > 0;
+        let mut versions = asked.iter().filter(is_version).peekable();
+        versions.peek().is_some() && !versions.any(|term| keywords.occurs(term, &page))
     }
 
     /// Whether the question asks more than the page's title, and the passage's paragraph has none of that.

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
 const STOP_WORDS: &str = "a about am an and any are as at be been by can could did do does for from had \
-    has have how i if in is it its many me much my of on or our please should so some that the \
+    has have how i if in is it its many me much must my of on or our please should so some that the \
     their them there these they this to u ur us was we were what whats when where which who whom whose \
     why will with would you your";
 /// These are dropped only after an apostrophe, so that "vitamin D" and "size M" keep their letters.

@@ -143,3 +143,16 @@ fn odd_follow_ups_are_only_questions() {
         assert!(answer["error"].is_null(), "{question} {answer}");
     }
 }
+
+#[test]
+fn the_encoders_do_not_take_one_version_for_another() {
+    let site = Site::new(&[
+        ("a.md", b"# Spring\n\nVersion 3.5.2 fixed a leak."),
+        ("b.md", b"# Summer\n\nVersion 5.2.3 added a toolbar."),
+        ("c.md", b"# Autumn\n\nVersion 3.2.5 dropped the installer."),
+    ]);
+    site.index(&[]);
+    for (version, title) in [("3.5.2", "Spring"), ("5.2.3", "Summer"), ("3.2.5", "Autumn")] {
+        assert_eq!(site.ask("search", version)[0]["title"], title);
+    }
+}
