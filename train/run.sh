@@ -37,7 +37,7 @@ case ${1:-} in
     ;;
   search)
     use_python train requirements.txt
-    "$python" -m search.reranker data/adapters/reranker
+    "$python" -m search.reranker "$2" data/adapters
     cargo build --locked --release --bins --example search-candidates
     rm -rf "$CACHE/bench/search"
     node bench/search/signals.mjs "$2" | "$python" -m search.weights data/search.json
