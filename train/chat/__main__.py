@@ -13,24 +13,21 @@ from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 
 from descent import descend
 
-from . import corpus, public
-from .compose import Composer
+from . import stages
 from .corpus import Conversation
 from .integer_linear import multiply_in_integers
 from .prefix_tree import PrefixTree
 from .reply_loss import ReplyLoss
-from .variety import varied
 
 BASE = "ibm-granite/granite-4.0-350m"
 CONFIG = "adapter_config.json"
 SEED = 1
-LEARNING_RATE = 1e-3
+# Each stage's conversations, its learning rate, and the most steps that it takes.
+STAGES = ((stages.free, 1e-3, 700), (stages.plain, 7e-4, 260))
 WARM_UP_STEPS = 12
 # Short conversations are packed up to this length. A business is a tree of its own.
 TREE_TOKENS = 250
 TREES_A_STEP = 2
-# These take 90 minutes on one core, and see about three quarters of the conversations.
-STEPS = 700
 CHECKPOINT_EVERY = 50
 
 
@@ -56,17 +53,6 @@ def pack(tokenizer: Any, groups: list[list[Conversation]], random: Random) -> li
     return trees
 
 
-def compose(folder: Path, random: Random) -> list[list[Conversation]]:
-    groups: list[list[Conversation]] = []
-    for language in corpus.LANGUAGES:
-        dialogues = varied(public.dialogues(folder, language) + corpus.dialogues(language))
-        requests = corpus.rows(language, "requests") + corpus.rows(language, "questions")
-        if language == "en":
-            requests += [[text] for text in public.requests(folder)]
-        groups += Composer(language, dialogues, random).compose(requests)
-    return groups
-
-
 def save(model: Any, out: Path) -> None:
     config = model.peft_config["default"]
     config.base_model_name_or_path = BASE
@@ -78,7 +64,7 @@ def save(model: Any, out: Path) -> None:
     save_file(weights, out / "adapter_model.safetensors")
 
 
-def train(model: Any, trees: list[PrefixTree], out: Path) -> None:
+def train(model: Any, trees: list[PrefixTree], rate: float, steps: int, out: Path) -> None:
     loss = ReplyLoss(model.get_base_model(), trees)
 
     def loss_of(step: int) -> torch.Tensor:
@@ -87,8 +73,8 @@ def train(model: Any, trees: list[PrefixTree], out: Path) -> None:
         return loss(trees[step * TREES_A_STEP :][:TREES_A_STEP])
 
     weights = [weight for weight in model.parameters() if weight.requires_grad]
-    optimizer = torch.optim.AdamW(weights, LEARNING_RATE, betas=(0.9, 0.98), weight_decay=0.0)
-    descend(optimizer, list(range(STEPS)), loss_of, WARM_UP_STEPS, clip=1.0)
+    optimizer = torch.optim.AdamW(weights, rate, betas=(0.9, 0.98), weight_decay=0.0)
+    descend(optimizer, list(range(min(steps, len(trees) // TREES_A_STEP))), loss_of, WARM_UP_STEPS, clip=1.0)
     save(model, out)
 
 
@@ -98,14 +84,16 @@ def main() -> None:
     parser.add_argument("--start", type=Path, required=True, help="the adapter to go on from")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--base", default=BASE, help="a folder with the same weights")
+    parser.add_argument("--from-stage", type=int, choices=[1, 2], default=1)
     arguments = parser.parse_args()
-    random = Random(SEED)
     tokenizer = PreTrainedTokenizerFast.from_pretrained(arguments.base)
-    trees = pack(tokenizer, compose(arguments.data, random), random)
     base = AutoModelForCausalLM.from_pretrained(arguments.base, dtype=torch.float32)
     model = PeftModel.from_pretrained(base, arguments.start, is_trainable=True)
     multiply_in_integers(base.model.layers)
-    train(model, trees, arguments.out)
+    for compose, rate, steps in STAGES[arguments.from_stage - 1 :]:
+        random = Random(SEED)
+        trees = pack(tokenizer, compose(arguments.data, random), random)
+        train(model, trees, rate, steps, arguments.out)
 
 
 if __name__ == "__main__":

@@ -43,7 +43,11 @@ class Composer:
         self.said = [dialogue[0] for dialogue in dialogues]
         self.memories = corpus.memories(language)
 
-    def compose(self, requests: list[list[str]]) -> list[list[Conversation]]:
+    def conversations(self) -> list[list[Conversation]]:
+        """The dialogues that have not served as talk so far."""
+        return [[Conversation(self.system(self.is_engine_chinese()), each)] for each in self.unused]
+
+    def skills(self, requests: list[list[str]]) -> list[list[Conversation]]:
         """Groups of conversations that are worth a pass together, as they share a long prefix."""
         businesses = self.share_of(corpus.businesses(self.language), BUSINESSES_REPLAYED)
         groups = [self.questions_to(business) for business in businesses]
@@ -54,8 +58,6 @@ class Composer:
             groups += [[form(memories[at : at + 2])] for at in range(0, len(memories), 2)]
         for memory in self.share_of(self.memories, MEMORIES_REPLAYED / 2):
             groups += [[self.never_told(memory)], [self.summary()]]
-        for dialogue in self.unused:
-            groups.append([Conversation(self.system(self.is_engine_chinese()), dialogue)])
         handed_over = [[*request, HAND_OVER] for request in requests]
         for dialogue in handed_over + corpus.rows(self.language, "after-requests"):
             system = self.system(self.is_engine_chinese())

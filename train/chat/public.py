@@ -35,11 +35,15 @@ def hash_of(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:10]
 
 
-def dialogues(folder: Path, language: str) -> list[list[str]]:
+def dialogues(folder: Path, language: str, style: str) -> list[list[str]]:
+    """`style` names a folder of replies, which need not have a file for every set."""
     joined = []
     for name, source in SOURCES.get(language, {}).items():
+        path = DATA / style / f"{name}.tsv"
+        if not path.exists():
+            continue
         messages = {hash_of(row["text"]): row["text"] for row in table(folder, source)}
-        for line in (DATA / "replies" / f"{name}.tsv").read_text(encoding="utf-8").splitlines():
+        for line in path.read_text(encoding="utf-8").splitlines():
             key, *rest = line.split("\t")
             joined.append([messages[key], *rest])
     return joined
