@@ -23,7 +23,7 @@ BASE = "ibm-granite/granite-4.0-350m"
 CONFIG = "adapter_config.json"
 SEED = 1
 # Each stage's conversations, its learning rate, and the most steps that it takes.
-STAGES = ((stages.free, 1e-3, 700), (stages.plain, 7e-4, 260))
+STAGES = ((stages.free, 1e-3, 700), (stages.plain, 7e-4, 260), (stages.review, 4e-4, 100))
 WARM_UP_STEPS = 12
 # Short conversations are packed up to this length. A business is a tree of its own.
 TREE_TOKENS = 250
@@ -74,7 +74,13 @@ def train(model: Any, trees: list[PrefixTree], rate: float, steps: int, out: Pat
 
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     optimizer = torch.optim.AdamW(weights, rate, betas=(0.9, 0.98), weight_decay=0.0)
-    descend(optimizer, list(range(min(steps, len(trees) // TREES_A_STEP))), loss_of, WARM_UP_STEPS, clip=1.0)
+    descend(
+        optimizer,
+        list(range(min(steps, len(trees) // TREES_A_STEP))),
+        loss_of,
+        WARM_UP_STEPS,
+        clip=1.0,
+    )
     save(model, out)
 
 
@@ -84,7 +90,7 @@ def main() -> None:
     parser.add_argument("--start", type=Path, required=True, help="the adapter to go on from")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--base", default=BASE, help="a folder with the same weights")
-    parser.add_argument("--from-stage", type=int, choices=[1, 2], default=1)
+    parser.add_argument("--from-stage", type=int, choices=[1, 2, 3], default=1)
     arguments = parser.parse_args()
     tokenizer = PreTrainedTokenizerFast.from_pretrained(arguments.base)
     base = AutoModelForCausalLM.from_pretrained(arguments.base, dtype=torch.float32)

@@ -118,7 +118,9 @@ class Composer:
 
         system = self.listing(shop.intro, shop.facts)
         return [
-            Conversation(system, [text for asked, facts in visit for text in (asked, answer(facts))])
+            Conversation(
+                system, [text for asked, facts in visit for text in (asked, answer(facts))]
+            )
             for visit in shop.visits
         ]
 

@@ -1,4 +1,4 @@
-"""Multiplies by frozen weights in integers, forwards and backwards: twice as fast as f32 on AVX2."""
+"""Multiplies by frozen weights in integers, in both passes: twice as fast as f32 on AVX2."""
 
 from typing import Any
 
@@ -47,7 +47,7 @@ class IntegerMatrix:
         return products.mul_(scales).view(*inputs.shape[:-1], -1)
 
 
-class Product(torch.autograd.Function):
+class Product(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(context: Any, inputs: torch.Tensor, layer: "IntegerLinear") -> torch.Tensor:
         context.layer = layer
@@ -58,17 +58,17 @@ class Product(torch.autograd.Function):
         return context.layer.transposed.times(gradients[0]), None
 
 
-class IntegerLinear(torch.nn.Module):
+class IntegerLinear(torch.nn.Module):  # type: ignore[misc]
     def __init__(self, weight: torch.Tensor) -> None:
         super().__init__()
         self.matrix = IntegerMatrix(weight.detach())
         self.transposed = IntegerMatrix(weight.detach().T)
 
     def forward(self, inputs: torch.Tensor) -> Any:
-        return Product.apply(inputs, self)  # type: ignore[no-untyped-call]
+        return Product.apply(inputs, self)
 
 
 def multiply_in_integers(layers: torch.nn.Module) -> None:
     for module in layers.modules():
         if isinstance(module, torch.nn.Linear) and not module.weight.requires_grad:
-            module.forward = IntegerLinear(module.weight).forward  # type: ignore[assignment]
+            module.forward = IntegerLinear(module.weight).forward

@@ -12,6 +12,11 @@ from .variety import varied
 # languages, that the second stage repeats.
 SKILLS_REPLAYED = 0.17
 TALK_REPLAYED = 0.2
+# The shares of the businesses, and of all the second stage, that the last stage repeats.
+BUSINESSES_REVIEWED = 0.22
+PLAIN_REVIEWED = 0.14
+# How many names it repeats in each language.
+NAMES_REVIEWED = 24
 
 Groups = list[list[Conversation]]
 
@@ -32,7 +37,7 @@ def free(folder: Path, random: Random) -> Groups:
 
 
 def plain(folder: Path, random: Random) -> Groups:
-    """Replies in a few forms. A model this small that ends on free ones asks senseless questions."""
+    """Replies in a few forms. A small model that ends on free ones asks senseless questions."""
     groups: Groups = []
     for language in corpus.LANGUAGES:
         said = public.dialogues(folder, language, "plain-replies") + corpus.rows(language, "plain")
@@ -47,3 +52,22 @@ def plain(folder: Path, random: Random) -> Groups:
             for row in corpus.rows(language, "plain-follow-ups")
         ]
     return groups
+
+
+def review(folder: Path, random: Random) -> Groups:
+    """Facts and names once more, as the other stages wear them down."""
+    earlier = plain(folder, random)
+    groups = random.sample(earlier, round(PLAIN_REVIEWED * len(earlier)))
+    for language in corpus.LANGUAGES:
+        composer = Composer(
+            language, corpus.rows(language, "plain") or plain_talk(folder, language), random
+        )
+        businesses = composer.share_of(corpus.businesses(language), BUSINESSES_REVIEWED)
+        groups += [composer.questions_to(business) for business in businesses]
+        names = [memory for memory in composer.memories if memory.subject == "name"]
+        groups += [[composer.in_window([memory])] for memory in names[:NAMES_REVIEWED]]
+    return groups
+
+
+def plain_talk(folder: Path, language: str) -> list[list[str]]:
+    return public.dialogues(folder, language, "plain-replies") or corpus.dialogues(language)

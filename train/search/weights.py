@@ -74,7 +74,8 @@ def fit_order(rows: list[Row]) -> Weights:
 
 
 def first(row: Row, order: Weights) -> Row:
-    return max(row["candidates"], key=lambda own: dot(order, own))
+    candidates: list[Row] = row["candidates"]
+    return max(candidates, key=lambda own: dot(order, own))
 
 
 def fit_odds(rows: list[Row], order: Weights) -> Weights:

@@ -15,8 +15,6 @@ use std::collections::BTreeMap;
 
 /// The start of an adapter's GGUF keys. The task, a dot and the name of the adapted matrix follow.
 pub const KEY_PREFIX: &str = "emochat.adapter.";
-/// This key marks our own chat adapter, which fills lists and hands requests to the plain model.
-pub const HANDS_OVER_KEY: &str = "emochat.adapter.chat.hands_over";
 const VERSION: u32 = 1;
 
 #[derive(Debug, Clone, Copy, PartialEq)]

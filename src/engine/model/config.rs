@@ -1,11 +1,13 @@
 //! A model's shape, read from its own metadata. What the forward pass cannot do is refused here.
 
-use super::adapter::HANDS_OVER_KEY;
 use super::architecture::{Architecture, SamplingDefaults};
 use super::gguf::{Header, missing};
 use crate::preset::Preset;
 use emochat_core::{Result, ensure, error, limits};
 use emochat_kernel::{AttentionHeads, BLOCK, LARGEST_HEAD};
+
+/// This key marks our own chat adapter, which fills lists and hands requests to the plain model.
+pub(super) const HANDS_OVER_KEY: &str = "emochat.adapter.chat.hands_over";
 
 #[derive(Debug, Clone)]
 pub struct Config {

@@ -2,8 +2,8 @@
 //!
 //! `pack` does that for a folder, and the wasm for a preset that comes straight from the hub.
 
-use super::adapter::{AdapterTask, HANDS_OVER_KEY, to_words};
-use super::config::Config;
+use super::adapter::{AdapterTask, to_words};
+use super::config::{Config, HANDS_OVER_KEY};
 use super::layout::{TensorSpec, layer_of, tensor_specs};
 use super::tensor;
 use candle_core::quantized::GgmlDType;

@@ -32,8 +32,9 @@ fn count(rig: &mut Rig, session: &str, text: &str, max_tokens: usize) -> Compute
     }
 }
 
+/// It is put as a question, since recall reads no other message.
 fn report(turn: usize) -> String {
-    format!("On day {turn} it rained near the harbour, and everyone closed the shutters.")
+    format!("On day {turn} it rained near the harbour, and everyone closed the shutters?")
 }
 
 fn compacted(rig: &Rig, session: &str) -> u64 {
