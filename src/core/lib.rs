@@ -1,5 +1,6 @@
 //! What every other crate uses: errors, limits, languages, messages, and folders of parts.
 
+mod clauses;
 mod error;
 pub mod folder;
 pub mod format;
@@ -13,6 +14,7 @@ mod passages;
 pub mod progress;
 mod small_talk;
 
+pub use clauses::{clauses, without_joints};
 pub use error::{Error, ErrorCode, Result, cannot};
 pub use json::from_json;
 pub use language::{Language, is_han};

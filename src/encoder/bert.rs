@@ -60,7 +60,7 @@ struct Layer {
     norm: Norm,
 }
 
-/// For each layer, a LoRA for each of its matmuls.
+/// For each layer, a LoRA for each of its matmuls, or none at all.
 pub(crate) type Adapter = Vec<Vec<Lora>>;
 
 /// One text's tokens. `types` says which text of a pair each belongs to, and is empty for a lone text.
@@ -145,7 +145,7 @@ impl Bert {
             (vec![0.0; hidden.len()], Pass::new(cpu, hidden.len() / width));
         for (index, layer) in self.layers.iter().enumerate() {
             let mut apply = |matmul: usize, rows: &[f32], residual: &[f32]| {
-                let lora = adapter.map(|adapter| &adapter[index][matmul]);
+                let lora = adapter.and_then(|adapter| adapter[index].get(matmul));
                 pass.project(&layer.linears[matmul], lora, rows, residual)
             };
             let (qkv, mut start) = (apply(0, &hidden, &[]), 0);

@@ -1,6 +1,7 @@
 //! An encoder as one safetensors file, with its tokenizer and config inside.
 
 use crate::blocks::{Rounding, block_bytes, read_block, write_block};
+use emochat_core::format::check_version;
 use emochat_core::{Error, Result, error};
 use emochat_kernel::{BLOCK, Bits, Block, Matrix};
 use half::f16;
@@ -22,13 +23,16 @@ pub(crate) fn floats(bytes: &[u8]) -> Vec<f32> {
     bytes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word)).collect()
 }
 
+pub(crate) fn halves(bytes: &[u8]) -> Vec<f32> {
+    bytes.as_chunks().0.iter().map(|&half| f16::from_le_bytes(half).to_f32()).collect()
+}
+
 /// A and B of the matrix `name`, from a LoRA in PEFT's format and in f16.
 pub(crate) fn peft_halves(adapter: &SafeTensors, name: &str) -> Option<[Vec<f32>; 2]> {
     let module = name.strip_suffix(".weight")?;
     let [a, b] = ["A", "B"].map(|half| {
         let tensor = adapter.tensor(&format!("base_model.model.{module}.lora_{half}.weight"));
-        let halves = tensor.ok()?.data().as_chunks().0.iter();
-        Some(halves.map(|&bytes| f16::from_le_bytes(bytes).to_f32()).collect())
+        Some(halves(tensor.ok()?.data()))
     });
     Some([a?, b?])
 }
@@ -39,6 +43,19 @@ pub(crate) struct EncoderFile<'a>(SafeTensors<'a>);
 impl<'a> EncoderFile<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
         SafeTensors::deserialize(bytes).map(Self).map_err(damaged)
+    }
+
+    /// Reads what [`EncoderWriter::to_versioned`] wrote. `subject` names the file in an error.
+    pub fn parse_versioned(
+        bytes: &'a [u8],
+        magic: [u8; 4],
+        subject: &str,
+        newest: u32,
+    ) -> Result<Self> {
+        let after_magic = bytes.strip_prefix(&magic).and_then(<[u8]>::split_first_chunk);
+        let (&version, rest) = after_magic.ok_or_else(|| damaged("it is another kind of file"))?;
+        check_version(subject, u32::from_le_bytes(version).into(), newest.into())?;
+        Self::parse(rest)
     }
 
     #[cfg(feature = "search")]
@@ -108,6 +125,10 @@ impl EncoderWriter {
         }
         let shape = vec![rows.len(), bytes.len() / rows.len().max(1)];
         self.0.push((name.into(), Dtype::U8, shape, bytes));
+    }
+
+    pub fn to_versioned(&self, magic: [u8; 4], version: u32) -> Result<Vec<u8>> {
+        Ok([&magic[..], &version.to_le_bytes(), &self.to_bytes()?].concat())
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {

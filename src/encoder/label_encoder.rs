@@ -6,7 +6,6 @@
 use crate::bert::{Adapter, Bert, BertConfig, Matmul, Sequence};
 use crate::file::{CONFIG, EncoderFile, damaged};
 use crate::unigram::{END, START, Unigram};
-use emochat_core::format::check_version;
 use emochat_core::{Result, limits};
 use emochat_kernel::{Cpu, Isa, Lora, LoraB, Pool};
 use serde::{Deserialize, Serialize};
@@ -53,14 +52,11 @@ impl LabelEncoder {
     pub const MOST_TOKENS: usize = 510;
 
     pub fn read(bytes: &[u8], pool: Pool) -> Result<(Self, Heads<'_>)> {
-        let after_magic = bytes.strip_prefix(&MAGIC).and_then(<[u8]>::split_first_chunk);
-        let (&version, rest) = after_magic.ok_or_else(|| damaged("it is another kind of file"))?;
-        check_version("The encoder", u32::from_le_bytes(version).into(), VERSION.into())?;
-        let file = EncoderFile::parse(rest)?;
+        let file = EncoderFile::parse_versioned(bytes, MAGIC, "The encoder", VERSION)?;
         let about: About = serde_json::from_slice(file.bytes(ABOUT)?).map_err(damaged)?;
         let config = serde_json::from_slice(file.bytes(CONFIG)?).map_err(damaged)?;
         let network = Bert::read(config, &file)?;
-        let adapter = read_adapter(&file, &network.config, about.adapter_rank)?;
+        let adapter = read_adapter(&file, &network.config, about.adapter_rank, 0)?;
         let pieces = file.text(PIECES[0])?.split('\n');
         let tokenizer = Unigram::new(pieces.clone(), &file.vector(PIECES[1], pieces.count())?);
         let heads = Heads { probes: file.text(PROBES)?, ngrams: file.bytes(NGRAMS)? };
@@ -105,23 +101,50 @@ impl LabelEncoder {
     /// The mean of each text's last states, from one pass. The adapter makes them good for
     /// sentiment, and without it they tell topics apart.
     pub fn mean_states(&self, texts: &[&[u32]], adapted: bool) -> Result<Vec<Vec<f32>>> {
-        let framed = Vec::from_iter(texts.iter().map(|&text| [&[START], text, &[END]].concat()));
-        let sequences = Vec::from_iter(framed.iter().map(|tokens| Sequence { tokens, types: &[] }));
-        let states =
-            self.network.states(&self.cpu, &sequences, adapted.then_some(&self.adapter))?;
-        let mut states = states.chunks_exact(self.width());
-        let mean = |tokens: &Vec<u32>| {
-            let (mut mean, share) = (vec![0.0; self.width()], (tokens.len() as f32).recip());
-            for state in states.by_ref().take(tokens.len()) {
+        self.read_states(texts, adapted.then_some(&self.adapter), |states| {
+            let states = states.chunks_exact(self.width());
+            let (mut mean, share) = (vec![0.0; self.width()], (states.len() as f32).recip());
+            for state in states {
                 mean.iter_mut().zip(state).for_each(|(mean, value)| *mean += share * value);
             }
             mean
+        })
+    }
+
+    /// Runs one pass, and gives `read` each text's last states, with those of its start and end.
+    pub(crate) fn read_states<T>(
+        &self,
+        texts: &[&[u32]],
+        adapter: Option<&Adapter>,
+        read: impl Fn(&[f32]) -> T,
+    ) -> Result<Vec<T>> {
+        let framed = Vec::from_iter(texts.iter().map(|&text| [&[START], text, &[END]].concat()));
+        let sequences = Vec::from_iter(framed.iter().map(|tokens| Sequence { tokens, types: &[] }));
+        let states = self.network.states(&self.cpu, &sequences, adapter)?;
+        let mut rest = states.as_slice();
+        let read = |tokens: &Vec<u32>| {
+            let (own, after) = rest.split_at(tokens.len() * self.width());
+            rest = after;
+            read(own)
         };
-        Ok(framed.iter().map(mean).collect())
+        Ok(framed.iter().map(read).collect())
+    }
+
+    pub(crate) fn config(&self) -> &BertConfig {
+        &self.network.config
+    }
+
+    pub(crate) fn cpu(&self) -> &Cpu {
+        &self.cpu
     }
 }
 
-fn read_adapter(file: &EncoderFile, config: &BertConfig, rank: usize) -> Result<Adapter> {
+pub(crate) fn read_adapter(
+    file: &EncoderFile,
+    config: &BertConfig,
+    rank: usize,
+    first_layer: usize,
+) -> Result<Adapter> {
     if !(1..=limits::ADAPTER_RANK).contains(&rank) {
         return Err(damaged("its adapter has an impossible rank"));
     }
@@ -140,6 +163,8 @@ fn read_adapter(file: &EncoderFile, config: &BertConfig, rank: usize) -> Result<
         let b = modules.iter().enumerate().map(b).collect::<Result<_>>()?;
         Ok(Lora { a: file.matrix(&names, Some(rank), columns)?, b })
     };
-    let layer = |index| config.matmuls(index).into_iter().map(lora).collect();
+    let layer = |index| {
+        config.matmuls(index).into_iter().filter(|_| index >= first_layer).map(lora).collect()
+    };
     (0..config.num_hidden_layers).map(layer).collect()
 }

@@ -15,7 +15,7 @@ use serde::Deserialize;
 const LAYER_BITS: usize = 4;
 /// Errors in the word embeddings average out over a text, so more pieces serve better than more bits.
 const WORD_BITS: usize = 3;
-const OTHER_BITS: usize = 8;
+pub(crate) const OTHER_BITS: usize = 8;
 const FINGERPRINT_DIGITS: usize = 16;
 
 /// What was trained on a published encoder.
@@ -52,14 +52,14 @@ pub fn pack_for_labels(
         Ok(sha256(&file.to_bytes()?)[..FINGERPRINT_DIGITS].into())
     };
     let plain = fingerprint(&file)?;
-    let adapter_rank = add_adapter(&mut file, trained.adapter, &config)?;
+    let (adapter_rank, _) = add_adapter(&mut file, trained.adapter, &config)?;
     let fingerprints = [plain, fingerprint(&file)?];
 
     let about = About { name: trained.name.into(), adapter_rank, fingerprints };
     file.add_bytes(ABOUT, serde_json::to_vec(&about).map_err(damaged)?);
     file.add_bytes(PROBES, trained.heads.probes);
     file.add_bytes(NGRAMS, trained.heads.ngrams);
-    Ok([&MAGIC[..], &VERSION.to_le_bytes(), &file.to_bytes()?].concat())
+    file.to_versioned(MAGIC, VERSION)
 }
 
 /// Those of `all` whose bit is set.
@@ -99,10 +99,18 @@ fn add_weights(file: &mut EncoderWriter, weights: &[u8], kept_pieces: &[u8]) -> 
     Ok(())
 }
 
-/// Returns the adapter's rank.
-fn add_adapter(file: &mut EncoderWriter, adapter: &[u8], config: &BertConfig) -> Result<usize> {
+/// Returns the adapter's rank, and the first layer that it adapts.
+pub(crate) fn add_adapter(
+    file: &mut EncoderWriter,
+    adapter: &[u8],
+    config: &BertConfig,
+) -> Result<(usize, usize)> {
     let (adapter, mut rank) = (SafeTensors::deserialize(adapter).map_err(damaged)?, 0);
-    let matmuls = (0..config.num_hidden_layers).flat_map(|layer| config.matmuls(layer));
+    let adapts = |layer: &usize| {
+        adapter.names().iter().any(|name| name.contains(&format!(".layer.{layer}.")))
+    };
+    let first_layer = (0..config.num_hidden_layers).find(adapts).unwrap_or(0);
+    let matmuls = (first_layer..config.num_hidden_layers).flat_map(|layer| config.matmuls(layer));
     for Matmul { modules, rows, columns } in matmuls {
         for module in modules {
             let [a, b] = peft_halves(&adapter, &format!("{module}.weight"))
@@ -116,5 +124,5 @@ fn add_adapter(file: &mut EncoderWriter, adapter: &[u8], config: &BertConfig) ->
             }
         }
     }
-    Ok(rank)
+    Ok((rank, first_layer))
 }

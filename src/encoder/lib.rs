@@ -1,6 +1,8 @@
-//! BERT encoders. One is a model for labels, and search uses two: one embeds a text, and another
+//! BERT encoders. One is a model for labels and aspects, and search uses two: one embeds a text, and another
 //! scores it against a question.
 
+mod aspect_adapter;
+mod aspect_head;
 mod bert;
 mod blocks;
 mod file;
@@ -12,6 +14,8 @@ mod search_encoder;
 mod unigram;
 mod vocabulary;
 
+pub use aspect_adapter::{AspectAdapter, TrainedForAspects};
+pub use aspect_head::{ASPECT_LABELS, AspectQuery, Evidence};
 pub use label_encoder::{Heads, LabelEncoder, MAGIC};
 pub use label_packing::{TrainedForLabels, pack_for_labels};
 pub use published::{PUBLISHED_FILES, convert};

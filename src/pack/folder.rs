@@ -33,21 +33,30 @@ pub(super) fn write_folder(
     replace_contents(folder, &contents, own_parts, on_progress)
 }
 
-fn to_json(Manifest { name, kind, parts, emo }: &Manifest) -> String {
+fn to_json(Manifest { name, kind, parts, emo, aspects }: &Manifest) -> String {
     // A chat model's folder stays version 1, so that it keeps its bytes.
     let version = if kind.is_some() { FORMAT.version } else { 1 };
     let mut json = serde_json::json!({ "format": FORMAT.name, "version": version, "name": name, "parts": parts });
     if kind.is_some() {
         json["kind"] = serde_json::json!(kind);
     }
-    if !emo.is_empty() {
-        json["emo"] = serde_json::json!(emo);
+    for (key, parts) in [("emo", emo), ("aspects", aspects)] {
+        if !parts.is_empty() {
+            json[key] = serde_json::json!(parts);
+        }
     }
     format!("{json:#}\n")
 }
 
 /// The files that `pack` may delete: those that a manifest lists under a name of its making.
 fn own_parts(manifest: &str) -> Vec<Part> {
-    let Ok(Manifest { parts, emo, .. }) = Manifest::parse(manifest) else { return Vec::new() };
-    parts.into_iter().chain(emo).filter(|part| parts::is_own_name(&part.name)).collect()
+    let Ok(Manifest { parts, emo, aspects, .. }) = Manifest::parse(manifest) else {
+        return Vec::new();
+    };
+    parts
+        .into_iter()
+        .chain(emo)
+        .chain(aspects)
+        .filter(|part| parts::is_own_name(&part.name))
+        .collect()
 }

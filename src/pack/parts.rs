@@ -9,6 +9,7 @@ use emochat_engine::model::manifest::Manifest;
 const MODEL_STEM: &str = "model-";
 /// The cut's own parts have another stem, so that `cat model-*.bin` still gives the whole model.
 const EMO_STEM: &str = "emo-";
+const ASPECTS_STEM: &str = "aspects-";
 
 type PartBytes<'a> = (Part, &'a [u8]);
 
@@ -16,6 +17,19 @@ pub(super) struct Split<'a> {
     pub manifest: Manifest,
     /// Every part of the whole model and of the cut, without duplicates.
     pub files: Vec<PartBytes<'a>>,
+}
+
+impl<'a> Split<'a> {
+    /// Adds an encoder's adapter for aspects, which is no part of the model's own file.
+    pub fn add_aspects(&mut self, adapter: &'a [u8]) {
+        let [files] = named_parts(ASPECTS_STEM, [adapter]);
+        self.manifest.aspects = list(&files);
+        self.files.extend(files);
+    }
+}
+
+fn list(files: &[PartBytes]) -> Vec<Part> {
+    files.iter().map(|(part, _)| part.clone()).collect()
 }
 
 /// Tensors are stored in layer order, so the cut's data starts with the same bytes as the whole
@@ -33,15 +47,20 @@ pub(super) fn split<'a>(name: &str, whole: &'a [u8], cut: Option<&'a [u8]>) -> R
             ([header, shared.clone(), rest].concat(), [cut_header, shared, cut_rest].concat())
         }
     };
-    let list = |files: &[PartBytes]| files.iter().map(|(part, _)| part.clone()).collect();
-    let manifest =
-        Manifest { name: name.to_owned(), kind: None, parts: list(&model), emo: list(&emo) };
+    let manifest = Manifest {
+        name: name.to_owned(),
+        kind: None,
+        parts: list(&model),
+        emo: list(&emo),
+        aspects: Vec::new(),
+    };
     let emo_alone = emo.into_iter().filter(|(part, _)| part.name.starts_with(EMO_STEM));
     Ok(Split { manifest, files: model.into_iter().chain(emo_alone).collect() })
 }
 
 pub(super) fn is_own_name(name: &str) -> bool {
-    [MODEL_STEM, EMO_STEM].iter().any(|stem| name.starts_with(stem)) && name.ends_with(".bin")
+    [MODEL_STEM, EMO_STEM, ASPECTS_STEM].iter().any(|stem| name.starts_with(stem))
+        && name.ends_with(".bin")
 }
 
 /// Splits a GGUF into its header and its tensors' data.

@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 
 use super::source::ModelSource;
 use emochat_core::Result;
-use emochat_encoder::{Heads, TrainedForLabels};
+use emochat_encoder::{Heads, TrainedForAspects, TrainedForLabels};
 use emochat_engine::model::AdapterTask;
 use emochat_engine::model::peft::PeftAdapter;
 use emochat_engine::preset::{EMO_MINI, EMO_SMALL, GRANITE, PRESETS};
@@ -47,6 +47,11 @@ pub(super) static FOR_EMO_MINI: TrainedForLabels = TrainedForLabels {
     heads: Heads { probes: trained!(include_str, "emo-mini/probes.json"), ngrams: NGRAMS },
 };
 
+pub(super) static FOR_ASPECTS: TrainedForAspects = TrainedForAspects {
+    adapter: trained!(include_bytes, "emo-mini/aspects/adapter_model.safetensors"),
+    head: trained!(include_bytes, "emo-mini/aspects/head.safetensors"),
+};
+
 /// The n-gram model that the trained probes add to their logits.
 pub(super) static NGRAMS: &[u8] = trained!(include_bytes, "ngrams.bin");
 
@@ -78,10 +83,11 @@ pub(super) fn probes(source: &ModelSource) -> Option<&'static str> {
 pub(super) fn digest(source: &ModelSource) -> Option<String> {
     let files = if let ModelSource::EmoMini = source {
         let TrainedForLabels { kept_pieces, adapter, heads, .. } = &FOR_EMO_MINI;
-        [kept_pieces, adapter, heads.probes.as_bytes(), NGRAMS]
+        let aspects = &FOR_ASPECTS;
+        vec![*kept_pieces, adapter, heads.probes.as_bytes(), NGRAMS, aspects.adapter, aspects.head]
     } else {
         let Trained { adapter_config, adapter_weights, probes, .. } = files_for(source)?;
-        [adapter_config.as_bytes(), adapter_weights, probes.as_bytes(), NGRAMS]
+        vec![adapter_config.as_bytes(), adapter_weights, probes.as_bytes(), NGRAMS]
     };
     Some(format!("{:x}", files.iter().fold(Sha256::new(), Sha256::chain_update).finalize()))
 }

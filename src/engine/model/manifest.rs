@@ -30,6 +30,9 @@ pub struct Manifest {
     /// The parts of a second GGUF, cut down to what labels need. Most are among `parts` too.
     #[serde(default)]
     pub emo: Vec<Part>,
+    /// The parts of an encoder's adapter for aspects, which are read when it is first used.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aspects: Vec<Part>,
 }
 
 impl Manifest {
@@ -43,11 +46,18 @@ impl Manifest {
         Ok(manifest)
     }
 
+    pub fn aspect_parts(&self) -> Result<&[Part]> {
+        if self.aspects.is_empty() {
+            return Err(lacks_aspects(self.kind == Some(ModelKind::Encoder)));
+        }
+        Ok(&self.aspects)
+    }
+
     fn check(&self) -> Result<()> {
         if self.parts.is_empty() {
             return Err(invalid("it lists no parts"));
         }
-        for parts in [&self.parts, &self.emo] {
+        for parts in [&self.parts, &self.emo, &self.aspects] {
             let mut names = HashSet::new();
             for part in parts {
                 part.problem().map_or(Ok(()), |problem| Err(invalid(problem)))?;
@@ -58,6 +68,16 @@ impl Manifest {
         }
         Ok(())
     }
+}
+
+/// The error for a call for aspects on a model that has no adapter for them.
+pub fn lacks_aspects(is_encoder: bool) -> Error {
+    let problem = if is_encoder {
+        "This model has no adapter for aspects. Load a folder that is newly made"
+    } else {
+        "This model cannot find aspects. Load emo-mini, whose folder is made"
+    };
+    error!(UnsupportedModel, "{problem} with `emochat pack emo-mini`.")
 }
 
 fn invalid(problem: impl std::fmt::Display) -> Error {
