@@ -9,9 +9,9 @@
 
 pub use emochat_core::{Error, ErrorCode, Language, Message, Result, Role};
 pub use emochat_engine::{
-    Answer, Both, CallOptions, Emotion, Engine, Event, Example, FinishReason, Info, Learned,
-    Memory, Metrics, Options, Order, Output, Percentiles, Priority, Reply, Route, RouteTask,
-    Router, SessionOptions, Source, Task, TaskMetrics, Usage,
+    Answer, AspectOpinion, Both, CallOptions, Emotion, Engine, Event, Example, FinishReason, Info,
+    Learned, Memory, Metrics, Options, Order, Output, Percentiles, Priority, Reply, Route,
+    RouteTask, Router, SessionOptions, Source, Task, TaskMetrics, Theme, Usage,
 };
 #[doc(inline)]
 pub use emochat_pack as pack;

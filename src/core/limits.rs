@@ -8,7 +8,9 @@ pub const TEXT_BYTES: usize = 4 * MIB;
 pub const CALL_BYTES: usize = 128 * MIB;
 pub const BATCH_TEXTS: usize = 200_000;
 pub const LABELS: usize = 128;
+/// A label, or the name of an aspect.
 pub const LABEL_BYTES: usize = 128;
+pub const ASPECTS: usize = 32;
 /// Examples shown to the model in a prompt.
 pub const PROMPT_EXAMPLES: usize = 128;
 /// Examples that a classifier is fitted on.

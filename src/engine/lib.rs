@@ -15,8 +15,8 @@ mod task;
 pub mod text;
 
 pub use inference::{
-    Answer, Both, Emotion, Event, FinishReason, Learned, Output, Reply, Route, RouteTask, Source,
-    Usage,
+    Answer, AspectOpinion, Both, Emotion, Event, FinishReason, Learned, Output, Reply, Route,
+    RouteTask, Source, Theme, Usage,
 };
 pub use options::{CallOptions, Example, Options, Order, Priority, choose_threads};
 pub use queue::{

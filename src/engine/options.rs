@@ -159,6 +159,10 @@ pub struct CallOptions {
     pub examples: Vec<Example>,
     /// emo: the text of an exported classifier.
     pub classifier: Option<String>,
+    /// aspects: what to look for, in any words.
+    pub aspects: Vec<String>,
+    /// themes: the most to give, 20 by default.
+    pub limit: Option<usize>,
     /// The chat's system prompt; in a call that only labels, an instruction above the examples.
     pub system: Option<String>,
     /// chat: the turns before this one.
@@ -261,6 +265,7 @@ impl CallOptions {
 
     pub(crate) fn check(&self) -> Result<()> {
         within("maximum of new tokens", self.max_tokens, 1, u32::MAX as usize)?;
+        within("limit of themes", self.limit, 1, u32::MAX as usize)?;
         within("temperature", self.temperature, 0.0, 100.0)?;
         within("top-p", self.top_p, 0.0, 1.0)?;
         within("top-k", self.top_k, 1, limits::TOP_K)?;
@@ -312,6 +317,27 @@ impl CallOptions {
         self.examples.iter().try_for_each(|example| check_label(&example.label))?;
         self.labels.as_deref().map_or(Ok(()), check_labels)
     }
+}
+
+pub(crate) fn check_aspects(aspects: &[String]) -> Result<()> {
+    check(aspects.len(), limits::ASPECTS, "aspects")?;
+    ensure!(!aspects.is_empty(), InvalidOption, "Name one or more aspects, such as food or price.");
+    for (index, aspect) in aspects.iter().enumerate() {
+        check(aspect.len(), limits::LABEL_BYTES, "bytes in an aspect")?;
+        let usable = !aspect.trim().is_empty() && !aspect.contains(char::is_control);
+        ensure!(
+            usable,
+            InvalidOption,
+            "The aspect {aspect:?} is blank or holds a control character."
+        );
+        let is_same = |other: &String| other.trim().eq_ignore_ascii_case(aspect.trim());
+        ensure!(
+            !aspects[..index].iter().any(is_same),
+            InvalidOption,
+            "The aspect {aspect:?} is given twice."
+        );
+    }
+    Ok(())
 }
 
 pub(crate) fn check_labels(labels: &[String]) -> Result<()> {

@@ -25,7 +25,10 @@ pub fn router(server: Arc<Server>, guard: Guard) -> Router {
         .route("/emo/batch", labelling("texts", Task::EmoBatch))
         .route("/ask", labelling("text", Task::Ask))
         .route("/both", labelling("text", Task::Both))
-        .route("/chat", post(chat))
+        .route("/chat", endpoint("text", Task::Chat))
+        .route("/aspects", endpoint("text", Task::Aspects))
+        .route("/aspects/batch", endpoint("texts", Task::AspectsBatch))
+        .route("/themes", endpoint("texts", Task::Themes))
         .route("/route", post(route))
         .route("/sessions/{id}", get(sessions::export).put(sessions::start).delete(sessions::close))
         .route("/health", get(health))
@@ -55,12 +58,15 @@ fn labelling<T: DeserializeOwned + 'static>(
     })
 }
 
-async fn chat(
-    State(server): State<Arc<Server>>,
-    JsonBody(mut fields): JsonBody,
-) -> Result<impl IntoResponse> {
-    let task = Task::Chat(fields.required("text")?);
-    server.worker.submit(task, call_options(fields)?).await?.output().await.map(Json)
+/// An endpoint whose task takes none of the server's labels.
+fn endpoint<T: DeserializeOwned + 'static>(
+    field: &'static str,
+    task: fn(T) -> Task,
+) -> MethodRouter<Arc<Server>> {
+    post(move |State(server): State<Arc<Server>>, JsonBody(mut fields): JsonBody| async move {
+        let task = task(fields.required(field)?);
+        server.worker.submit(task, call_options(fields)?).await?.output().await.map(Json)
+    })
 }
 
 fn call_options(fields: Fields) -> Result<CallOptions> {
@@ -98,7 +104,7 @@ async fn metrics(State(server): State<Arc<Server>>) -> Result<impl IntoResponse>
 }
 
 async fn not_found(uri: Uri) -> Failure {
-    let known = "POST /emo, /chat, /ask, /both, /route or /v1/chat/completions, or GET /health";
+    let known = "POST /emo, /aspects, /themes, /chat, /ask, /both, /route or /v1/chat/completions, or GET /health";
     Failure::new("not_found", format!("There is nothing at {}. Try {known}.", uri.path()))
 }
 

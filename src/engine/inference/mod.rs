@@ -7,6 +7,7 @@ mod call_state;
 pub(crate) mod constraint;
 pub(crate) mod decode;
 mod draft;
+mod encoder;
 pub(crate) mod examples;
 mod json_loops;
 mod lookahead;
@@ -21,10 +22,11 @@ mod whole_words;
 
 pub(crate) use call::{CallHandle, RETRIES};
 pub(crate) use call_state::{CallState, Clock, TaskStats};
+pub(crate) use encoder::EncoderRunner;
 pub(crate) use output::ToolCall;
 pub use output::{
-    Answer, Both, Emotion, Event, FinishReason, Learned, Output, Reply, Route, RouteTask, Source,
-    Usage,
+    Answer, AspectOpinion, Both, Emotion, Event, FinishReason, Learned, Output, Reply, Route,
+    RouteTask, Source, Theme, Usage,
 };
 pub(crate) use prompt::{CHINESE_SYSTEM, ChatPrefix, Prompt};
 pub(crate) use resources::Resources;

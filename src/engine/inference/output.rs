@@ -80,6 +80,35 @@ fn as_map<S: Serializer>(scores: &[(String, f64)], serializer: S) -> Result<S::O
     serializer.collect_map(scores.iter().map(|(label, score)| (label, score)))
 }
 
+/// What a text says of one aspect.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct AspectOpinion {
+    /// The aspect, spelled as it was given.
+    pub aspect: String,
+    /// Positive, neutral or negative, in the engine's language.
+    pub label: String,
+    /// How likely this is to be right.
+    pub confidence: f64,
+    /// The part of the text that says so.
+    pub quote: String,
+}
+
+/// Something that many texts say.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Theme {
+    /// A phrase from those texts.
+    pub name: String,
+    /// Their indices, ascending. A text that says several things can be in several themes.
+    pub rows: Vec<usize>,
+    /// For each of the three sentiments, the share of those texts that say it so.
+    #[serde(serialize_with = "as_map")]
+    pub labels: Vec<(String, f64)>,
+    /// Two or three parts of those texts, the most typical first.
+    pub quotes: Vec<String>,
+}
+
 /// The tokens that a reply took.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "camel-case", serde(rename_all = "camelCase"))]
@@ -182,6 +211,12 @@ pub enum Output {
     Emo(Emotion),
     /// A label for each text, in their order.
     EmoBatch(Vec<Emotion>),
+    /// What a text says of each aspect that it speaks of, in the order of the aspects.
+    Aspects(Vec<AspectOpinion>),
+    /// The same for each text, in their order.
+    AspectsBatch(Vec<Vec<AspectOpinion>>),
+    /// The themes, largest first.
+    Themes(Vec<Theme>),
     /// A reply.
     Chat(Reply),
     /// The route, with a label or a reply.
@@ -214,7 +249,7 @@ pub enum Event {
         /// The label.
         emotion: Emotion,
     },
-    /// How far a batch or `Task::Learn` has come.
+    /// How far a call on many texts has come.
     Progress {
         /// The call.
         id: u32,

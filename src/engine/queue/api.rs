@@ -17,7 +17,7 @@ use std::rc::Rc;
 impl Engine {
     /// Queues a call and gives the id that its events will carry.
     pub fn submit(&mut self, task: Task, mut options: CallOptions) -> Result<u32> {
-        task.check()?;
+        task.check(&options)?;
         options.serialise_schema();
         options.check()?;
         let queue = &mut self.queue;

@@ -4,11 +4,12 @@ use super::conversation::ScreenedMessage;
 use super::request::Task;
 use super::routing::Routing;
 use crate::inference::{Answer, Both, CallHandle, Emotion, Event, Output, Reply, RouteTask};
+use crate::model::manifest::lacks_aspects;
 use crate::options::CallOptions;
 use crate::session::SessionCall;
 use crate::task::emo::{self, Labeller, OnChatModel, PackedProbes, Priors};
 use crate::task::triage::Triage;
-use emochat_core::Result;
+use emochat_core::{Result, error};
 use emochat_risk::Risk;
 use std::rc::Rc;
 
@@ -43,6 +44,13 @@ impl Dispatcher {
             Task::EmoBatch(texts) => {
                 let risks_of = async |texts: &[&str]| triage.of_texts(texts).await;
                 Output::EmoBatch(labeller.label_all(&texts, &options, risks_of).await?)
+            }
+            Task::Aspects(_) | Task::AspectsBatch(_) => return Err(lacks_aspects(false)),
+            Task::Themes(_) => {
+                return Err(error!(
+                    UnsupportedModel,
+                    "Themes need the model emo-mini. Make it with `emochat pack emo-mini`, and load that."
+                ));
             }
             Task::Chat(text) => {
                 let message = ScreenedMessage::read(call, routing, &text, &options, session).await;

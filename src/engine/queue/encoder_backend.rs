@@ -1,5 +1,6 @@
-//! Serves the queue with an encoder, which labels and learns, and has no words of its own.
+//! Serves the queue with an encoder, which reads texts and has no words of its own.
 
+use super::aspect_loading::LazyAspects;
 use super::backend::{Backend, Info};
 use super::calls::Queue;
 use super::metrics::Metrics;
@@ -7,10 +8,12 @@ use super::queued_call::Work;
 use super::request::Task;
 use super::routing::Routing;
 use crate::inference::{
-    Answer, CallState, Emotion, Output, Reply, RouteTask, Source, lacks_layers_for,
+    Answer, AspectOpinion, CallState, Emotion, Output, Reply, RouteTask, Source, lacks_layers_for,
 };
 use crate::options::CallOptions;
+use crate::task::aspects::AspectModel;
 use crate::task::emo::{self, EncoderModel, Labeller, OnEncoder};
+use crate::task::themes::{self, Reader, Sentiment};
 use crate::text::normal_form;
 use emochat_core::{Message, Result};
 use emochat_risk::Risk;
@@ -19,6 +22,7 @@ use std::rc::Rc;
 #[derive(Clone)]
 pub(super) struct EncoderBackend {
     pub model: Rc<EncoderModel>,
+    pub aspects: Rc<LazyAspects>,
     pub routing: Rc<Routing>,
 }
 
@@ -43,7 +47,7 @@ impl Backend for EncoderBackend {
         call.queue_wait_ms.get_or_insert(now - call.state.submitted_at);
         call.advance();
         call.served_at = (queue.clock)();
-        if let Some((texts, tokens)) = self.model.pass.take() {
+        if let Some((texts, tokens)) = self.model.runner.pass.take() {
             queue.recorder.batch_size.push(texts as f64);
             queue.recorder.batch_tokens.push(tokens as f64);
         }
@@ -54,22 +58,22 @@ impl Backend for EncoderBackend {
     }
 
     fn info(&self) -> Info {
-        let encoder = &self.model.encoder;
+        let encoder = &self.model.runner.encoder;
         Info {
             model: encoder.name().into(),
             threads: encoder.threads(),
             simd: encoder.simd(),
-            weight_bytes: encoder.weight_bytes(),
+            weight_bytes: self.weight_bytes(),
             emo_only: true,
         }
     }
 
     fn complete(&self, metrics: Metrics) -> Metrics {
-        Metrics { memory_bytes: self.model.encoder.weight_bytes(), ..metrics }
+        Metrics { memory_bytes: self.weight_bytes(), ..metrics }
     }
 
     fn tokenize(&self, text: &str) -> Vec<u32> {
-        self.model.tokenize(text)
+        self.model.runner.tokenize(text)
     }
 }
 
@@ -90,6 +94,23 @@ impl EncoderBackend {
                 };
                 Output::EmoBatch(labeller.label_all(&texts, options, risks_of).await?)
             }
+            Task::Aspects(text) => {
+                Output::Aspects(self.aspects(call, &[text], options).await?.remove(0))
+            }
+            Task::AspectsBatch(texts) => {
+                Output::AspectsBatch(self.aspects(call, &texts, options).await?)
+            }
+            Task::Themes(texts) => {
+                let sentiments = async |texts: &[&str]| -> Result<Vec<Sentiment>> {
+                    let scores = |own: &Emotion| std::array::from_fn(|at| own.scores[at].1 as f32);
+                    Ok(labeller.label_for_task(texts).await?.iter().map(scores).collect())
+                };
+                call.begin(RouteTask::Emo);
+                let reader = Reader { call, runner: &self.model.runner, sentiments };
+                let themes = themes::find(&reader, &texts, options.limit).await?;
+                call.finish();
+                Output::Themes(themes)
+            }
             Task::Learn(examples) => Output::Learn(emo::learn(model, &examples, options).await?),
             Task::Chat(text) => Output::Chat(reply(call, self.screen(&text, options), options)?),
             Task::Ask(text) => {
@@ -109,6 +130,25 @@ impl EncoderBackend {
             }
             Task::Both(_) | Task::Prefill(_) => return Err(lacks_layers_for("chat")),
         })
+    }
+
+    async fn aspects(
+        &self,
+        call: &CallState,
+        texts: &[String],
+        options: &CallOptions,
+    ) -> Result<Vec<Vec<AspectOpinion>>> {
+        let runner = &self.model.runner;
+        call.begin(RouteTask::Emo);
+        let model = self.aspects.get(&runner.encoder)?;
+        let opinions = model.find(runner, call, texts, &options.aspects).await?;
+        call.finish();
+        Ok(opinions)
+    }
+
+    fn weight_bytes(&self) -> usize {
+        let aspects = self.aspects.loaded().map_or(0, AspectModel::weight_bytes);
+        self.model.runner.encoder.weight_bytes() + aspects
     }
 
     /// The detector's screen decides alone, as its probe reads a chat model's states.

@@ -1,6 +1,7 @@
 //! The queue of calls, and the two backends that serve it: a chat model, and an encoder.
 
 mod api;
+mod aspect_loading;
 mod backend;
 mod calls;
 mod chat_backend;

@@ -2,14 +2,16 @@
 
 #![deny(missing_docs)]
 
+use super::aspect_loading::AspectSource;
 use super::encoder_loading::EncoderLoading;
 use super::loading::Loading;
 use super::request::Task;
 use super::state::Engine;
 use crate::inference::{Emotion, Event, Output, Reply};
 use crate::model::Pool;
+use crate::model::folder::{read_aspects, read_folder};
 use crate::options::{CallOptions, Options, choose_threads};
-use emochat_core::{Error, Result, error};
+use emochat_core::{Error, Result, cannot, error};
 use emochat_encoder::MAGIC;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{BufRead, BufReader, Read};
@@ -35,15 +37,22 @@ impl Engine {
     pub fn open(path: impl AsRef<Path>, options: Options) -> Result<Self> {
         let path = path.as_ref();
         if path.is_dir() {
-            return Self::read(crate::model::folder::read_folder(path)?, options);
+            let folder = std::path::absolute(path).map_err(cannot("open", path))?;
+            let aspects = Box::new(move || read_aspects(&folder));
+            return Self::load(read_folder(path)?, Some(aspects), options);
         }
         let file = std::fs::File::open(path)
             .map_err(|cause| error!(Io, "Cannot open {}: {cause}.", path.display()))?;
         Self::read(file, options)
     }
 
-    /// Loads the bytes of a GGUF file, or the joined parts of any packed folder.
+    /// Loads the bytes of a GGUF file, or the joined parts of any packed folder. Aspects need
+    /// `open`, as their model is not among those parts.
     pub fn read(file: impl Read, options: Options) -> Result<Self> {
+        Self::load(file, None, options)
+    }
+
+    fn load(file: impl Read, aspects: Option<AspectSource>, options: Options) -> Result<Self> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let pool = Pool::new(choose_threads(options.threads, cores)?);
         pool.spawn_helpers();
@@ -54,6 +63,9 @@ impl Engine {
         let (file, detector) = (magic.chain(file), emochat_risk::TRAINED);
         if magic == MAGIC {
             let mut loading = EncoderLoading::new(options, detector, pool, clock)?;
+            if let Some(source) = aspects {
+                loading.aspects.source.get_or_init(|| source);
+            }
             feed(file, |bytes| loading.push(bytes))?;
             return loading.into_engine();
         }

@@ -37,10 +37,12 @@ impl QueuedCall {
     /// A call that has no `work` yet.
     pub fn new(state: Rc<CallState>, task: &Task, options: &CallOptions, router: &Router) -> Self {
         let (starts_with_label, bytes) = match task {
-            Task::Emo(text) | Task::Both(text) => (true, text.len()),
+            Task::Emo(text) | Task::Aspects(text) | Task::Both(text) => (true, text.len()),
             Task::Ask(text) => (router.route(text).task != RouteTask::Chat, text.len()),
             Task::Chat(text) | Task::Prefill(text) => (false, text.len()),
-            Task::EmoBatch(_) | Task::Learn(_) => (true, usize::MAX),
+            Task::EmoBatch(_) | Task::AspectsBatch(_) | Task::Themes(_) | Task::Learn(_) => {
+                (true, usize::MAX)
+            }
         };
         let is_prefill = matches!(task, Task::Prefill(_));
         Self {

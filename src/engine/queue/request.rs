@@ -2,7 +2,7 @@
 
 #![deny(missing_docs)]
 
-use crate::options::Example;
+use crate::options::{CallOptions, Example, check_aspects};
 use emochat_core::limits::{self, check};
 use emochat_core::{Result, ensure, error};
 
@@ -15,6 +15,12 @@ pub enum Task {
     Emo(String),
     /// A label for each text.
     EmoBatch(Vec<String>),
+    /// What a text says of each of [`CallOptions::aspects`]. It needs `emo-mini`, like the next two.
+    Aspects(String),
+    /// The same for each text. A blank one says nothing.
+    AspectsBatch(Vec<String>),
+    /// What recurs in these texts. A blank one is in no theme.
+    Themes(Vec<String>),
     /// A reply to a message.
     Chat(String),
     /// Routes the text, then runs the task it was routed to.
@@ -27,23 +33,49 @@ pub enum Task {
     Prefill(String),
 }
 
-fn check_texts<'a>(texts: impl Iterator<Item = &'a String>) -> Result<()> {
+fn check_sizes<'a>(texts: impl Iterator<Item = &'a String>) -> Result<()> {
     let mut total = 0;
-    for (index, text) in texts.enumerate() {
+    for text in texts {
         check(text.len(), limits::TEXT_BYTES, "bytes in one text")?;
-        ensure!(!text.trim().is_empty(), EmptyInput, "The text at index {index} is empty.");
         total += text.len();
     }
     check(total, limits::CALL_BYTES, "bytes of text in one call")
 }
 
+fn check_texts<'a>(texts: impl Iterator<Item = &'a String> + Clone) -> Result<()> {
+    check_sizes(texts.clone())?;
+    for (index, text) in texts.enumerate() {
+        ensure!(!text.trim().is_empty(), EmptyInput, "The text at index {index} is empty.");
+    }
+    Ok(())
+}
+
 impl Task {
-    pub(crate) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self, options: &CallOptions) -> Result<()> {
+        self.check_input()?;
+        let is_themes = matches!(self, Self::Themes(_));
+        // Left unread, these would let a caller believe that they had an effect.
+        let stray = [
+            ("aspects", !options.aspects.is_empty() && !self.finds_aspects()),
+            ("limit", options.limit.is_some() && !is_themes),
+            ("labels", options.labels.is_some() && (is_themes || self.finds_aspects())),
+            ("classifier", options.classifier.is_some() && (is_themes || self.finds_aspects())),
+        ];
+        for (name, is_stray) in stray {
+            ensure!(!is_stray, InvalidOption, "This call has no option {name}.");
+        }
+        if self.finds_aspects() { check_aspects(&options.aspects) } else { Ok(()) }
+    }
+
+    fn check_input(&self) -> Result<()> {
         match self {
-            Self::Emo(text) | Self::Chat(text) | Self::Both(text) if text.trim().is_empty() => {
+            Self::Emo(text) | Self::Aspects(text) | Self::Chat(text) | Self::Both(text)
+                if text.trim().is_empty() =>
+            {
                 Err(error!(EmptyInput, "The text is empty."))
             }
             Self::Emo(text)
+            | Self::Aspects(text)
             | Self::Chat(text)
             | Self::Both(text)
             | Self::Ask(text)
@@ -52,11 +84,19 @@ impl Task {
                 check(texts.len(), limits::BATCH_TEXTS, "texts in the batch")?;
                 check_texts(texts.iter())
             }
+            Self::AspectsBatch(texts) | Self::Themes(texts) => {
+                check(texts.len(), limits::BATCH_TEXTS, "texts in the batch")?;
+                check_sizes(texts.iter())
+            }
             Self::Learn(examples) => {
                 check(examples.len(), limits::LEARN_EXAMPLES, "examples to learn from")?;
                 check_texts(examples.iter().map(|example| &example.text))
             }
         }
+    }
+
+    pub(crate) fn finds_aspects(&self) -> bool {
+        matches!(self, Self::Aspects(_) | Self::AspectsBatch(_))
     }
 
     pub(crate) fn may_chat(&self) -> bool {

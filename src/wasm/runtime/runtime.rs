@@ -81,7 +81,8 @@ impl Runtime {
         Ok(self.loading.finish()?)
     }
 
-    /// Submits a call and returns its id, or nothing if the grammar module must be fetched first.
+    /// Submits a call and returns its id, or nothing if a file must be fetched first: a chat model's
+    /// grammar module, or an encoder's model for aspects.
     pub fn submit(&mut self, task: JsValue, options: JsValue) -> Result<Option<u32>> {
         let task = from_js(&task, "input").map_err(|error| match error.code() {
             ErrorCode::InvalidOption => Error::new(ErrorCode::InvalidInput, error.to_string()),
@@ -89,6 +90,10 @@ impl Runtime {
         })?;
         let options = from_js::<Option<CallOptions>>(&options, "options")?.unwrap_or_default();
         if CHATS && lacks_grammar(&options) {
+            return Ok(None);
+        }
+        #[cfg(not(feature = "chat"))]
+        if self.loading.lacks_aspects(&task, &options) {
             return Ok(None);
         }
         Ok(Some(self.engine()?.submit(task, options)?))
@@ -200,6 +205,15 @@ impl Runtime {
 
     pub fn tokenize(&mut self, text: &str) -> Result<Vec<u32>> {
         Ok(self.engine()?.tokenize(text)?)
+    }
+}
+
+#[cfg(not(feature = "chat"))]
+#[wasm_bindgen]
+impl Runtime {
+    #[wasm_bindgen(js_name = loadAspects)]
+    pub fn load_aspects(&mut self, file: Option<Vec<u8>>) -> Result<()> {
+        Ok(self.loading.load_aspects(file.as_deref())?)
     }
 }
 

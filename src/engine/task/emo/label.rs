@@ -3,9 +3,10 @@
 use super::label_model::{LabelModel, WINDOW};
 use super::labels::Labels;
 use super::whole_text::{OPINION_BYTES, ReadText, combine, opinions};
+use crate::inference::examples::sentiment_labels;
 use crate::inference::{Emotion, RETRIES, RouteTask, Source};
 use crate::options::CallOptions;
-use emochat_core::{Result, error};
+use emochat_core::{Language, Result, error};
 use emochat_risk::Risk;
 
 pub(crate) struct Labeller<'a, Model> {
@@ -42,6 +43,13 @@ impl<Model: LabelModel> Labeller<'_, Model> {
         }
         call.finish();
         Ok(emotions)
+    }
+
+    /// The three sentiments of a few texts, for another task of the same call.
+    pub async fn label_for_task(&self, texts: &[&str]) -> Result<Vec<Emotion>> {
+        let labels = Some(sentiment_labels(Language::En).map(String::from).into());
+        let options = CallOptions { labels, ..CallOptions::default() };
+        self.label_window(texts, &self.labels(&options)?, &options).await
     }
 
     fn labels(&self, options: &CallOptions) -> Result<Labels> {
