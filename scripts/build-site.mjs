@@ -86,8 +86,8 @@ function buildShell(models, manual) {
 function readModel(model, preset) {
   const advice = `Make one with: emochat pack ${preset} --out DIR`;
   try {
-    const { kind, parts, emo = [] } = JSON.parse(readFileSync(join(model, 'manifest.json'), 'utf8'));
-    const names = [...parts, ...emo].map(({ name, size }) => {
+    const { kind, parts, emo = [], aspects = [] } = JSON.parse(readFileSync(join(model, 'manifest.json'), 'utf8'));
+    const names = [...parts, ...emo, ...aspects].map(({ name, size }) => {
       if (name !== basename(name)) throw new Error(`the part ${name} lies outside it`);
       if (statSync(join(model, name)).size !== size) throw new Error(`${name} is not the size in manifest.json`);
       if (size > MAX_FILE_BYTES) throw new Error(`${name} is over 25 MiB`);

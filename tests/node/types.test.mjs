@@ -21,6 +21,8 @@ test('a label is the union of the labels given, and else any string', () => {
     true satisfies Same<(typeof results)[number]['label'], 'joy' | 'anger'>;
     results[0]!.scores.joy satisfies number;
     await ai.learn([{ text: '', label: 'joy' }], { labels });
+    const [opinion] = await ai.aspects('', { aspects: ['food', 'price'] });
+    true satisfies Same<NonNullable<typeof opinion>['aspect'], 'food' | 'price'>;
 
     // What compiled before the labels had types.
     const options: EmoOptions = { labels: 'a,b'.split(',') };

@@ -63,6 +63,9 @@ export interface SharedInstance {
 export type Task =
   | { emo: string }
   | { emoBatch: readonly string[] }
+  | { aspects: string }
+  | { aspectsBatch: readonly string[] }
+  | { themes: readonly string[] }
   | { chat: string }
   | { ask: string }
   | { both: string }

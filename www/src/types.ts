@@ -124,6 +124,16 @@ export interface EmoOptions<Label extends string = string> extends CallOptions {
   system?: string;
 }
 
+export interface AspectOptions<Aspect extends string = string> extends CallOptions {
+  /** What to look for, in any words, such as `['food', 'delivery', 'price']`. */
+  aspects: readonly Aspect[];
+}
+
+export interface ThemeOptions extends BatchOptions {
+  /** The most themes to give. Default 20. */
+  limit?: number;
+}
+
 export interface TurnOptions extends CallOptions {
   onText?: (piece: string) => void;
   /** Default 256, or 1,024 with a schema. */
@@ -165,6 +175,28 @@ export interface Emotion<Label extends string = string> {
   risk: Risk | null;
   truncated: boolean;
   latencyMs: number;
+}
+
+/** What a text says of one aspect. */
+export interface AspectOpinion<Aspect extends string = string> {
+  aspect: Aspect;
+  /** Positive, neutral or negative, named as `emo` names them. */
+  label: string;
+  confidence: number;
+  /** The part of the text that says so. */
+  quote: string;
+}
+
+/** Something that many texts say. */
+export interface Theme {
+  /** A phrase from those texts. */
+  name: string;
+  /** Their indices, ascending. A text that says several things can be in several themes. */
+  rows: number[];
+  /** For each of the three sentiments, the share of those texts that say it so, from 0 to 1. */
+  labels: Record<string, number>;
+  /** Two or three parts of those texts, the most typical first. */
+  quotes: string[];
 }
 
 export interface Reply {
@@ -291,6 +323,15 @@ export interface Emochat {
     texts: readonly string[],
     options?: EmoOptions<Label> & BatchOptions,
   ): Promise<Emotion<Label>[]>;
+  /** Gives each of the aspects that the text speaks of. It needs `emo-mini`, and fetches more of that at first use. */
+  aspects<Aspect extends string>(text: string, options: AspectOptions<Aspect>): Promise<AspectOpinion<Aspect>[]>;
+  /** The same for each text. A blank one gets an empty list. */
+  aspectsBatch<Aspect extends string>(
+    texts: readonly string[],
+    options: AspectOptions<Aspect> & BatchOptions,
+  ): Promise<AspectOpinion<Aspect>[][]>;
+  /** Finds the complaints and the praise that recur, largest first. It needs `emo-mini`. */
+  themes(texts: readonly string[], options?: ThemeOptions): Promise<Theme[]>;
   /** Writes one reply. Nothing is remembered between calls. */
   chat(text: string, options?: ChatOptions): Promise<Reply>;
   /** Yields the reply in pieces. Leaving the loop stops it. */

@@ -43,6 +43,9 @@ export function createModel(supervisor: Supervisor, onWarning?: (warning: Warnin
     },
     emo: async (text, options) => run({ emo: checkText(text) }, options),
     emoBatch: async (texts, options) => run({ emoBatch: checkList(texts, 'texts', checkText) }, options),
+    aspects: async (text, options) => run({ aspects: checkText(text) }, options),
+    aspectsBatch: async (texts, options) => run({ aspectsBatch: checkList(texts, 'texts', checkText) }, options),
+    themes: async (texts, options) => run({ themes: checkList(texts, 'texts', checkText) }, options),
     chat,
     // Unlike a session's stream, this has no place in a queue of turns to reserve, so it starts at the first `next()`.
     async *stream(text, options) {

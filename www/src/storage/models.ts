@@ -2,7 +2,8 @@
  * The layout of cached models in the origin private file system: `emochat-models/<hash of URL>/` holds
  * parts named by their SHA-256, each followed by its checksums, `whole.json` for the model in use and
  * `partial.json` for a download under way. `emo.json` and `emo-partial.json` are the same for its emo-only subset,
- * which shares most of its parts. Search keeps its indexes and embedders here too: see `search/worker/cache.ts`.
+ * which shares most of its parts, and `aspects.json` and `aspects-partial.json` for an encoder's model for aspects.
+ * Search keeps its indexes and embedders here too: see `search/worker/cache.ts`.
  */
 import { EmochatError, messageOf } from '../errors.js';
 import type { CachedModel } from '../types.js';
@@ -29,14 +30,14 @@ export interface ModelRecord {
   size: number;
   /** A single GGUF's ETag or Last-Modified. */
   validator?: string;
-  /** Set on the emo-only subset of a packed folder. */
-  only?: 'emo';
+  /** Set on the emo-only subset of a packed folder, and on its model for aspects. */
+  only?: 'emo' | 'aspects';
   /** Absent for a chat model. */
   kind?: 'encoder';
   parts: Part[];
 }
 
-const RECORD_FILES = ['whole.json', 'emo.json', 'partial.json', 'emo-partial.json'] as const;
+const RECORD_FILES = ['whole.json', 'emo.json', 'partial.json', 'emo-partial.json', 'aspects.json', 'aspects-partial.json'] as const;
 export type RecordFile = (typeof RECORD_FILES)[number];
 export type Records = Map<RecordFile, ModelRecord>;
 

@@ -63,6 +63,10 @@ export class ModelCache {
     return this.#records.get('partial.json');
   }
 
+  get aspects(): ModelRecord | undefined {
+    return this.#records.get('aspects.json');
+  }
+
   get hasUnfinished(): boolean {
     return this.#records.has('partial.json') || this.#records.has('emo-partial.json');
   }
@@ -73,7 +77,7 @@ export class ModelCache {
   }
 
   /** Returns the complete records that can serve a load, the smaller first. */
-  usable(only: ModelRecord['only']): ModelRecord[] {
+  usable(only: 'emo' | undefined): ModelRecord[] {
     return [only && this.#records.get('emo.json'), this.whole].filter((record) => record !== undefined);
   }
 
@@ -111,12 +115,12 @@ export class ModelCache {
     await this.#write(part.sha256, checksums ? [bytes, checksums] : [bytes]);
   }
 
-  /** Makes `record` the model in use, and removes what it replaces. A whole model also replaces its emo-only subset. */
+  /** Makes `record` the model in use, and removes what it replaces. A whole model replaces all other records. */
   async commit(record: ModelRecord): Promise<void> {
     const file = completeFile(record);
     if (!this.isComplete(record) && (await this.#writeRecord(file, record))) {
       this.#records.set(file, record);
-      if (!record.only) for (const cut of ['emo.json', 'emo-partial.json'] as const) this.#records.delete(cut);
+      if (!record.only) this.#records = new Map([[file, record]]);
     } else if (!this.disabledReason) return;
     await this.discard(partialFile(record));
   }
@@ -168,11 +172,11 @@ export class ModelCache {
 }
 
 function completeFile({ only }: ModelRecord): RecordFile {
-  return only ? 'emo.json' : 'whole.json';
+  return `${only ?? 'whole'}.json`;
 }
 
 export function partialFile({ only }: ModelRecord): RecordFile {
-  return only ? 'emo-partial.json' : 'partial.json';
+  return only ? `${only}-partial.json` : 'partial.json';
 }
 
 /**

@@ -1,8 +1,8 @@
 /** Reads a model from a packed folder, which has a manifest and the parts that it lists. */
 import { EmochatError, isFailure } from '../errors.js';
 import type { ModelKind } from '../protocol.js';
-import { RECORD_VERSION, type ModelRecord } from '../storage/models.js';
-import { BINDINGS } from './runtime.js';
+import { RECORD_VERSION, type ModelRecord, type Part } from '../storage/models.js';
+import { BINDINGS, type Bindings } from './runtime.js';
 import { download, modelChanged, refusePlaceholderFile, REVALIDATE_MS } from './download.js';
 import { kindOf, type StartRuntime } from './model-kind.js';
 import { readParts, type ReadContext } from './parts.js';
@@ -19,17 +19,28 @@ export async function describeFolder(
   cached: ModelRecord[],
   startRuntime: StartRuntime,
 ): Promise<ModelRecord> {
+  const { kind, name, parts: whole, emo } = await readManifest(id, cached.length > 0, startRuntime);
+  const current = cached.find((record) => areSame(record.parts, record.only ? emo : whole));
+  const parts = only && emo.length > 0 ? emo : whole;
+  const marks = { ...(parts === emo && { only }), ...(kind === 'encoder' && { kind }) };
+  return current ?? { version: RECORD_VERSION, id, name, size: sizeOf(parts), parts, ...marks };
+}
+
+export const areSame = (a: Part[], b: Part[]): boolean => JSON.stringify(a) === JSON.stringify(b);
+
+export const sizeOf = (parts: Part[]): number => parts.reduce((sum, part) => sum + part.size, 0);
+
+export async function readManifest(
+  id: string,
+  hasCachedCopy: boolean,
+  startRuntime: StartRuntime,
+): Promise<ReturnType<Bindings['readManifest']> & { kind: ModelKind }> {
   const url = new URL('manifest.json', id).href;
-  const text = await fetchManifest(url, cached.length > 0);
+  const text = await fetchManifest(url, hasCachedCopy);
   const kind = kindIn(text);
   await startRuntime(kind);
   try {
-    const { name, parts: whole, emo } = BINDINGS[kind].readManifest(text);
-    const current = cached.find((record) => JSON.stringify(record.parts) === JSON.stringify(record.only ? emo : whole));
-    const parts = only && emo.length > 0 ? emo : whole;
-    const size = parts.reduce((sum, part) => sum + part.size, 0);
-    const marks = { ...(parts === emo && { only }), ...(kind === 'encoder' && { kind }) };
-    return current ?? { version: RECORD_VERSION, id, name, size, parts, ...marks };
+    return { ...BINDINGS[kind].readManifest(text), kind };
   } catch (thrown) {
     throw isFailure(thrown) ? new EmochatError(thrown.code, `${url}: ${thrown.message}`) : thrown;
   }

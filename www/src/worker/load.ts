@@ -1,12 +1,14 @@
 import { EmochatError, isFailure } from '../errors.js';
 import type { ModelKind, Setup } from '../protocol.js';
 import type { Info } from '../types.js';
+import { loadAspects } from './aspects.js';
 import { startBuild } from './build.js';
 import { partialFile } from './cache.js';
-import { BINDINGS } from './runtime.js';
+import { BINDINGS, type Runtime } from './runtime.js';
 import { fetchDataFile } from './data-file.js';
 import { checkRoomFor } from './device-memory.js';
 import { refusePlaceholderFile } from './download.js';
+import { loadGrammars } from './grammars.js';
 import { kindOf, oncePerKind } from './model-kind.js';
 import { ProgressTracker } from './progress.js';
 import { nextTask, warn } from './port.js';
@@ -18,7 +20,7 @@ import { openSource, type ModelSource } from './source.js';
 const PUSH_BYTES = 1 << 20;
 
 interface Engine {
-  runner: Runner;
+  runtime: Runtime;
   threadsReason: string;
   /** Hands the memory to the helper threads, if there are any. */
   shareMemory: () => void;
@@ -38,7 +40,7 @@ async function startEngine(
   const shareMemory = (): void => {
     if (threads > 1) update({ type: 'memory-grown', instance: { kind, module, memory, address: runtime.threadAddress() } });
   };
-  return { runner: new Runner(runtime, setup.grammar), threadsReason, shareMemory };
+  return { runtime, threadsReason, shareMemory };
 }
 
 /** Loads the model. `onRunner` gets the engine before the page hears that it can be used. */
@@ -49,7 +51,10 @@ export async function load(setup: Setup, { update }: RequestContext, onRunner: (
   const [source] = await Promise.all([openSource(setup, tracker, start), detector]);
   const { cache, record, preset } = source;
   const kind = kindOf(record);
-  const { runner, threadsReason, shareMemory } = await start(kind);
+  const { runtime, threadsReason, shareMemory } = await start(kind);
+  const runner = new Runner(runtime, () =>
+    record?.kind === 'encoder' ? loadAspects(runtime, record, setup) : loadGrammars(setup.grammar),
+  );
   if (preset) runner.runtime.usePreset?.(preset.name, preset.supplement);
   const expectedCached = record !== undefined && cache.isComplete(record);
   const cachingIsOff = record === undefined || !setup.cache;

@@ -1,7 +1,6 @@
 import type { Failure } from '../errors.js';
 import type { HttpResponse, RequestOf, Task } from '../protocol.js';
 import type { EngineEvent, Runtime } from './runtime.js';
-import { loadGrammars } from './grammars.js';
 import { nextTask, post, warn } from './port.js';
 import type { RequestContext } from './serve.js';
 
@@ -20,7 +19,8 @@ export class Runner {
 
   constructor(
     readonly runtime: Runtime,
-    private readonly grammarUrl: string,
+    /** Loads what this kind of runtime fetches only once a call needs it. */
+    private readonly loadOnDemand: () => Promise<void>,
   ) {}
 
   run(task: Task, options: object, context: RequestContext): Promise<unknown> {
@@ -33,12 +33,12 @@ export class Runner {
   }
 
   /**
-   * `submit` returns a call's id, or an immediate result, or `undefined` if the grammar module must be loaded first.
+   * `submit` returns a call's id, or an immediate result, or `undefined` if `loadOnDemand` must run first.
    */
   async #start(submit: () => number | object | undefined, { signal, update }: RequestContext): Promise<unknown> {
     let submitted = submit();
     if (submitted === undefined) {
-      await loadGrammars(this.grammarUrl);
+      await this.loadOnDemand();
       if (signal.aborted) return undefined;
       submitted = submit();
     }

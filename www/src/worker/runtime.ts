@@ -28,9 +28,11 @@ export interface Runtime {
   threadAddress(): number;
   /** Only the chat module has this. */
   usePreset?(name: string, supplement: Uint8Array): void;
+  /** Only the encoder's module has this. Without a file, it throws the error for a folder that has none. */
+  loadAspects?(file: Uint8Array | undefined): void;
   push(bytes: Uint8Array): 'header' | 'loading' | 'emo' | 'whole';
   finish(): void;
-  /** Returns the call's id, or `undefined` if the grammar module must be loaded first. */
+  /** Returns the call's id, or `undefined` if the grammar module or the model for aspects must be loaded first. */
   submit(task: Task, options: object): number | undefined;
   request(method: string, path: string, body: Uint8Array): number | HttpResponse | undefined;
   cancel(id: number): void;
@@ -50,7 +52,7 @@ export interface Bindings {
   Runtime: new (options: object, detector: Uint8Array) => Runtime;
   checkModelSize: (bytes: number, deviceBytes: number, pageBytes: number) => void;
   chooseThreads: (requested: number | undefined, cores: number) => number;
-  readManifest: (text: string) => { name: string; parts: Part[]; emo: Part[] };
+  readManifest: (text: string) => { name: string; parts: Part[]; emo: Part[]; aspects?: Part[] };
   serveThread: (address: number) => void;
   sha256: (bytes: Uint8Array) => string;
   xxh64: (bytes: Uint8Array, seed: bigint) => bigint;
