@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use emochat_core::Language;
+use emochat_engine::preset::EMO_MINI;
 use emochat_engine::{CallOptions, Engine, Options, Order};
 use serde_json::Value;
 
@@ -27,12 +28,12 @@ const ORDERS: &[(&str, Order)] = &[("weighted", Order::Weighted), ("first-come",
 #[derive(Args)]
 #[command(next_help_heading = "Engine")]
 pub struct EngineFlags {
-    /// A preset, a packed folder or a GGUF file [default: the language's preset]
+    /// A preset, a packed folder or a GGUF file [default: the language's preset; emo-mini for aspects, themes and report]
     #[arg(long, short, env = "EMOCHAT_MODEL")]
     model: Option<String>,
     /// Picks the prompts, the label names and the default model
     #[arg(long, short, default_value = "en", value_parser = choice(LANGUAGES), ignore_case = true)]
-    language: Language,
+    pub language: Language,
     /// Threads to compute on [default: by the machine's cores]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
@@ -88,6 +89,12 @@ impl EngineFlags {
     /// prefix.
     pub fn instruction(&self) -> Option<String> {
         self.system.clone().filter(|_| !self.shared_prefix)
+    }
+
+    /// For a command that only `emo-mini` can run.
+    pub fn preferring_emo_mini(mut self) -> Self {
+        self.model.get_or_insert_with(|| EMO_MINI.into());
+        self
     }
 
     pub fn open(&self) -> Result<Engine> {

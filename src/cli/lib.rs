@@ -4,6 +4,7 @@ mod chat;
 mod disk;
 mod failure;
 mod files;
+mod findings;
 mod flags;
 mod output;
 mod pack;
@@ -30,6 +31,12 @@ struct Cli {
 enum Command {
     /// Label a text, or every row of a file
     Emo(single::EmoArgs),
+    /// Say what a text, or every row of a file, praises and blames
+    Aspects(findings::AspectsArgs),
+    /// List the complaints and the praise that recur in a file
+    Themes(findings::ThemesArgs),
+    /// Write a file's labels, aspects and themes as one page
+    Report(findings::ReportArgs),
     /// Reply to a text, or hold a conversation
     Chat(chat::ChatArgs),
     /// Label the text or reply to it, as the routing rules decide
@@ -57,6 +64,9 @@ pub fn main() -> ExitCode {
     let Cli { command, json } = Cli::parse();
     let outcome = match command {
         Command::Emo(args) => single::emo(args, json),
+        Command::Aspects(args) => findings::aspects(args, json),
+        Command::Themes(args) => findings::themes(args, json),
+        Command::Report(args) => findings::report(args, json),
         Command::Chat(args) => chat::run(args, json),
         Command::Ask(args) => single::ask(args, json),
         Command::Route(args) => single::route(args, json),

@@ -20,6 +20,11 @@ pub fn printable(text: &str) -> String {
     text.replace(controls_terminal, "")
 }
 
+/// A user's text as one field of a line.
+pub fn on_one_line(text: &str) -> String {
+    Vec::from_iter(text.split_whitespace()).join(" ")
+}
+
 /// Writes to standard output at once. Unlike `print!`, it does not panic on a closed pipe.
 pub fn print(text: impl Display) -> Result<()> {
     let mut out = io::stdout().lock();

@@ -5,19 +5,20 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use emochat_engine::{
-    CallOptions, Emotion, Engine, Event, FinishReason, Output, Reply, Router, Source, Task,
+    AspectOpinion, CallOptions, Emotion, Engine, Event, FinishReason, Output, Reply, Router,
+    Source, Task,
 };
 
 use crate::failure::{Failure, InFile, Result, wire_name};
 use crate::files::LabelFlags;
 use crate::flags::{EngineFlags, ReplyFlags};
-use crate::output::{caveat, note, print, print_json};
+use crate::output::{caveat, note, on_one_line, print, print_json};
 use crate::{disk, files};
 
 #[derive(Args)]
 pub struct EmoArgs {
     /// The text [default: standard input]
-    #[arg(conflicts_with_all = ["file", "out", "column", "format", "no_header"])]
+    #[arg(conflicts_with_all = ["file", "out", "column", "format", "no_header", "encoding"])]
     text: Option<String>,
     /// Label every row of a file of lines, CSV, TSV, JSON or .xlsx; - is standard input
     #[arg(long, short)]
@@ -131,6 +132,7 @@ pub fn answer(engine: &mut Engine, task: Task, mut options: CallOptions, json: b
 fn show(output: &Output, streamed: bool) -> Result<()> {
     match output {
         Output::Emo(emotion) => show_emotion(emotion),
+        Output::Aspects(opinions) => show_opinions(opinions),
         Output::Chat(reply) => show_reply(reply, streamed),
         Output::Ask(answer) => show(&answer.result, streamed),
         other => print_json(other),
@@ -143,6 +145,15 @@ fn show_emotion(emotion: &Emotion) -> Result<()> {
         note(format_args!("note: {caveat}"));
     }
     Ok(())
+}
+
+fn show_opinions(opinions: &[AspectOpinion]) -> Result<()> {
+    if opinions.is_empty() {
+        note("note: the text speaks of none of these aspects");
+    }
+    opinions.iter().try_for_each(|AspectOpinion { aspect, label, confidence, quote, .. }| {
+        print(format_args!("{aspect}\t{label}\t{confidence:.3}\t{}\n", on_one_line(quote)))
+    })
 }
 
 fn show_reply(reply: &Reply, streamed: bool) -> Result<()> {

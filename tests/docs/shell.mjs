@@ -8,6 +8,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { findProgram } from '../browser/support/chromium.mjs';
 import { host } from '../browser/support/page.mjs';
+import { MODELS } from '../browser/support/server.mjs';
 import { COMMANDS } from './not-run.mjs';
 import { EMOCHAT, REAL_FOLDER, workspace } from './workspace.mjs';
 
@@ -16,6 +17,7 @@ const PROGRAMS = ['cat', 'cp', 'curl', 'head', 'ls', 'mkdir'];
 /** No snippet reaches the hub, so `index` finds its encoders where scripts/test-models.sh has left them. */
 const { HF_HUB_CACHE = join(process.env.HF_HOME ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'huggingface'), 'hub') } =
   process.env;
+const NEEDS_MINI = /^emochat (aspects|themes|report) /m;
 const PRELUDE = await readFile(new URL('prelude.sh', import.meta.url), 'utf8');
 
 /** @type {(line: string) => boolean} */
@@ -30,7 +32,8 @@ export async function runShell(t, { code }) {
   for (const program of PROGRAMS) await symlink(findProgram(program), join(bin, program));
 
   const emptyHub = await host(t);
-  const env = { PATH: bin, HOME: folder, EMOCHAT_MODEL: REAL_FOLDER, HF_ENDPOINT: emptyHub.url, HF_HUB_CACHE };
+  const model = NEEDS_MINI.test(code) ? join(MODELS, 'emo-mini') : REAL_FOLDER;
+  const env = { PATH: bin, HOME: folder, EMOCHAT_MODEL: model, HF_ENDPOINT: emptyHub.url, HF_HUB_CACHE };
   const script = PRELUDE + code.split('\n').filter(isRun).join('\n');
   // In a process group of its own, which a last job keeps alive until it is ended with the snippet's servers.
   const shell = spawn(findProgram('bash'), ['-c', `${findProgram('sleep')} 600 &\n${script}`], {
