@@ -4,7 +4,7 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 
 use super::row::invalid;
-use emochat_core::Result;
+use emochat_core::{Result, error};
 
 /// How much the detector reads, from the first byte that is not ASCII.
 const DETECTOR_BYTES: usize = 1 << 20;
@@ -13,6 +13,8 @@ pub struct Decoded {
     pub text: String,
     pub encoding: &'static Encoding,
     pub has_byte_order_mark: bool,
+    /// Whether some bytes made no character in the encoding that the user chose, and became U+FFFD.
+    pub is_lossy: bool,
 }
 
 pub fn decode(mut bytes: Vec<u8>) -> Result<Decoded> {
@@ -28,7 +30,21 @@ pub fn decode(mut bytes: Vec<u8>) -> Result<Decoded> {
     let text = text.filter(is_text).ok_or_else(|| {
         invalid("The file is damaged, or is neither text nor an .xlsx workbook. Save it as .xlsx or as \"CSV UTF-8\".")
     })?;
-    Ok(Decoded { text, encoding, has_byte_order_mark: marked.is_some() })
+    Ok(Decoded { text, encoding, has_byte_order_mark: marked.is_some(), is_lossy: false })
+}
+
+/// Decodes a file as the user says. A few damaged bytes are often why the guess was wrong, so they are
+/// no error.
+pub(super) fn decode_as(bytes: Vec<u8>, name: &str) -> Result<Decoded> {
+    let encoding = Encoding::for_label_no_replacement(name.as_bytes()).ok_or_else(|| {
+        error!(
+            InvalidOption,
+            "There is no encoding {name:?}. Try utf-8, windows-1252, gbk, big5 or utf-16le."
+        )
+    })?;
+    let (text, is_lossy) = encoding.decode_with_bom_removal(&bytes);
+    let has_byte_order_mark = Encoding::for_bom(&bytes).is_some();
+    Ok(Decoded { text: text.into_owned(), encoding, has_byte_order_mark, is_lossy })
 }
 
 fn detect(bytes: &[u8]) -> &'static Encoding {

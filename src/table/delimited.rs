@@ -19,7 +19,7 @@ pub(super) fn find_separator(text: &str, expected: Option<u8>, hints: &Hints) ->
     }
     let start = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
     let separator_score = |separator: u8| {
-        let rows = sample(Dialect { separator: Some(separator), quoting: true }.split(start));
+        let rows = sample(find_escaping(start, Some(separator)).split(start));
         Some((separator_score(&rows, separator, expected, hints)?, separator))
     };
     // A tie goes to the later separator, which is less likely to be there by chance.
@@ -63,22 +63,61 @@ fn separator_score(
     is_credible.then_some((header.names_text, fitting))
 }
 
+/// How well a dialect fits a text.
+struct Fit {
+    rows: usize,
+    /// The rows that are not as wide as the table.
+    ragged: usize,
+    loose_quotes: usize,
+    quoted_cells: usize,
+}
+
+impl Fit {
+    fn of(dialect: Dialect, text: &str, width: usize) -> Self {
+        let tally =
+            |(rows, ragged), row: Row| (rows + 1, ragged + usize::from(row.cells.len() != width));
+        let mut split = dialect.split(text);
+        let (rows, ragged) = split.by_ref().fold((0, 0), tally);
+        Self { rows, ragged, loose_quotes: split.loose_quotes, quoted_cells: split.quoted_cells }
+    }
+
+    fn faults(&self) -> usize {
+        self.ragged + self.loose_quotes
+    }
+}
+
+fn usual_width(dialect: Dialect, text: &str) -> usize {
+    most_common(dialect.split(text).map(|row| row.cells.len()))
+}
+
+/// Spreadsheets write a quote inside a cell as `""`, and many databases as `\"`. A file that could be
+/// either is read both ways, and the backslashes win if they leave fewer faults.
+fn find_escaping(text: &str, separator: Option<u8>) -> Dialect {
+    let standard = Dialect::standard(separator);
+    let is_escape =
+        |pair: &[u8]| pair[0] == b'\\' && (pair[1] == b'"' || Some(pair[1]) == separator);
+    if !text.as_bytes().windows(2).any(is_escape) {
+        return standard;
+    }
+    let escaped = Dialect { backslashes: true, ..standard };
+    let faults = |dialect| Fit::of(dialect, text, usual_width(dialect, text)).faults();
+    if faults(escaped) < faults(standard) { escaped } else { standard }
+}
+
 /// Spreadsheets quote the cells of a TSV file, while most other programs leave `"` as it is. Such a
 /// file is read both ways, and the reading with fewer ragged rows wins.
 pub(super) fn find_quoting(text: &str, separator: Option<u8>, expected: u8) -> Dialect {
-    let quoted = Dialect { separator, quoting: true };
+    let dialect = find_escaping(text, separator);
     if separator.unwrap_or(expected) != b'\t' || !text.contains('"') {
-        return quoted;
+        return dialect;
     }
-    let plain = Dialect { quoting: false, ..quoted };
-    let width = most_common(quoted.split(text).map(|row| row.cells.len()));
-    let tally =
-        |(rows, ragged), row: Row| (rows + 1, ragged + usize::from(row.cells.len() != width));
-    let mut split = quoted.split(text);
-    let (quoted_rows, quoted_ragged) = split.by_ref().fold((0, 0), tally);
-    let (plain_rows, plain_ragged) = plain.split(text).fold((0, 0), tally);
-    let quotes_are_text = split.saw_loose_quote || (width > 1 && plain_rows != quoted_rows);
-    if plain_ragged < quoted_ragged + usize::from(quotes_are_text) { plain } else { quoted }
+    let unquoted = Dialect { quoting: false, ..Dialect::standard(separator) };
+    let width = usual_width(dialect, text);
+    let (quoted, plain) = (Fit::of(dialect, text, width), Fit::of(unquoted, text, width));
+    let quotes_are_text = quoted.loose_quotes > 0
+        || quoted.quoted_cells == 0
+        || (width > 1 && plain.rows != quoted.rows);
+    if plain.ragged < quoted.ragged + usize::from(quotes_are_text) { unquoted } else { dialect }
 }
 
 /// Whether a row with line breaks looks like several rows that two stray quotes have joined.

@@ -93,6 +93,8 @@ pub struct Hints {
     pub text_column: Option<String>,
     /// The sheet of a workbook.
     pub sheet: Option<String>,
+    /// The encoding of a text file, by any name that a web page could give it.
+    pub encoding: Option<String>,
 }
 
 impl Hints {

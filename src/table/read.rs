@@ -8,9 +8,11 @@ use serde::Serialize;
 
 use super::cells::{self, ColumnStats};
 use super::columns::Columns;
-use super::decode::decode;
+use super::decode::{decode, decode_as};
 use super::delimited;
+use super::earlier::find_result_columns;
 use super::format::{Format, Hints, Layout};
+use super::guard::remove_guards;
 use super::header::{self, HEADER_ROWS, Header};
 use super::json::{self, Records};
 use super::row::{Row, check_size, invalid, lines, listed, most_common, sample, too_large};
@@ -44,6 +46,12 @@ pub struct Table {
 pub struct Reading {
     /// The encoding, unless it is UTF-8.
     pub encoding: Option<&'static str>,
+    /// Whether the file is text with more than ASCII in it, so that its encoding matters.
+    pub is_beyond_ascii: bool,
+    /// Whether some bytes made no character in the encoding that was asked for.
+    pub is_lossy: bool,
+    /// Whether the file has a backslash before the quotes and separators that are part of a text.
+    pub has_backslash_escapes: bool,
     /// The sheet that was read.
     pub sheet: Option<String>,
     /// All the sheets of the workbook.
@@ -76,10 +84,14 @@ impl Table {
         if is_workbook(&bytes) {
             return Self::read_workbook(Workbook::open(bytes)?, hints);
         }
-        let decoded = decode(bytes)?;
+        let decoded = match &hints.encoding {
+            Some(name) => decode_as(bytes, name)?,
+            None => decode(bytes)?,
+        };
         let (source, layout) = source_of(&decoded.text, file_name, hints)?;
         let mut table = Self::scan(decoded.text, source, layout, hints)?;
         table.reading.encoding = (decoded.encoding != UTF_8).then(|| decoded.encoding.name());
+        table.reading.is_lossy = decoded.is_lossy;
         table.byte_order_mark = decoded.has_byte_order_mark || decoded.encoding != UTF_8;
         Ok(table)
     }
@@ -132,6 +144,8 @@ impl Table {
         let top = header::find(&first, hints);
         let mut reading = Reading {
             is_grid,
+            is_beyond_ascii: !text.is_ascii(),
+            has_backslash_escapes: matches!(source, Source::Delimited(dialect) if dialect.backslashes),
             header_line: top.index.map(|index| first[index].line),
             title_rows: top.index.unwrap_or(0),
             more_header_rows: top.index.map_or(0, |index| top.rows - index - 1),
@@ -193,7 +207,13 @@ impl Table {
 
     /// Every row of data that holds anything, each as wide as the header.
     pub fn rows(&self) -> impl Iterator<Item = Row> {
-        self.source.rows(&self.text).skip(self.top.rows).map(|mut row| {
+        // A spreadsheet keeps the guards of a labelled CSV file when it saves that as a workbook.
+        let has_kept_guards = matches!(self.source, Source::Sheet(_))
+            && self.header.iter().any(|name| name.trim_start_matches("emo_") == "confidence");
+        self.source.rows(&self.text).skip(self.top.rows).map(move |mut row| {
+            if has_kept_guards {
+                remove_guards(&mut row.cells);
+            }
             if let Source::Delimited(Dialect { separator: Some(separator), .. }) = self.source {
                 delimited::merge_surplus_cells(&mut row, self.header.len(), separator);
             }
@@ -212,7 +232,12 @@ impl Table {
     pub fn text_column(&self, choice: Option<&str>) -> Result<usize> {
         let on_this_sheet = |name| in_sheet(name, self.reading.sheet.as_slice());
         let choice = choice.map(|name| on_this_sheet(name).map_or(name, |(_, column)| column));
-        self.columns().text(choice)
+        let mut columns = self.columns();
+        // The app's own columns are never the texts, however wordy its notes and labels are.
+        if let (None, Some((first @ 1.., true))) = (choice, find_result_columns(&self.header)) {
+            columns.names = &self.header[..first];
+        }
+        columns.text(choice)
     }
 
     /// Finds the column of labels by the name or number in `choice`, or else by the columns' names.
@@ -224,6 +249,7 @@ impl Table {
     /// it.
     pub fn is_whole_in(&self, layout: Layout) -> bool {
         match &self.source {
+            _ if self.reading.is_lossy => false,
             Source::Sheet(_) => false,
             Source::Json(records) => layout == self.layout && !records.has_comments,
             _ => matches!(layout, Layout::Delimited(_)),
@@ -245,7 +271,10 @@ impl Source {
         };
         match self {
             Self::Lines => Box::new(lines(text).map(alone)),
-            Self::Delimited(dialect) => Box::new(dialect.split(text)),
+            Self::Delimited(dialect) => Box::new(dialect.split(text).map(|mut row| {
+                remove_guards(&mut row.cells);
+                row
+            })),
             Self::Json(records) => Box::new(records.rows(text)),
             Self::Sheet(sheet) => Box::new(sheet.rows()),
         }

@@ -12,6 +12,8 @@ pub(super) struct Dialect {
     /// A file with a single column has no separator.
     pub separator: Option<u8>,
     pub quoting: bool,
+    /// A backslash makes the quote, separator, line break or backslash after it part of the text.
+    pub backslashes: bool,
 }
 
 /// An iterator over the rows that are not blank.
@@ -20,29 +22,64 @@ pub(super) struct Split<'a> {
     text: &'a str,
     rest: &'a str,
     line: usize,
-    /// Whether a quote has stood outside a quoted cell, which no program that quotes would write.
-    pub saw_loose_quote: bool,
+    /// How many cells have held a quote without being quoted, which no program that quotes would write.
+    pub loose_quotes: usize,
+    /// How many cells were properly quoted.
+    pub quoted_cells: usize,
 }
 
 impl Dialect {
+    /// CSV as spreadsheets write it.
+    pub fn standard(separator: Option<u8>) -> Self {
+        Self { separator, quoting: true, backslashes: false }
+    }
+
     pub fn split(self, text: &str) -> Split<'_> {
         let (rest, line) = match stated_separator(text) {
             Some((_, rest)) => (rest, 2),
             None => (text, 1),
         };
-        Split { dialect: self, text, rest, line, saw_loose_quote: false }
+        Split { dialect: self, text, rest, line, loose_quotes: 0, quoted_cells: 0 }
     }
 
     /// The cell that `text` starts with and what follows it, if that cell is properly quoted.
     fn quoted_cell(self, text: &str) -> Option<(String, &str)> {
         let inside = text.trim_start_matches(' ').strip_prefix('"').filter(|_| self.quoting)?;
-        let mut end = inside.find('"')?;
+        let next_quote = |text: &str| self.find_unescaped(text, |byte| byte == b'"');
+        let mut end = next_quote(inside)?;
         while inside[end + 1..].starts_with('"') {
-            end += 2 + inside[end + 2..].find('"')?;
+            end += 2 + next_quote(&inside[end + 2..])?;
         }
         let after = inside[end + 1..].trim_start_matches(' ');
         let closed = after.bytes().next().is_none_or(|byte| self.ends_cell(byte));
-        closed.then(|| (inside[..end].replace("\"\"", "\""), after))
+        closed.then(|| (self.unescape(&inside[..end], true), after))
+    }
+
+    fn find_unescaped(self, text: &str, is_wanted: impl Fn(u8) -> bool) -> Option<usize> {
+        let mut is_escaped = false;
+        text.bytes().position(|byte| {
+            let is_found = !is_escaped && is_wanted(byte);
+            is_escaped = self.backslashes && !is_escaped && byte == b'\\';
+            is_found
+        })
+    }
+
+    /// Any other backslash stays, as some exporters do not double the one in `C:\new`.
+    fn unescape(self, cell: &str, is_quoted: bool) -> String {
+        if !self.backslashes {
+            return if is_quoted { cell.replace("\"\"", "\"") } else { cell.to_owned() };
+        }
+        let (mut text, mut rest) = (String::new(), cell.chars().peekable());
+        while let Some(c) = rest.next() {
+            let is_escaped = |&next: &char| match c {
+                '\\' => {
+                    matches!(next, '"' | '\\') || (next.is_ascii() && self.ends_cell(next as u8))
+                }
+                _ => is_quoted && c == '"' && next == '"',
+            };
+            text.push(rest.next_if(is_escaped).unwrap_or(c));
+        }
+        text
     }
 
     fn ends_cell(self, byte: u8) -> bool {
@@ -75,11 +112,14 @@ impl Split<'_> {
                 dialect.separator = None;
             }
             let rest = self.rest;
-            let (cell, after) = dialect.quoted_cell(rest).unwrap_or_else(|| {
-                let end = rest.bytes().position(|byte| dialect.ends_cell(byte));
+            let quoted = dialect.quoted_cell(rest);
+            self.quoted_cells += usize::from(quoted.is_some());
+            let (cell, after) = quoted.unwrap_or_else(|| {
+                let end = dialect.find_unescaped(rest, |byte| dialect.ends_cell(byte));
                 let (cell, after) = rest.split_at(end.unwrap_or(rest.len()));
-                self.saw_loose_quote |= cell.contains('"');
-                (cell.to_owned(), after)
+                self.loose_quotes +=
+                    usize::from(dialect.find_unescaped(cell, |byte| byte == b'"').is_some());
+                (dialect.unescape(cell, false), after)
             });
             self.line += cell.bytes().filter(|&byte| byte == b'\n').count();
             row.cells.push(cell);

@@ -1,7 +1,7 @@
 //! The commands that work through files, run as a user runs them.
 
 use std::fs;
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
 
 use emochat::{CallOptions, Engine, Options, Output, Task};
@@ -34,6 +34,14 @@ impl Folder {
         let ran = self.command(EMOCHAT).args(words.split(' ')).output().unwrap();
         let [out, notes] = [ran.stdout, ran.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         if ran.status.success() { Ok((out, notes)) } else { Err(notes) }
+    }
+
+    fn names(&self) -> Vec<String> {
+        let entries = fs::read_dir(&self.0).unwrap();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
     }
 
     fn read(&self, name: &str) -> Vec<u8> {
@@ -185,5 +193,100 @@ fn a_large_file_is_labelled_or_refused_within_four_times_its_size() {
         let ran = large.command("sh").args(["-c", &script, EMOCHAT]).output().unwrap();
         let error = String::from_utf8_lossy(&ran.stderr);
         assert!(error.contains(cause), "{error}");
+    }
+}
+
+/// The `review` of each row that `emo --json` prints.
+fn reviews(folder: &Folder, flags: &str) -> Vec<Value> {
+    let (out, _) = folder.run(&format!("emo --json --file {flags}")).unwrap();
+    out.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["review"].take()).collect()
+}
+
+#[test]
+fn backslashes_before_quotes_shift_no_cell_and_are_named() {
+    let folder = Folder::with("a.csv", "review,stars\n\"A \\\"bargain\\\", they said\",1\n");
+    assert_eq!(reviews(&folder, "a.csv"), ["A \"bargain\", they said"]);
+    assert!(folder.run("emo --file a.csv").unwrap().1.contains("backslashes"));
+}
+
+#[test]
+fn a_labelled_file_is_read_back_without_its_guards() {
+    let folder = Folder::with("a.csv", "review\n- too small\n");
+    folder.run("emo --file a.csv --out b.csv").unwrap();
+    assert_eq!(reviews(&folder, "b.csv"), ["- too small"]);
+}
+
+#[test]
+fn a_wrong_guess_at_the_encoding_can_be_corrected() {
+    // One damaged byte makes UTF-8 look like an older encoding.
+    let damaged = ["review\n很差 ".as_bytes(), b"\xff\n"].concat();
+    let utf16 = "review\n很差\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (bytes, encoding, text) in [
+        // These two characters of GBK are valid UTF-8 too.
+        (b"review\n\xd2\xbb\xd6\xb1\n".to_vec(), "gbk", "一直"),
+        (utf16, "UTF-16LE", "很差"),
+        (damaged.clone(), "utf8", "很差 \u{fffd}"),
+    ] {
+        assert_eq!(
+            reviews(&Folder::with("a.csv", bytes), &format!("a.csv --encoding {encoding}")),
+            [text]
+        );
+    }
+    let folder = Folder::with("a.csv", &damaged);
+    assert!(folder.run("emo --file a.csv --encoding utf8").unwrap().1.contains("U+FFFD"));
+    assert!(
+        folder
+            .run("emo --file a.csv --encoding utf8 --out a.csv")
+            .unwrap_err()
+            .contains("would not hold all")
+    );
+    assert!(folder.run("emo --file a.csv --encoding klingon").unwrap_err().contains("no encoding"));
+}
+
+fn labelled_rows(count: usize) -> String {
+    let row = |n: usize| format!("Parcel {n},{},{}\n", ["late", "lost"][n % 2], "pad ".repeat(50));
+    format!("text,label,more\n{}", String::from_iter((0..count).map(row)))
+}
+
+#[test]
+#[cfg(unix)]
+fn a_write_that_fails_is_an_error_that_names_its_file_and_leaves_nothing() {
+    // The limit stands for a full disk. A workbook's rows go to a temporary file, at once or at the end.
+    for (rows, words, out) in [
+        (60, "emo --file a.csv", "b.xlsx"),
+        (8, "emo --file a.csv", "b.xlsx"),
+        (8, "emo --file a.csv", "b.csv"),
+        (8, "learn a.csv", "b.json"),
+    ] {
+        for on_signal in ["trap '' XFSZ", ":"] {
+            let folder = Folder::with("a.csv", labelled_rows(rows));
+            fs::write(folder.0.path().join(out), "old").unwrap();
+            let script = format!("{on_signal}; ulimit -f 1; exec \"$0\" {words} --out {out}");
+            let ran = folder.command("sh").args(["-c", &script, EMOCHAT]).output().unwrap();
+            let notes = String::from_utf8_lossy(&ran.stderr);
+            assert!(
+                notes.contains(&format!("error: {out}: ")) && !notes.contains("panicked"),
+                "{script}: {notes}"
+            );
+            assert_eq!(
+                (ran.status.code(), folder.names()),
+                (Some(1), vec!["a.csv".into(), out.into()])
+            );
+            assert_eq!(folder.read(out), b"old");
+        }
+    }
+}
+
+#[test]
+fn a_run_that_is_killed_leaves_no_partial_file_without_rows() {
+    for words in ["emo --file a.csv --out b.xlsx", "learn a.csv"] {
+        let folder = Folder::with("a.csv", labelled_rows(5_000));
+        let mut child =
+            folder.command(EMOCHAT).args(words.split(' ')).stderr(Stdio::piped()).spawn().unwrap();
+        // The note on how the file was read comes as the work begins.
+        let mut notes = BufReader::new(child.stderr.take().unwrap()).lines();
+        assert!(notes.any(|note| note.unwrap().contains("texts from")));
+        child.kill().and_then(|()| child.wait()).unwrap();
+        assert_eq!(folder.names(), ["a.csv"], "{words}");
     }
 }

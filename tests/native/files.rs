@@ -1,8 +1,10 @@
 //! The file readers, on files as people save them.
 
+mod findings;
+
 use emochat::ErrorCode;
 use emochat_table::{
-    EarlierLabel, Hints, Layout, Plan, RESULT_COLUMNS, Table, Writer, delimited_line,
+    Earlier, EarlierLabel, Hints, Layout, Plan, RESULT_COLUMNS, Table, Writer, delimited_line,
 };
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook};
 use serde_json::{Map, Value, json};
@@ -409,34 +411,113 @@ fn a_file_comes_back_in_its_shape() {
 }
 
 #[test]
+fn quotes_that_are_escaped_with_backslashes_are_read_whole() {
+    let texts = [r#"A 5" screen, "sharp""#, "Fine", r#"Saved to C:\new\"#];
+    for (name, text) in [
+        ("a.csv", r#"id,text|1,"A 5\" screen, \"sharp\""|2,"Fine"|3,"Saved to C:\\new\\""#),
+        ("a.csv", r#"text;id|"A 5\" screen, \"sharp\"";1|Fine;2|"Saved to C:\new\\";3"#),
+        ("a.csv", r#"id,text|1,A 5\" screen\, \"sharp\"|2,Fine|3,Saved to C:\\new\\"#),
+        ("a.csv", r#"text|"A 5\" screen, \"sharp\""|"Fine"|"Saved to C:\\new\\""#),
+        ("a.tsv", r#"id>text|1>"A 5\" screen, \"sharp\""|2>"Fine"|3>"Saved to C:\\new\\""#),
+        ("a.txt", r#"id,text|1,"A 5\" screen, \"sharp\""|2,"Fine"|3,"Saved to C:\\new\\""#),
+    ] {
+        let text = text.replace('|', "\r\n").replace('>', "\t");
+        assert_texts(name, &text, &texts);
+        assert!(read(name, &text).reading.has_backslash_escapes, "{text}");
+        assert_texts(name, &labelled(name, &text), &texts);
+    }
+    // Here a backslash is an ordinary character.
+    assert_texts(
+        "a.csv",
+        "text,id\n\"In C:\\\",1\n\"Say \\\"\"hi\",2\n",
+        &["In C:\\", "Say \\\"hi"],
+    );
+    assert_texts("a.csv", "text,id\nSo so :\\,1\nGood,2\n", &["So so :\\", "Good"]);
+    assert_texts("a.tsv", "id\ttext\n1\tSay \\\"hi\\\"\n", &["Say \\\"hi\\\""]);
+}
+
+#[test]
+fn a_guard_is_no_part_of_its_text() {
+    let texts = ["=1+1", "- too small", "'=quoted", "'tis good", "'-5", "@shop thanks"];
+    let json = read("a.json", &json!(texts).to_string());
+    let csv = written(&json, Layout::Delimited(b','), &json!({ "confidence": 1 }));
+    assert_texts("a.csv", str::from_utf8(&csv).unwrap(), &texts);
+
+    // A spreadsheet shows the guard, and keeps it in a workbook. Any other workbook's `'` is text.
+    for (heading, text) in [("confidence", "- too small"), ("id", "'- too small")] {
+        let mut workbook = Workbook::new();
+        workbook
+            .add_worksheet()
+            .write_row_matrix(0, 0, [["text", heading], ["'- too small", "1"]])
+            .unwrap();
+        assert_eq!(
+            column(&try_read("a.xlsx", workbook.save_to_buffer().unwrap()).unwrap(), 0),
+            [text]
+        );
+    }
+}
+
+#[test]
 fn the_apps_own_columns_are_read_back_and_replaced() {
     let results = |label| {
-        Value::from_iter(RESULT_COLUMNS.into_iter().zip([
+        let cells = [
             json!(label),
             json!(0.5),
             json!("learned"),
             json!(""),
-        ]))
+            json!(label),
+            json!("negative"),
+        ];
+        Value::from_iter(RESULT_COLUMNS.into_iter().chain(["price"]).zip(cells))
     };
-    for (name, text) in
-        [("a.csv", "label;text\nold;Good\n"), ("a.json", r#"[{"label":"old","text":"Good"}]"#)]
-    {
+    for (name, text) in [
+        ("a.csv", "label;price;text\nold;9;Good\n"),
+        ("a.json", r#"[{"label":"old","price":9,"text":"Good"}]"#),
+    ] {
         let table = read(name, text);
-        assert_eq!(table.earlier_results(), None);
+        assert_eq!(table.earlier(), None);
         let once = try_read(name, written(&table, table.layout, &results("+a"))).unwrap();
+        let label =
+            EarlierLabel { label: "+a".into(), confidence: Some(0.5), source: "learned".into() };
+        let aspects = vec![("price".into(), vec![Some("negative".into())])];
         let earlier =
-            EarlierLabel::of(&once.rows().next().unwrap(), once.earlier_results().unwrap());
-        assert_eq!(
-            earlier,
-            Some(EarlierLabel {
-                label: "+a".into(),
-                confidence: Some(0.5),
-                source: "learned".into()
-            })
-        );
+            Earlier { column: Some(2), shows_edits: true, labels: vec![Some(label)], aspects };
+        assert_eq!(once.earlier(), Some(earlier));
         assert_eq!(
             written(&once, once.layout, &results("b")),
             written(&table, table.layout, &results("b"))
         );
     }
+}
+
+#[test]
+fn what_was_edited_in_a_download_is_the_users() {
+    let table = read(
+        "a.csv",
+        "review,title,label,confidence,source,note,predicted (title),food,remarks
+Good,A,Positive,0.9,model,,positive,Neutral,
+Good,B,negative,0.9,model,,positive,not read yet,call back
+Good,C,negative,0.9,Ann,,negative,,
+Good,D,,0.9,model,,positive,,",
+    );
+    let Earlier { column, labels, aspects, .. } = table.earlier().unwrap();
+    let sources: Vec<_> = labels.iter().map(|had| Some(had.as_ref()?.source.as_str())).collect();
+    assert_eq!(sources, [Some("model"), Some("checked"), Some("checked"), None]);
+    let food = [Some("neutral"), None, Some(""), Some("")].map(|cell| cell.map(String::from));
+    assert_eq!(aspects, [("food".into(), food.into())]);
+    assert_eq!((column, table.earlier_results()), (Some(1), Some(2..8)));
+    assert_eq!(
+        [0, 1].map(|column| table.result_columns(column).pop().unwrap()),
+        ["predicted", "predicted (title)"]
+    );
+
+    let released = read("a.csv", "review,label,confidence,source,note\nGood,positive,0.9,model,\n");
+    assert_eq!(
+        (released.earlier_results(), released.earlier().unwrap().shows_edits),
+        (Some(1..5), false)
+    );
+    assert_eq!(
+        read("a.csv", "review,label,confidence,source,note\nGood,a,1,web,\n").earlier(),
+        None
+    );
 }

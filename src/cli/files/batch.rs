@@ -12,14 +12,15 @@ use crate::output::progress_bar;
 /// come steadily.
 const WINDOW: usize = 32;
 
-/// Labels every text, and passes on the results in order. Each text is a separate request, so that one
-/// failure does not affect the others. The engine still batches them.
-pub fn label_each<Row>(
+/// Runs a task on every text, and passes on the results in order. Each text is a separate request, so
+/// that one failure does not affect the others. The engine still batches them.
+pub fn run_each<Row>(
     engine: &mut Engine,
     options: &CallOptions,
+    task: &dyn Fn(String) -> Task,
     rows: impl Iterator<Item = (Result<String>, Row)>,
     count: usize,
-    mut on_result: impl FnMut(Row, Result<Emotion>) -> Result<()>,
+    mut on_result: impl FnMut(Row, Result<Output>) -> Result<()>,
 ) -> Result<()> {
     let bar = progress_bar("Labelling", "{pos}/{len} rows", count as u64);
     let mut rows = rows.peekable();
@@ -30,7 +31,7 @@ pub fn label_each<Row>(
         while let Some((text, _)) = rows.peek().filter(|_| waiting.len() < WINDOW) {
             let request = match text {
                 Err(failure) => Err(failure.clone()),
-                Ok(text) => match engine.submit(Task::Emo(text.clone()), options.clone()) {
+                Ok(text) => match engine.submit(task(text.clone()), options.clone()) {
                     Err(error) if error.code() == ErrorCode::QueueFull && !waiting.is_empty() => {
                         break;
                     }
@@ -41,9 +42,7 @@ pub fn label_each<Row>(
         }
         for event in engine.step() {
             match event {
-                Event::Done { id, output: Output::Emo(emotion) } => {
-                    finished.insert(id, Ok(emotion))
-                }
+                Event::Done { id, output } => finished.insert(id, Ok(output)),
                 Event::Failed { id, error } => finished.insert(id, Err(error.into())),
                 _ => None,
             };
@@ -63,9 +62,12 @@ pub fn label_each<Row>(
 /// Returns the labels that these options can give, by labelling a short text. That also finds a bad
 /// option before any row is read.
 pub fn possible_labels(engine: &mut Engine, options: &CallOptions) -> Result<Vec<String>> {
-    let Output::Emo(emotion) = engine.run(Task::Emo("ok".to_owned()), options.clone(), |_| {})?
-    else {
-        unreachable!("an emo task gives an emotion");
-    };
+    let emotion = emotion_of(engine.run(Task::Emo("ok".to_owned()), options.clone(), |_| {})?);
     Ok(emotion.scores.into_iter().map(|(label, _)| label).collect())
+}
+
+/// The result of an emo task.
+pub fn emotion_of(output: Output) -> Emotion {
+    let Output::Emo(emotion) = output else { unreachable!("an emo task gives an emotion") };
+    emotion
 }

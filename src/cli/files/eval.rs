@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use clap::Args;
-use emochat_engine::Source;
+use emochat_engine::{Source, Task};
 
-use super::batch::{label_each, possible_labels};
+use super::batch::{emotion_of, possible_labels, run_each};
 use super::label_flags::LabelFlags;
 use super::labelled::{Labelled, LabelledFlags, label_key};
 use super::scores::{Prediction, Scores};
@@ -39,8 +39,8 @@ pub fn eval(args: EvalArgs, json: bool) -> Result<()> {
     let (mut predictions, mut skipped, mut by_rule) = (Vec::new(), labelled.skipped, 0);
     let rows =
         labelled.rows().map(|row| (Ok(row.example.text), (row.line, truths[&row.example.label])));
-    label_each(&mut engine, &options, rows, labelled.count, |(line, truth), result| {
-        match result {
+    run_each(&mut engine, &options, &Task::Emo, rows, labelled.count, |(line, truth), result| {
+        match result.map(emotion_of) {
             Ok(emotion) => {
                 let label = labels
                     .iter()

@@ -7,10 +7,9 @@ use emochat_core::limits::LEARN_EXAMPLES;
 use emochat_engine::{CallOptions, Event, Output, Task};
 use serde_json::json;
 
-use super::label::refuse_to_replace;
 use super::label_flags::label_names;
 use super::labelled::{LabelledFlags, spelled_as};
-use crate::disk::NewFile;
+use super::out_file::{OutFile, refuse_to_replace};
 use crate::failure::{InFile, Result};
 use crate::flags::EngineFlags;
 use crate::output::{print, print_json, progress_bar};
@@ -41,7 +40,7 @@ pub fn learn(args: LearnArgs, json: bool) -> Result<()> {
     )?;
     let labelled = args.rows.read()?;
     let examples = labelled.examples(LEARN_EXAMPLES, "Take a sample with --limit.")?;
-    let file = NewFile::create(&out)?;
+    let file = OutFile::check(&out)?;
     let mut engine = args.engine.open()?;
     labelled.describe();
 
@@ -59,7 +58,7 @@ pub fn learn(args: LearnArgs, json: bool) -> Result<()> {
     let Output::Learn(learned) = output.in_file(source)? else {
         unreachable!("a learn task gives a classifier")
     };
-    file.finish_with(&learned.classifier)?;
+    file.write(learned.classifier.as_bytes())?;
 
     let (labels, accuracy, examples, out) =
         (&learned.labels, learned.accuracy, learned.examples, out.display());

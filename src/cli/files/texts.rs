@@ -29,6 +29,9 @@ pub struct TableFlags {
     /// The first row is data; the columns are named 1, 2, 3
     #[arg(long)]
     no_header: bool,
+    /// The file's encoding, such as utf-8, windows-1252 or gbk [default: a guess, which a note names]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
     /// The file is not the command's main one, so no flag can describe it.
     #[arg(skip)]
     secondary_file: bool,
@@ -52,6 +55,7 @@ impl TableFlags {
             format: self.format,
             no_header: self.no_header,
             text_column: self.column.clone(),
+            encoding: self.encoding.clone(),
             ..Hints::default()
         };
         let table =
@@ -82,6 +86,9 @@ impl Texts {
         let column = |index: usize| format!("column {} ({:?})", index + 1, table.header[index]);
         let mut facts = Vec::new();
         facts.extend(reading.encoding.map(|name| format!("read as {name}")));
+        if reading.has_backslash_escapes {
+            facts.push("backslashes read as escapes".to_owned());
+        }
         if let Some(sheet) = &reading.sheet {
             facts.push(format!("sheet {sheet:?}, of {}", reading.sheets.len()));
         }
@@ -100,6 +107,11 @@ impl Texts {
         }
         if !facts.is_empty() {
             note(format_args!("note: {path}: {}", facts.join("; ")));
+        }
+        if reading.is_lossy {
+            note(format_args!(
+                "note: {path}: some bytes fit no character of that encoding, and are read as U+FFFD"
+            ));
         }
         if let Some(line) = reading.stray_quote_line {
             note(format_args!(

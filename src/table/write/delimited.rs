@@ -2,6 +2,7 @@
 
 use super::grid::Cell;
 use super::plan::Plan;
+use crate::guard::needs_guard;
 use crate::read::{Source, Table};
 use crate::row::Kind;
 use crate::split::stated_separator;
@@ -18,6 +19,7 @@ impl Style {
         let needs_quotes =
             |cell: &String| cell.trim_start().starts_with('"') || cell.contains(['\t', '\n', '\r']);
         let quoting = separator != b'\t'
+            || plan.columns.iter().any(|&name| needs_quotes(&name.to_owned()))
             || table.header.iter().chain(plan.labels).any(needs_quotes)
             || table.first_rows().chain(table.rows()).any(|row| row.cells.iter().any(needs_quotes));
         let has_crlf = table.text.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r'));
@@ -42,7 +44,7 @@ impl Style {
         let text = |(text, kind): &Cell| match kind {
             // Semicolons mean a spreadsheet that writes its decimals with a comma.
             Some(Kind::Number) if self.separator == b';' => text.replace('.', ","),
-            _ if is_formula(text) => format!("'{text}"),
+            _ if needs_guard(text) => format!("'{text}"),
             _ => text.clone(),
         };
         let mut writer = csv::WriterBuilder::new()
@@ -71,21 +73,6 @@ impl Table {
     /// How many cells get a leading `'` in CSV or TSV, lest a spreadsheet run them as formulas.
     pub fn formula_cells(&self) -> usize {
         let rows = self.first_rows().take(self.top.rows).chain(self.rows());
-        rows.map(|row| row.cells.iter().filter(|cell| is_formula(cell)).count()).sum()
+        rows.map(|row| row.cells.iter().filter(|cell| needs_guard(cell)).count()).sum()
     }
-}
-
-/// Removes the `'` that keeps a cell from running as a formula.
-pub(crate) fn unescape_formula(cell: &str) -> &str {
-    cell.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(cell)
-}
-
-/// Whether a spreadsheet would run the cell as a formula. A number such as -5 is not one.
-fn is_formula(cell: &str) -> bool {
-    let content = cell.trim();
-    let is_number = content.strip_prefix(['-', '+']).is_some_and(|digits| {
-        digits.starts_with(|c: char| c.is_ascii_digit() || c == '.')
-            && digits.replace(',', ".").parse::<f64>().is_ok()
-    });
-    content.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) && !is_number
 }

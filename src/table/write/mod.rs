@@ -8,6 +8,5 @@ mod workbook;
 mod writer;
 
 pub use delimited::delimited_line;
-pub(super) use delimited::unescape_formula;
 pub use plan::Plan;
 pub use writer::Writer;

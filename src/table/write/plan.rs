@@ -10,8 +10,8 @@ pub struct Plan<'a> {
     pub layout: Layout,
     /// The results that get a column in a sheet. JSON takes all the results of a row.
     pub columns: &'a [&'a str],
-    /// The index of the first result column of an earlier run, if the new results replace those.
-    pub replaces: Option<usize>,
+    /// The result columns of an earlier run, if the new results replace those.
+    pub replaces: Option<Range<usize>>,
     /// Every label that a row may get, as one of them may need quotes.
     pub labels: &'a [String],
     /// A file keeps its titles, `sep=` line and line ends. A pipe gets a plain table.
@@ -22,14 +22,16 @@ pub struct Plan<'a> {
 
 impl Plan<'_> {
     pub(super) fn replaced(&self) -> Range<usize> {
-        self.replaces.map_or(0..0, |first| first..first + self.columns.len())
+        self.replaces.clone().unwrap_or_default()
     }
 
     /// Returns a name for a result column, such as `emo_label` if the file already has a `label`.
     pub(super) fn unused_name(&self, name: &str, header: &[String]) -> String {
-        let (mut name, replaced) = (name.to_owned(), self.replaced());
+        let (given, mut name, replaced) = (name, name.to_owned(), self.replaced());
         let own = || header.iter().enumerate().filter(|(column, _)| !replaced.contains(column));
-        while own().any(|(_, taken)| taken.eq_ignore_ascii_case(&name)) {
+        while own().any(|(_, taken)| taken.eq_ignore_ascii_case(&name))
+            || (name != given && self.columns.contains(&name.as_str()))
+        {
             name.insert_str(0, "emo_");
         }
         name

@@ -1,5 +1,7 @@
 //! Writes an .xlsx file of one sheet. Its cells have types, so no text can run as a formula.
 
+use std::io;
+
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook, XlsxError};
 
 use super::grid::Cell;
@@ -65,7 +67,15 @@ impl Book {
         })
     }
 
-    pub fn add_row(&mut self, cells: &[Cell]) -> std::result::Result<(), XlsxError> {
+    pub fn add_row(&mut self, cells: &[Cell]) -> io::Result<()> {
+        catch_write_failure(|| self.write_cells(cells))
+    }
+
+    pub fn save(&mut self) -> io::Result<Vec<u8>> {
+        catch_write_failure(|| self.workbook.save_to_buffer())
+    }
+
+    fn write_cells(&mut self, cells: &[Cell]) -> std::result::Result<(), XlsxError> {
         let (sheet, row) = (self.workbook.worksheet_from_index(0)?, self.next_row);
         self.next_row += 1;
         for (column, (text, kind)) in (0..).zip(cells).filter(|(_, (text, _))| !text.is_empty()) {
@@ -98,8 +108,43 @@ impl Book {
         }
         Ok(())
     }
+}
 
-    pub fn save(&mut self) -> std::result::Result<Vec<u8>, XlsxError> {
-        self.workbook.save_to_buffer()
-    }
+/// In the browser the rows wait in memory, so no write can fail.
+#[cfg(target_arch = "wasm32")]
+fn catch_write_failure<T>(
+    work: impl FnOnce() -> std::result::Result<T, XlsxError>,
+) -> io::Result<T> {
+    work().map_err(io::Error::other)
+}
+
+/// The library panics when it cannot write to its temporary file, as on a full disk. This makes that
+/// an error, and keeps the panic's message off the terminal.
+#[cfg(not(target_arch = "wasm32"))]
+fn catch_write_failure<T>(
+    work: impl FnOnce() -> std::result::Result<T, XlsxError>,
+) -> io::Result<T> {
+    use std::panic::{self, AssertUnwindSafe};
+
+    thread_local!(static IS_CATCHING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    static QUIET_HOOK: std::sync::Once = std::sync::Once::new();
+    QUIET_HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !IS_CATCHING.get() {
+                usual(info);
+            }
+        }));
+    });
+    IS_CATCHING.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    IS_CATCHING.set(false);
+    let outcome = outcome.map_err(|_| {
+        io::Error::other(format!(
+            "The workbook's rows could not be stored in {}: {}. Make room there, set TMPDIR to another folder, or write CSV.",
+            std::env::temp_dir().display(),
+            io::Error::last_os_error()
+        ))
+    })?;
+    outcome.map_err(io::Error::other)
 }

@@ -54,9 +54,7 @@ impl<'a, W: Write> Writer<'a, W> {
                 opening.into_iter().chain(lines(&results).map(|cells| style.line(&cells))).collect()
             }
             Target::Workbook(book) => {
-                return lines(&results)
-                    .try_for_each(|cells| book.add_row(&cells))
-                    .map_err(io::Error::other);
+                return lines(&results).try_for_each(|cells| book.add_row(&cells));
             }
         };
         self.out.write_all(text.as_bytes())?;
@@ -67,9 +65,7 @@ impl<'a, W: Write> Writer<'a, W> {
     pub fn finish(mut self) -> io::Result<()> {
         match &mut self.target {
             Target::Delimited(_) => {}
-            Target::Workbook(book) => {
-                self.out.write_all(&book.save().map_err(io::Error::other)?)?
-            }
+            Target::Workbook(book) => self.out.write_all(&book.save()?)?,
             Target::Json(objects) => {
                 self.out.write_all(objects.closing(self.table, &self.plan).as_bytes())?;
             }
