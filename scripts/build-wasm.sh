@@ -46,7 +46,7 @@ done
 # The kernels' code is generated in that last step too. Their own inlining is done by then.
 whole=(-Cllvm-args=-disable-lsr -Cllvm-args=-inline-threshold=3)
 # Each of our crates is optimised once before that step, and must not inline more there.
-for crate in core encoder engine risk wasm-boundary; do
+for crate in core encoder engine openai risk wasm-boundary; do
   small+=(--config "profile.wasm.package.emochat-$crate.rustflags=['${whole[0]}', '${whole[1]}']")
 done
 

@@ -97,6 +97,12 @@ impl EngineFlags {
         self
     }
 
+    /// For a command whose default context is not the library's.
+    pub fn preferring_context(mut self, tokens: usize) -> Self {
+        self.context_tokens.get_or_insert(tokens);
+        self
+    }
+
     pub fn open(&self) -> Result<Engine> {
         let mut options = Options::default();
         options.language = self.language;

@@ -13,6 +13,15 @@ function chain(links, link, last = { type: 'string', pattern: '^a' }) {
 
 const nested = (levels, inner) => (levels === 0 ? inner : { properties: { a: nested(levels - 1, inner) } });
 
+/** Each cycle is short when it is entered by `items`. By `prefixItems`, one path leads through them all. */
+function cycles(count) {
+  const pair = (at) => [
+    [`d${2 * at}`, { items: ref(2 * at + 1), prefixItems: at > 0 ? [ref(2 * at - 1)] : [] }],
+    [`d${2 * at + 1}`, { items: ref(2 * at) }],
+  ];
+  return { $defs: Object.fromEntries(times(count, pair).flat()), items: { anyOf: times(count, (at) => ref(2 * at)) }, prefixItems: [ref(2 * count - 1)] };
+}
+
 /** Each is compiled, so with one token to spend it ends in `out_of_tokens`. */
 export const SERVED = {
   objects: chain(127, (next) => object({ a: next })),
@@ -34,6 +43,14 @@ export const REFUSED = {
   doubling: [chain(60, (next) => ({ allOf: [next, next] })), /too large/],
   properties: [{ type: 'object', required: times(50_000, String) }, /50000 properties.*2000/],
   choices: [{ ...object(fields(2000)), minProperties: 1 }, /too large/],
-  groups: [{ type: 'string', pattern: `${'('.repeat(50_000)}a${')'.repeat(50_000)}` }, /cannot be enforced/],
+  groups: [{ type: 'string', pattern: `${'('.repeat(50_000)}a${')'.repeat(50_000)}` }, /pattern is too long/],
+  'nested groups': [{ type: 'string', pattern: `${'('.repeat(4000)}a${')'.repeat(4000)}` }, /pattern cannot be read.*nest/],
+  repetitions: [object({ code: { type: 'string', pattern: '^((a{1000}){1000}){1000}$' } }), /"code".*pattern is too long/],
+  patterns: [{ anyOf: times(200, (at) => ({ pattern: `${at}${'\\p{L}'.repeat(200)}` })) }, /pattern is too long/],
+  tuple: [{ type: 'array', prefixItems: times(150_000, () => true) }, /tuple may have 2000/],
+  tuples: [{ anyOf: times(22, (at) => ({ type: 'array', prefixItems: [{ const: at }, ...times(1999, () => true)] })) }, /too big/],
+  cycles: [cycles(3000), /too deep/],
+  endless: [{ ...object({ next: { $ref: '#' } }), required: ['next'] }, /"#" must hold another/],
+  itself: [{ $ref: '#' }, /must hold another/],
   brackets: ['['.repeat(100_000), /recursion limit/],
 };

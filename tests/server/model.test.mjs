@@ -62,7 +62,7 @@ test("errors arrive as the client's own, with our code, also when streaming", as
     [{ tools: [{ type: 'function', function: {} }] }, 'invalid_option'],
     [{ messages: [] }, 'invalid_input'],
     [{ messages: [user([{ type: 'image_url', image_url: { url: 'data:,' } }])] }, 'invalid_input'],
-    [{ messages: [user('word '.repeat(6000))], stream: true }, 'context_overflow'],
+    [{ messages: [user('word '.repeat(20_000))], stream: true }, 'context_overflow'],
   ]) {
     await assert.rejects(openai.chat.completions.create({ ...FRANCE, ...fields }), { status: 400, code });
   }

@@ -51,7 +51,7 @@ test('a refused or abandoned request leaves the conversation as it was', async (
   await say(session, 'Hello');
   const before = await saved(session);
   for (const [fields, code] of [
-    [{ text: 'word '.repeat(6000) }, 'context_overflow'],
+    [{ text: 'word '.repeat(20_000) }, 'context_overflow'],
     [{ system: 'Shout.' }, 'invalid_option'],
     [{ history: [{ role: 'user', content: 'Hi' }] }, 'invalid_option'],
     [{ session: '' }, 'invalid_option'],

@@ -16,6 +16,7 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
+use super::wire::SHOULD_RETRY;
 use crate::failure::Failure;
 
 pub struct Guard {
@@ -65,7 +66,7 @@ fn cors(guard: Arc<Guard>) -> CorsLayer {
         .allow_methods([Method::GET, Method::POST, Method::PUT, Method::DELETE])
         .allow_headers(AllowHeaders::mirror_request())
         .allow_private_network(true)
-        .expose_headers([header::RETRY_AFTER])
+        .expose_headers([header::RETRY_AFTER, SHOULD_RETRY])
         .max_age(Duration::from_secs(600))
 }
 

@@ -1,5 +1,6 @@
 //! `serve`: the engine behind HTTP.
 
+mod api_key;
 mod embedder;
 mod embeddings;
 mod expiry;
@@ -30,20 +31,27 @@ use crate::failure::{Failure, Result};
 use crate::files::LabelFlags;
 use crate::flags::EngineFlags;
 use crate::output::{note, print};
+use api_key::ApiKey;
 use embedder::Embedder;
 use guard::Guard;
 use signals::{Signal, Signals};
 use state::Server;
 use worker::Worker;
 
+/// Clients such as Open WebUI put thousands of tokens of tools before the first message.
+const CONTEXT_TOKENS: usize = 16_384;
+
 #[derive(Args)]
 pub struct ServeArgs {
     /// 0 takes any free port
     #[arg(long, short, default_value_t = 8080)]
     port: u16,
-    /// The address to listen on. There is no authentication: beyond loopback, put a proxy in front
+    /// The address to listen on. Beyond loopback, set --api-key, and put a proxy in front for TLS
     #[arg(long, default_value = "127.0.0.1", value_name = "IP")]
     host: IpAddr,
+    /// Answer only requests that have the header "Authorization: Bearer KEY"
+    #[arg(long, env = "EMOCHAT_API_KEY", hide_env_values = true, value_name = "KEY", value_parser = ApiKey::parse)]
+    api_key: Option<ApiKey>,
     /// Let web pages of this origin call the server, such as https://example.com; * is every page
     #[arg(long, value_name = "ORIGIN")]
     allow_origin: Vec<String>,
@@ -76,11 +84,13 @@ async fn serve(args: ServeArgs) -> Result<()> {
     })?;
     let address = listener.local_addr()?;
     let (rules, default_labels) = (args.engine.rules.clone(), args.labels.options()?);
-    let worker = Worker::start(args.engine, default_labels.clone()).await?;
+    let worker =
+        Worker::start(args.engine.preferring_context(CONTEXT_TOKENS), default_labels.clone())
+            .await?;
     let guard = Guard::new(args.host.is_loopback(), args.allow_host, args.allow_origin);
     let server =
         Server { worker: worker.clone(), embedder: Embedder::new(args.embedder), default_labels };
-    let app = routes::router(Arc::new(server), guard);
+    let app = routes::router(Arc::new(server), guard, args.api_key);
 
     let mut signals = Signals::new()?;
     let (drain, drain_begun) = oneshot::channel::<()>();

@@ -1,4 +1,4 @@
-//! OpenAI's chat completions over HTTP. `emochat_engine::openai` says what goes in and out.
+//! OpenAI's models, chat completions and responses over HTTP. `emochat_engine::openai` says what goes in and out.
 
 use std::convert::Infallible;
 use std::hash::{BuildHasher, RandomState};
@@ -9,8 +9,9 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodRouter, post};
 use emochat_engine::Event;
-use emochat_engine::openai::{self, Completion, Refusal, read_completion};
+use emochat_engine::openai::{self, Api, Completion, Fields, Frame, Refusal};
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
@@ -23,14 +24,18 @@ pub async fn models(State(server): State<Arc<Server>>) -> Json<Value> {
     Json(openai::models(&server.worker.info.model))
 }
 
-pub async fn completions(
-    State(server): State<Arc<Server>>,
-    JsonBody(fields): JsonBody,
-) -> Result<Response> {
+pub async fn model(State(server): State<Arc<Server>>) -> Json<Value> {
+    Json(openai::model(&server.worker.info.model))
+}
+
+pub fn endpoint(api: Api) -> MethodRouter<Arc<Server>> {
+    post(move |State(server), JsonBody(fields)| answer(api, server, fields))
+}
+
+async fn answer(api: Api, server: Arc<Server>, fields: Fields) -> Result<Response> {
     let created = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs());
-    let completion =
-        Completion::new(RandomState::new().hash_one(()), created, server.worker.info.model.clone());
-    let (task, options, completion) = read_completion(fields, completion)?;
+    let (id, model) = (RandomState::new().hash_one(()), server.worker.info.model.clone());
+    let (task, options, mut completion) = Completion::read(api, fields, id, created, model)?;
     let streams = options.stream;
     let mut events = server.worker.submit(task, options).await?;
     if !streams {
@@ -52,12 +57,12 @@ fn stream_of(mut completion: Completion, first: Event, events: Events) -> Respon
         let is_last = matches!(event, Ok(Event::Done { .. }) | Err(_));
         Some((event, (!is_last).then_some((None, events))))
     });
-    let lines = events.flat_map(move |event| {
-        stream::iter(match event {
-            Ok(event) => completion.lines(&event),
-            Err(failure) => vec![Refusal::from(failure).body().to_string()],
-        })
+    let frames = events.flat_map(move |event| {
+        stream::iter(completion.frames(event.as_ref().map_err(|own| Refusal::from(own.clone()))))
     });
-    let frames = lines.map(|line| Ok::<_, Infallible>(sse::Event::default().data(line)));
+    let frames = frames.map(|Frame { name, data }| {
+        let event = name.into_iter().fold(sse::Event::default(), sse::Event::event);
+        Ok::<_, Infallible>(event.data(data))
+    });
     Sse::new(frames).keep_alive(KeepAlive::default()).into_response()
 }

@@ -7,11 +7,12 @@ use axum::http::{Method, Uri, header};
 use axum::response::IntoResponse;
 use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router, middleware};
-use emochat_engine::openai::Fields;
+use emochat_engine::openai::{Api, Fields};
 use emochat_engine::{CallOptions, Route, Task};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::api_key::ApiKey;
 use super::guard::Guard;
 use super::state::Server;
 use super::wire::JsonBody;
@@ -19,7 +20,7 @@ use super::worker::has_labels;
 use super::{embeddings, openai, prometheus, sessions, unread_body};
 use crate::failure::{Failure, Result};
 
-pub fn router(server: Arc<Server>, guard: Guard) -> Router {
+pub fn router(server: Arc<Server>, guard: Guard, key: Option<ApiKey>) -> Router {
     let routes = Router::new()
         .route("/emo", labelling("text", Task::Emo))
         .route("/emo/batch", labelling("texts", Task::EmoBatch))
@@ -34,11 +35,15 @@ pub fn router(server: Arc<Server>, guard: Guard) -> Router {
         .route("/health", get(health))
         .route("/metrics", get(metrics))
         .route("/v1/models", get(openai::models))
-        .route("/v1/chat/completions", post(openai::completions))
+        .route("/v1/models/{*id}", get(openai::model))
+        .route("/v1/chat/completions", openai::endpoint(Api::ChatCompletions))
+        .route("/v1/responses", openai::endpoint(Api::Responses))
         .route("/v1/embeddings", post(embeddings::create))
         .fallback(not_found)
         .method_not_allowed_fallback(wrong_method)
         .with_state(server);
+    // The guard is outside, since a browser's preflight has no key.
+    let routes = key.into_iter().fold(routes, |routes, key| key.protect(routes));
     guard.protect(routes).layer(middleware::from_fn(unread_body::discard))
 }
 

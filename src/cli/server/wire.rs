@@ -4,13 +4,16 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::{FromRequest, Request};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use emochat_core::limits::{BODY_BYTES, BODY_SECONDS};
-use emochat_engine::openai::{Fields, Refusal, status_of};
+use emochat_engine::openai::{Fields, Refusal, is_final, status_of};
 use futures_util::StreamExt;
 
 use crate::failure::{Failure, Result};
+
+/// OpenAI's clients heed this header before a status.
+pub const SHOULD_RETRY: HeaderName = HeaderName::from_static("x-should-retry");
 
 /// A request's JSON body. The content type is ignored, so that `curl -d` works.
 pub struct JsonBody(pub Fields);
@@ -62,6 +65,9 @@ impl IntoResponse for Failure {
         let mut response = (status, Json(Refusal::from(self).body())).into_response();
         if status == StatusCode::TOO_MANY_REQUESTS {
             response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+        }
+        if is_final(status.as_u16()) {
+            response.headers_mut().insert(SHOULD_RETRY, HeaderValue::from_static("false"));
         }
         response
     }

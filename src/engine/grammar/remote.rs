@@ -18,6 +18,8 @@ extern "C" {
 extern "C" {
     #[wasm_bindgen(method, catch)]
     fn compile(this: &JsCompiler, schema: &str, input: &str) -> Thrown<JsMatcher>;
+    #[wasm_bindgen(method, catch, js_name = compileCall)]
+    fn compile_call(this: &JsCompiler, tools: &str, input: &str) -> Thrown<JsMatcher>;
 
     type JsMatcher;
     #[wasm_bindgen(method, catch)]
@@ -26,6 +28,8 @@ extern "C" {
     fn forced(this: &JsMatcher) -> String;
     #[wasm_bindgen(method, catch)]
     fn advance(this: &JsMatcher, token: u32) -> Thrown<()>;
+    #[wasm_bindgen(method, catch)]
+    fn check(this: &JsMatcher, json: &str) -> Thrown<()>;
     #[wasm_bindgen(method, js_name = isComplete)]
     fn is_complete(this: &JsMatcher) -> bool;
     #[wasm_bindgen(method)]
@@ -59,6 +63,10 @@ impl Compiler {
     pub fn compile(&self, schema: &str, input: &str) -> Result<Matcher> {
         self.0.compile(schema, input).map(Matcher).map_err(received)
     }
+
+    pub fn compile_call(&self, tools: &str, input: &str) -> Result<Matcher> {
+        self.0.compile_call(tools, input).map(Matcher).map_err(received)
+    }
 }
 
 impl Matcher {
@@ -72,6 +80,10 @@ impl Matcher {
 
     pub fn advance(&mut self, token: u32) -> Result<()> {
         self.0.advance(token).map_err(received)
+    }
+
+    pub fn check(&self, json: &str) -> Result<()> {
+        self.0.check(json).map_err(received)
     }
 
     pub fn is_complete(&self) -> bool {

@@ -6,6 +6,8 @@ const LONGEST_PERIOD: usize = 64;
 const RECENT_BYTES: usize = 40;
 /// The most digits in a number. A double cannot hold more exactly.
 const MOST_DIGITS: usize = 15;
+/// Past this depth, a value nests further only where its schema leaves no other way.
+const DEEP: usize = 32;
 
 #[derive(Clone, Copy, Default)]
 struct JsonPosition {
@@ -14,6 +16,8 @@ struct JsonPosition {
     in_string: bool,
     after_backslash: bool,
     digits: usize,
+    /// Whether the last byte opened an object.
+    is_at_first_key: bool,
 }
 
 impl JsonPosition {
@@ -29,11 +33,18 @@ impl JsonPosition {
             }
             _ => {}
         }
+        self.is_at_first_key = byte == b'{' && !self.in_string;
         self.digits = match byte {
             b'0'..=b'9' if !self.in_string => self.digits + 1,
             b'.' => self.digits,
             _ => 0,
         };
+    }
+
+    /// Whether `byte` starts another list, object, item or property in a value that is too deep.
+    fn grows_with(&self, byte: u8) -> bool {
+        let grows = matches!(byte, b'[' | b'{' | b',') || byte == b'"' && self.is_at_first_key;
+        grows && !self.in_string && self.depth >= DEEP
     }
 }
 
@@ -75,10 +86,12 @@ impl JsonLoopGuard {
         Some((depth, self.position.in_string && depth == self.position.depth))
     }
 
-    /// Whether the text is in a loop or near the limit of digits, so that [`Self::prefers`] may
+    /// Whether the text is in a loop or near a limit of digits or depth, so that [`Self::prefers`] may
     /// refuse a token.
     pub fn needs_steering(&self) -> bool {
-        self.closing.is_some() || self.position.digits + 3 > MOST_DIGITS
+        self.closing.is_some()
+            || self.position.digits + 3 > MOST_DIGITS
+            || self.position.depth >= DEEP
     }
 
     /// Whether `bytes` start with punctuation that a looping string has not used recently. When the
@@ -90,14 +103,14 @@ impl JsonLoopGuard {
         self.closing.is_some_and(|(_, is_string)| is_string) && bytes.first().is_some_and(is_new)
     }
 
-    /// Whether a token avoids both another round of the loop and one digit too many.
+    /// Whether a token avoids another round of the loop, one digit too many and one level too many.
     pub fn prefers(&self, bytes: &[u8]) -> bool {
         let mut position = self.position;
         for &byte in bytes {
             let goes_on = |(depth, is_string)| {
                 position.depth == depth && if is_string { byte != b'"' } else { byte == b',' }
             };
-            if self.closing.is_some_and(goes_on) {
+            if self.closing.is_some_and(goes_on) || position.grows_with(byte) {
                 return false;
             }
             position.read(byte);
@@ -132,6 +145,14 @@ mod tests {
                 && !list.starts_with_new_punctuation(b"@")
         );
         assert!(!after(r#"[0, 0, 0, 0, 0, "#).needs_steering());
+    }
+
+    #[test]
+    fn a_value_that_keeps_nesting_is_led_out() {
+        let deep = after(&format!("{}{{", r#"{"a": "#.repeat(DEEP)));
+        assert!(deep.needs_steering() && deep.prefers(b"}") && !deep.prefers(b"\""));
+        let list = after(&"[".repeat(DEEP));
+        assert!(list.prefers(b"\"a, [b\"]") && !list.prefers(b"[") && !list.prefers(b"1,"));
     }
 
     #[test]

@@ -33,16 +33,30 @@ fn may_cut_words(schema: &str) -> bool {
 impl<'a> SchemaConstraint<'a> {
     /// Compiles `schema`. Strings that it marks as quotations must be quoted from `input`.
     pub fn new(resources: &'a Resources, schema: &str, input: &str) -> Result<Self> {
-        Ok(Self {
+        Ok(Self::following(resources, resources.grammars()?.compile(schema, input)?, schema))
+    }
+
+    /// The same for a call to one of `tools`, which are a JSON list.
+    pub fn for_call(resources: &'a Resources, tools: &str, input: &str) -> Result<Self> {
+        Ok(Self::following(resources, resources.grammars()?.compile_call(tools, input)?, tools))
+    }
+
+    fn following(resources: &'a Resources, matcher: Matcher, schema: &str) -> Self {
+        Self {
             tokenizer: &resources.tokenizer,
-            matcher: resources.grammars()?.compile(schema, input)?,
+            matcher,
             loop_guard: JsonLoopGuard::default(),
             forced: VecDeque::new(),
             mask: Vec::new(),
             words: may_cut_words(schema).then(WholeWords::default),
             text: Vec::new(),
             failure: None,
-        })
+        }
+    }
+
+    /// Checks the finished JSON against what no grammar could hold.
+    pub fn check(&self, json: &str) -> Result<()> {
+        self.matcher.check(json)
     }
 
     fn room(&self) -> Room {

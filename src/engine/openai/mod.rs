@@ -1,12 +1,12 @@
-//! OpenAI's chat completions API, as the server and a page's `fetch` both answer it.
+//! OpenAI's routes that generate text, as the server and a page's `fetch` both answer them.
 
-mod fields;
+mod answer;
+mod chunks;
 mod messages;
-mod refusal;
+mod models;
 mod request;
-mod response;
+mod responses;
 
-pub use fields::Fields;
-pub use refusal::{Refusal, status_of};
-pub use request::read_completion;
-pub use response::{Completion, models};
+pub use answer::{Api, Completion, Frame};
+pub use emochat_openai::{Embeddings, Fields, Refusal, is_final, status_of};
+pub use models::{model, models};

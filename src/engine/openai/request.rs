@@ -1,11 +1,9 @@
 //! From a request for a chat completion to a call.
 
-use super::fields::Fields;
 use super::messages::{Message, Role};
-use super::refusal::Refusal;
-use super::response::Completion;
 use crate::options::{CallOptions, ToolUse};
 use crate::queue::Task;
+use emochat_openai::{Fields, Refusal};
 use serde_json::{Value, json};
 
 type Result<T> = std::result::Result<T, Refusal>;
@@ -14,10 +12,7 @@ fn refuse<T>(param: &str, problem: &str) -> Result<T> {
     Err(Refusal::new("invalid_option", format!("\"{param}\" {problem}"), Some(param)))
 }
 
-pub fn read_completion(
-    mut fields: Fields,
-    mut completion: Completion,
-) -> Result<(Task, CallOptions, Completion)> {
+pub(super) fn read_completion(mut fields: Fields) -> Result<(Task, CallOptions)> {
     // Hints such as `user` or `metadata` are ignored. These three are refused, because they ask for
     // another kind of answer.
     for (name, harmless) in [("n", json!(1)), ("functions", json!([])), ("logprobs", json!(false))]
@@ -26,8 +21,6 @@ pub fn read_completion(
             return refuse(name, "is not supported. Leave it out.");
         }
     }
-    completion.include_usage =
-        fields.optional::<Value>("stream_options")?.is_some_and(|own| own["include_usage"] == true);
     let mut options = sampling(&mut fields)?;
     options.schema = schema(&mut fields)?;
 
@@ -63,7 +56,7 @@ pub fn read_completion(
             messages.iter().map(|own| emochat_core::Message::new(role(own), own.text())).collect();
         options.system = system;
     }
-    Ok((Task::Chat(text), options, completion))
+    Ok((Task::Chat(text), options))
 }
 
 fn sampling(fields: &mut Fields) -> Result<CallOptions> {

@@ -1,5 +1,7 @@
 //! The bindings of `src/encoder`.
 
+mod embeddings;
+
 use emochat_encoder as encoder;
 use emochat_wasm_boundary::Result;
 use wasm_bindgen::prelude::*;

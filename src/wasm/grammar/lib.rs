@@ -19,6 +19,11 @@ impl Compiler {
     pub fn compile(&self, schema: &str, input: &str) -> Result<Matcher> {
         Ok(Matcher(self.0.compile(schema, input)?))
     }
+
+    #[wasm_bindgen(js_name = compileCall)]
+    pub fn compile_call(&self, tools: &str, input: &str) -> Result<Matcher> {
+        Ok(Matcher(self.0.compile_call(tools, input)?))
+    }
 }
 
 #[wasm_bindgen]
@@ -33,6 +38,10 @@ impl Matcher {
 
     pub fn advance(&mut self, token: u32) -> Result<()> {
         Ok(self.0.advance(token)?)
+    }
+
+    pub fn check(&self, json: &str) -> Result<()> {
+        Ok(self.0.check(json)?)
     }
 
     #[wasm_bindgen(js_name = isComplete)]

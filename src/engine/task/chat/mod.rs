@@ -7,7 +7,6 @@ mod settings;
 mod tools;
 
 use crate::inference::decode::{Decoder, EarlyEnd, Fault};
-use crate::inference::schema::SchemaConstraint;
 use crate::inference::{
     CallHandle, ChatPrefix, Event, Prompt, RETRIES, Reply, RouteTask, Source, Usage,
 };
@@ -82,10 +81,7 @@ pub(crate) async fn answer(
     let suits = options.schema_text().is_none_or(|schema| is_ours && json::has_list(schema));
     prompt.adapter = prompt.adapter.filter(|_| options.adapter.unwrap_or(suits));
     let attempt = async |prompt: &Prompt, earlier| match options.schema_text() {
-        Some(schema) => {
-            let constraint = SchemaConstraint::new(&call.resources, schema, text)?;
-            json::answer(call, prompt, earlier, constraint, options).await
-        }
+        Some(schema) => json::answer(call, prompt, earlier, schema, text, options).await,
         None => answer_in_words(call, prompt, earlier, &no_repeat, options).await,
     };
 

@@ -46,40 +46,6 @@ fn spell_out(message: &mut Value) {
     };
 }
 
-/// The schema for a call to any of the tools. Each tool's `$ref`s are rebased to where its schema
-/// now stands.
-fn call_schema(tools: &[Value]) -> String {
-    fn rebase(schema: &mut Value, root: &str) {
-        if let Some(Value::String(target)) = schema
-            .get_mut("$ref")
-            .filter(|own| own.as_str().is_some_and(|own| own.starts_with('#')))
-        {
-            target.replace_range(..1, root);
-        }
-        match schema {
-            Value::Object(keywords) => keywords.values_mut().for_each(|inner| rebase(inner, root)),
-            Value::Array(items) => items.iter_mut().for_each(|inner| rebase(inner, root)),
-            _ => {}
-        }
-    }
-    let one = |(index, tool): (usize, &Value)| {
-        let mut arguments = tool["function"]["parameters"].clone();
-        if arguments["properties"] == json!({}) && arguments["additionalProperties"].is_null()
-            || arguments.is_null()
-        {
-            arguments = json!({ "const": {} });
-        }
-        if let Some(keywords) = arguments.as_object_mut() {
-            keywords.entry("type").or_insert("object".into());
-        }
-        rebase(&mut arguments, &format!("#/anyOf/{index}/properties/arguments"));
-        let properties =
-            json!({ "name": { "const": tool["function"]["name"] }, "arguments": arguments });
-        json!({ "type": "object", "properties": properties, "required": ["name", "arguments"], "additionalProperties": false })
-    };
-    json!({ "anyOf": Vec::from_iter(tools.iter().enumerate().map(one)) }).to_string()
-}
-
 /// The likeliest token after `tokens`, and a cache that holds them all.
 async fn peek(call: &CallHandle, cache: KvCache, tokens: &[u32]) -> (Option<u32>, KvCache) {
     let unseen = tokens[cache.len()..].to_vec();
@@ -117,7 +83,7 @@ pub(super) async fn call_tools(
             return Ok(Outcome::Words(Some(cache)));
         }
     }
-    let schema = call_schema(&tooling.tools);
+    let tools = json!(tooling.tools).to_string();
     loop {
         if knows_tools {
             tokens.extend(opening.iter().chain(&line_break));
@@ -134,7 +100,7 @@ pub(super) async fn call_tools(
             stream: false,
             early_end: EarlyEnd::IsFault,
         };
-        let mut constraint = SchemaConstraint::new(resources, &schema, text)?;
+        let mut constraint = SchemaConstraint::for_call(resources, &tools, text)?;
         let mut decoded = decoder.decode(call, cache, &tokens, &mut constraint).await;
         decoded.add_to_stats(call);
         let value = value_of(&mut decoded, constraint)?;

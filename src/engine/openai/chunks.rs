@@ -1,24 +1,14 @@
 //! From a call's events to a chat completion, whole or in chunks.
 
-use super::refusal::Refusal;
-use crate::inference::{Event, Output, Reply, ToolCall};
+use crate::inference::{Reply, ToolCall};
+use emochat_openai::Fields;
 use serde_json::{Value, json};
 
-pub fn models(model: &str) -> Value {
-    json!({ "object": "list", "data": [{ "id": model, "object": "model", "created": 0, "owned_by": "emochat" }] })
-}
-
-pub struct Completion {
+pub(super) struct Chunks {
     id: u64,
     created: u64,
     model: String,
-    pub(super) include_usage: bool,
-    has_begun: bool,
-}
-
-fn reply_in(output: &Output) -> &Reply {
-    let Output::Chat(reply) = output else { unreachable!("a chat task gives a reply") };
-    reply
+    include_usage: bool,
 }
 
 fn usage(Reply { usage, .. }: &Reply) -> Value {
@@ -34,19 +24,14 @@ fn finish_reason(reply: &Reply) -> Value {
     if reply.tool_calls.is_empty() { json!(reply.finish_reason) } else { json!("tool_calls") }
 }
 
-impl Completion {
-    /// `id` is random, and `created` is in seconds since 1970.
-    pub fn new(id: u64, created: u64, model: String) -> Self {
-        Self { id, created, model, include_usage: false, has_begun: false }
+impl Chunks {
+    pub fn new(id: u64, created: u64, model: String, request: &Fields) -> Self {
+        let options = request.0.get("stream_options");
+        let include_usage = options.is_some_and(|own| own["include_usage"] == true);
+        Self { id, created, model, include_usage }
     }
 
-    /// Whether a line has been sent, so that a failure can no longer have its own status.
-    pub fn has_begun(&self) -> bool {
-        self.has_begun
-    }
-
-    pub fn whole(&self, output: &Output) -> Value {
-        let reply = reply_in(output);
+    pub fn whole(&self, reply: &Reply) -> Value {
         let mut message = json!({ "role": "assistant", "content": reply.reply, "refusal": null });
         if !reply.tool_calls.is_empty() {
             (message["content"], message["tool_calls"]) = (Value::Null, self.tool_calls(reply));
@@ -58,32 +43,25 @@ impl Completion {
         body
     }
 
-    /// The `data:` lines for one event.
-    pub fn lines(&mut self, event: &Event) -> Vec<String> {
-        let mut lines = Vec::new();
-        if !std::mem::replace(&mut self.has_begun, true) {
-            lines.push(self.chunk(json!({ "role": "assistant", "content": "" }), Value::Null));
-        }
-        match event {
-            Event::Text { text, .. } => {
-                lines.push(self.chunk(json!({ "content": text }), Value::Null))
-            }
-            Event::Done { output, .. } => lines.extend(self.last_chunks(reply_in(output))),
-            Event::Failed { error, .. } => lines.push(Refusal::from(error.clone()).body()),
-            _ => {}
-        }
-        let end = matches!(event, Event::Done { .. }).then(|| "[DONE]".to_owned());
-        lines.iter().map(Value::to_string).chain(end).collect()
+    pub fn first(&self) -> Value {
+        self.chunk(json!({ "role": "assistant", "content": "" }), Value::Null)
     }
 
-    fn last_chunks(&self, reply: &Reply) -> impl Iterator<Item = Value> {
+    pub fn text(&self, text: &str) -> Value {
+        self.chunk(json!({ "content": text }), Value::Null)
+    }
+
+    /// The last of these is a string, which is sent as it is.
+    pub fn last(&self, reply: &Reply) -> impl Iterator<Item = Value> {
         let calls = (!reply.tool_calls.is_empty())
             .then(|| self.chunk(json!({ "tool_calls": self.tool_calls(reply) }), Value::Null));
         let mut last = self.chunk(json!({}), finish_reason(reply));
         (last["source"], last["risk"]) = (json!(reply.source), json!(reply.risk));
         let mut totals = self.envelope("chat.completion.chunk", json!([]));
         totals["usage"] = usage(reply);
-        [calls, Some(last), self.include_usage.then_some(totals)].into_iter().flatten()
+        [calls, Some(last), self.include_usage.then_some(totals), Some("[DONE]".into())]
+            .into_iter()
+            .flatten()
     }
 
     fn tool_calls(&self, reply: &Reply) -> Value {

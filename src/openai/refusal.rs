@@ -14,6 +14,7 @@ pub struct Refusal {
 
 pub fn status_of(code: &str) -> u16 {
     match code {
+        "invalid_api_key" => 401,
         "forbidden" => 403,
         "not_found" | "unknown_session" => 404,
         "method_not_allowed" => 405,
@@ -27,13 +28,24 @@ pub fn status_of(code: &str) -> u16 {
     }
 }
 
+/// Whether a client should not send the request again, though its status invites that. The answer
+/// is the header `x-should-retry: false`.
+pub fn is_final(status: u16) -> bool {
+    // The deadline was the caller's own.
+    status == status_of("deadline_exceeded")
+}
+
 impl Refusal {
     pub fn new(code: &str, message: impl Into<String>, param: Option<&str>) -> Self {
         Self { code: code.into(), message: message.into(), param: param.map(String::from) }
     }
 
+    pub fn status(&self) -> u16 {
+        status_of(&self.code)
+    }
+
     pub fn body(&self) -> Value {
-        let kind = match status_of(&self.code) {
+        let kind = match self.status() {
             429 => "rate_limit_error",
             500.. => "server_error",
             _ => "invalid_request_error",
