@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# train/run.sh chat DATA_FOLDER | emo DATA_FOLDER [FILE...] | risk DATA_FOLDER | search DATA_FOLDER | compare | lint
+# train/run.sh chat DATA_FOLDER | emo DATA_FOLDER [FILE...] | aspects DATA_FOLDER | risk DATA_FOLDER | search DATA_FOLDER | compare | lint
 set -euo pipefail
 source "$(dirname "$0")/../scripts/env.sh"
 adapter=$PWD/data/adapters/granite-4.0-350m/chat
@@ -27,6 +27,10 @@ case ${1:-} in
       --reader "$TARGET/release/examples/states" --states "$CACHE/granite-states.pt" \
       --phrases "$CACHE/film-phrases.json" --out data/adapters
     ;;
+  aspects)
+    use_python train requirements.txt
+    "$python" -m aspects "$2" data/adapters/emo-mini
+    ;;
   risk)
     use_python train requirements.txt
     cargo build --locked --release --bins --example states
@@ -37,7 +41,8 @@ case ${1:-} in
     ;;
   search)
     use_python train requirements.txt
-    "$python" -m search.reranker "$2" data/adapters
+    cargo build --locked --release --bins --example search-candidates
+    node bench/search/lessons.mjs "$2" | "$python" -m search.reranker "$2" data/adapters
     cargo build --locked --release --bins --example search-candidates
     rm -rf "$CACHE/bench/search"
     node bench/search/signals.mjs "$2" | "$python" -m search.weights data/search.json
@@ -57,7 +62,7 @@ case ${1:-} in
     "$python" -m mypy --cache-dir=/dev/null .
     ;;
   *)
-    echo "Usage: train/run.sh chat DATA_FOLDER | emo DATA_FOLDER [FILE...] | risk DATA_FOLDER | search DATA_FOLDER | compare | lint" >&2
+    echo "Usage: train/run.sh chat DATA_FOLDER | emo DATA_FOLDER [FILE...] | aspects DATA_FOLDER | risk DATA_FOLDER | search DATA_FOLDER | compare | lint" >&2
     exit 2
     ;;
 esac

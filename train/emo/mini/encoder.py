@@ -42,6 +42,13 @@ def rounded(matrix: Any, bits: int) -> Any:
     return best.view_as(matrix)
 
 
+def padded(rows: list[Any]) -> tuple[Any, Any]:
+    """Tensors of unequal lengths as one, and which of its places are not padding."""
+    lengths = torch.tensor(list(map(len, rows)))
+    joined = torch.nn.utils.rnn.pad_sequence(rows, True)
+    return joined, torch.arange(joined.shape[1]) < lengths[:, None]
+
+
 class Encoder:
     def __init__(self, published: Path, vocabulary: Vocabulary) -> None:
         self.vocabulary, self.weights = vocabulary, load_file(published)
@@ -64,7 +71,7 @@ class Encoder:
 
     def save_lora(self, out: Path) -> None:
         tensors = {
-            f"base_model.model.{name}.lora_{half}.weight": tensor.detach().half()
+            f"base_model.model.{name}.lora_{half}.weight": tensor.detach().half().contiguous()
             for name, pair in self.lora.items()
             for half, tensor in zip("AB", pair, strict=True)
         }
@@ -82,17 +89,32 @@ class Encoder:
             a, b = (tensors[f"base_model.model.{name}.lora_{half}.weight"].float() for half in "AB")
             self.lora[name] = (rounded(a, OTHER_BITS), rounded(b.T.contiguous(), OTHER_BITS).T)
 
+    def unfreeze_lora(self, first_layer: int) -> list[Any]:
+        """The halves of a loaded LoRA from this layer on, ready to be trained further."""
+        names = list(self.lora)[first_layer * len(MODULES) :]
+        for name in names:
+            a, b = (half.contiguous().requires_grad_() for half in self.lora[name])
+            self.lora[name] = (a, b)
+        return [half for name in names for half in self.lora[name]]
+
     def pooled(self, texts: list[list[int]]) -> Any:
         """The mean of each text's last states."""
-        lengths = torch.tensor([len(tokens) for tokens in texts])
-        tokens = torch.nn.utils.rnn.pad_sequence(list(map(torch.tensor, texts)), True)
-        rows, length = tokens.shape
-        present = torch.arange(length) < lengths[:, None]
+        hidden, present = self.embed(texts)
+        states = self.run(hidden, present, range(LAYERS))
+        return (states * (present / present.sum(1, keepdim=True))[..., None]).sum(1)
+
+    def embed(self, texts: list[list[int]]) -> tuple[Any, Any]:
+        """Each token's first state, and whether it is a token and not padding."""
+        tokens, present = padded(list(map(torch.tensor, texts)))
         hidden = self.weights["embeddings.word_embeddings.weight"][tokens]
-        hidden += self.weights["embeddings.position_embeddings.weight"][:length]
+        hidden += self.weights["embeddings.position_embeddings.weight"][: tokens.shape[1]]
         hidden += self.weights["embeddings.token_type_embeddings.weight"][0]
-        hidden = self.normalise(hidden.view(-1, WIDTH), "embeddings")
-        for layer in range(LAYERS):
+        return self.normalise(hidden, "embeddings"), present
+
+    def run(self, hidden: Any, present: Any, layers: range) -> Any:
+        """Each token's state after these layers."""
+        (rows, length), hidden = present.shape, hidden.view(-1, WIDTH)
+        for layer in layers:
             name = f"encoder.layer.{layer}."
             queries, keys, values = (
                 self.project(hidden, name + module).view(rows, length, HEADS, -1).transpose(1, 2)
@@ -105,7 +127,7 @@ class Encoder:
             hidden = self.normalise(
                 hidden + self.project(inner, name + MODULES[5]), name + "output"
             )
-        return (hidden.view(rows, length, -1) * (present / lengths[:, None])[..., None]).sum(1)
+        return hidden.view(rows, length, -1)
 
     def normalise(self, hidden: Any, name: str) -> Any:
         scale, bias = (self.weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))

@@ -34,6 +34,16 @@ def calibrate(encoder: Encoder, head: Linear, rows: list[Row], ngrams: Ngrams, o
     write_probes(out / "probes.json", None, [exits], {})
 
 
+def published_files() -> list[Path]:
+    return [Path(hf_hub_download(BASE, name)) for name in ("tokenizer.json", "model.safetensors")]
+
+
+def packed_encoder(folder: Path) -> Encoder:
+    """The plain encoder, with the pieces that `folder` keeps."""
+    tokenizer, weights = published_files()
+    return Encoder(weights, from_bitmap(tokenizer, (folder / PIECES).read_bytes()))
+
+
 def train_mini(
     rows: list[Row],
     films: set[str],
@@ -43,11 +53,9 @@ def train_mini(
     out: Path,
 ) -> None:
     """`films` are SST's sentences. `granite` has its logits for the texts that it has read."""
-    tokenizer, weights = (
-        Path(hf_hub_download(BASE, name)) for name in ("tokenizer.json", "model.safetensors")
-    )
     # Users' classifiers are tied to the pieces and the adapter, so those that are there stay.
     if not (out / "emo").exists():
+        tokenizer, weights = published_files()
         fitted = [row for row in rows if not row.chooses]
         encoder = Encoder(weights, choose_pieces(tokenizer, [row.text for row in fitted]))
         phrases = labelled_phrases([row for row in fitted if row.text in films], phrases_kept)
@@ -56,6 +64,6 @@ def train_mini(
         encoder.save_lora(out / "emo")
         save_file({"weights": head.weights, "biases": head.biases}, out / HEAD)
         (out / PIECES).write_bytes(encoder.vocabulary.to_bitmap())
-    encoder = Encoder(weights, from_bitmap(tokenizer, (out / PIECES).read_bytes()))
+    encoder = packed_encoder(out)
     encoder.load_lora(out / "emo")
     calibrate(encoder, Linear(**load_file(out / HEAD)), rows, ngrams, out)

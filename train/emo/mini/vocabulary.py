@@ -4,6 +4,7 @@ import json
 import math
 import re
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from pathlib import Path
 
@@ -47,6 +48,17 @@ class Vocabulary:
 
     def encode(self, text: str) -> list[int]:
         return [START, *self.pieces(text), END]
+
+    def offsets(self, text: str) -> list[tuple[int, int]]:
+        """The code points of `text` at which each piece starts and ends."""
+        plain = normalised(text)
+        offsets = list(self.tokenizer.encode(plain).offsets)
+        if len(plain) == len(text):
+            return offsets
+        lengths = [len(normalised(text[:end] + ".")) - 1 for end in range(len(text) + 1)]
+        return [
+            (bisect_right(lengths, start) - 1, bisect_left(lengths, end)) for start, end in offsets
+        ]
 
     def to_bitmap(self) -> bytes:
         """A bit for each published piece, lowest first, which is set if the piece stays."""
