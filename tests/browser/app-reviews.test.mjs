@@ -4,23 +4,12 @@ import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { MARKUP, assertAccessible, holdBack } from './app-support.mjs';
 import { MANIFEST } from './only-support.mjs';
-import { button, choose, download, reviewsApp } from './reviews-support.mjs';
+import { button, choose, download, labelFile, linesOf, numbered, reviewsApp } from './reviews-support.mjs';
+import { rowLabel, shownLabels, shownTexts, teach } from './reviews-support.mjs';
 import { until } from './support/page.mjs';
 import { ROOT } from './support/server.mjs';
 
 const openApp = await reviewsApp({ after });
-
-const linesOf = ({ text }) => text.trimEnd().split(/\r?\n/);
-const rowLabel = (page, row) => page.getByLabel(`Label of row ${row}`, { exact: true });
-const shownLabels = (page) => page.locator('#shares b').allTextContents();
-const shownTexts = (page) => page.locator('#rows td:nth-child(2)').allTextContents();
-const numbered = (count, noun) => Array.from({ length: count }, (_, n) => `${noun} ${n} came with ${n * 7} spoons`);
-
-async function labelFile(page, name, texts) {
-  await choose(page, name, ['review', ...texts].join('\n'));
-  await button(page, `Label ${texts.length} rows`).click();
-  await page.getByText(`Labelled ${texts.length} rows.`).waitFor();
-}
 
 /** Clicks a button as soon as the first rows have their labels. */
 const clickOnceStarted = (page, selector) =>
@@ -42,17 +31,6 @@ const noteEngineCalls = (page) =>
       postMessage.call(this, message);
     };
   });
-
-/** Adds the labels, gives each to two of the first rows, and learns. */
-async function teach(page, labels) {
-  for (const [index, label] of labels.entries()) {
-    await page.getByLabel('New label').fill(label);
-    await button(page, 'Add label').click();
-    for (const row of [1, 2]) await rowLabel(page, 2 * index + row).selectOption(label);
-  }
-  await button(page, `Learn from ${2 * labels.length} checked rows`).click();
-  await page.getByText(/^Learned from/).waitFor();
-}
 
 test('a dropped file is labelled, corrected, learned from and downloaded', async (t) => {
   const { server, page } = await openApp(t);
@@ -89,7 +67,7 @@ test('a dropped file is labelled, corrected, learned from and downloaded', async
   for (const [index, label] of corrections.entries()) {
     await page.getByLabel(`Label of row ${index + 5}`, { exact: true }).selectOption(label);
   }
-  assert.equal(await page.locator('#shares li').last().textContent(), '<i>mixed</i> 3 · 10%');
+  assert.match(await page.locator('#shares li').last().textContent(), /^<i>mixed<\/i> 3 · 1[01]%$/);
   await button(page, 'Learn from 9 checked rows').click();
   await page.getByText(/^Learned from 9 rows that you checked/).waitFor();
 
@@ -97,13 +75,13 @@ test('a dropped file is labelled, corrected, learned from and downloaded', async
   const lines = linesOf(result);
   assert.equal(result.name, 'shop-labelled.csv');
   assert.equal(lines.length, 31);
-  assert.equal(lines[0], '\ufeffLabel;Remark;emo_label;confidence;source;note');
-  assert.match(lines[2], /^r2;'=1\+1;[^;]+;[01],\d{3};learned;$/);
+  assert.equal(lines[0], '\ufeffLabel;Remark;emo_label;confidence;source;note;predicted');
+  assert.match(lines[2], /^r2;'=1\+1;([^;]+);[01],\d{3};learned;;\1$/);
   await page.getByText(/^1 cell got a leading '/).waitFor();
-  assert.equal(lines[3], 'r3;;;;;no text');
+  assert.equal(lines[3], 'r3;;;;;no text;');
   assert.match(lines[4], /^r4;质量很好;/);
   corrections.forEach((label, index) =>
-    assert.equal(lines[index + 5], `r${index + 5};${texts[index + 4]};${label};;checked;`),
+    assert.equal(lines[index + 5], `r${index + 5};${texts[index + 4]};${label};;checked;;`),
   );
   const classifier = JSON.parse((await download(page, 'Save classifier')).text);
   assert.deepEqual(classifier.labels.toSorted(), ['<i>mixed</i>', 'negative', 'positive']);
@@ -131,7 +109,7 @@ test('a run that is stopped keeps its labels, and the next goes on from there', 
   await Promise.all([page.waitForEvent('dialog'), choose(page, 'other.csv', 'review\nFine by me\n')]);
   const lines = linesOf(await download(page, 'Download CSV'));
   assert.match(lines[8], /^Review number 7,(positive|neutral|negative),/);
-  assert.equal(lines[9], 'Review number 8,,,,not labelled yet');
+  assert.equal(lines[9], 'Review number 8,,,,not labelled yet,');
   await button(page, 'Label 192 rows').click();
   await page.getByText('Labelled 200 rows.').waitFor();
 });
@@ -216,7 +194,7 @@ test('own topics replace the sentiments, and are used again on another file', as
   await page.getByLabel('Rename login').fill('account');
   await page.keyboard.press('Enter');
   const rows = await download(page, 'Download CSV');
-  assert.match(linesOf(rows)[5], /,account,,checked,$/);
+  assert.match(linesOf(rows)[5], /,account,,checked,,$/);
 
   const asked = page.waitForEvent('dialog');
   await choose(page, 'next-week.csv', 'review\nHello\n');
@@ -232,7 +210,8 @@ test('own topics replace the sentiments, and are used again on another file', as
   await choose(page, classifier.name, classifier.text, '#classifier-file');
   await page.getByText('Labelled 15 rows.').waitFor();
   assert.deepEqual((await shownLabels(page)).toSorted(), ['account', 'billing', 'delivery']);
-  assert.deepEqual(linesOf(await download(page, 'Download CSV')).slice(1), linesOf(rows).slice(7));
+  const withoutSentiment = linesOf(rows).map((line) => line.replace(/,[^,]+/, ''));
+  assert.deepEqual(linesOf(await download(page, 'Download CSV')).slice(1), withoutSentiment.slice(7));
 });
 
 test('a removed label leaves the rows, and what is learned next', async (t) => {

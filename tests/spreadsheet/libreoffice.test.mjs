@@ -78,7 +78,7 @@ for (const { name, separator, language, heading, text, locale } of CASES) {
 
     await choose(page, 'saved.xlsx', await convert(csv, 'xlsx', csvOptions));
     await page.getByText('saved.xlsx').waitFor();
-    assert.equal(await page.locator('#rows td').first().textContent(), text);
+    assert.deepEqual(await page.locator('#rows td:nth-child(2)').allTextContents(), [text, '=1+1']);
     assert.deepEqual(await page.locator('#rows select :checked').allTextContents(), labels);
   });
 }

@@ -42,6 +42,13 @@ export class Models {
     return firstUsable(this.mini ?? this.chat, this.mini && this.chat, ({ state }) => state.name === 'failed', signal);
   }
 
+  /** Only `emo-mini` finds aspects and themes. On a site without it, the one model may be `emo-mini` itself. */
+  forFindings(): EngineLoader {
+    const loader = this.mini ?? this.chat;
+    loader.prepareForUse();
+    return loader;
+  }
+
   /** A classifier works only on the model that it was learned on, which its file names. */
   forClassifier(file: string): EngineLoader {
     const loader = (modelNamedIn(file) === MINI_NAME && this.mini) || this.chat;

@@ -19,7 +19,9 @@ export class LabelList {
       const name = this.#newLabel.value.trim();
       if (!name || !this.#shown) return;
       this.#newLabel.value = '';
-      onChange(this.#shown.words.labelAdded(this.#shown.sheet.labels.add(name).name));
+      const label = this.#shown.sheet.labels.add(name);
+      label.isTyped = true;
+      onChange(this.#shown.words.labelAdded(label.name));
     });
   }
 

@@ -11,9 +11,15 @@ export interface Label {
   readonly colour: number;
   name: string;
   removed: boolean;
+  /** Whether the visitor added it. */
+  isTyped?: boolean;
 }
 
-const isSentiment = (tone: Tone): boolean => tone !== 'other';
+/** What a chart needs to know of a label. */
+export type Series = Pick<Label, 'tone' | 'colour' | 'name'>;
+
+/** Whether a label is one of the visitor's own topics, and no sentiment or emotion. */
+export const isTopic = ({ tone }: Series): boolean => tone === 'other';
 
 /** Whether one of a model's own heads can cover these labels: they are all sentiments or all emotions, each named once. */
 export function areBuiltIn(labels: readonly Label[]): boolean {
@@ -40,9 +46,11 @@ export class Labels {
     return this.list.find((label) => label.name.toLowerCase() === name.toLowerCase());
   }
 
-  /** The label with this name, which is made if there is none. */
+  /** The label with this name, which is made if there is none. One that was removed comes back, with its rows. */
   add(name: string): Label {
-    return this.named(name) ?? this.#make(name);
+    const label = this.named(name) ?? this.#all.find((old) => old.name === name) ?? this.#make(name);
+    label.removed = false;
+    return label;
   }
 
   /** The label that a sentiment stands for, in whichever language it came. A removed one stays removed. */
@@ -51,7 +59,7 @@ export class Labels {
   }
 
   #make(name: string): Label {
-    const taken = new Set(this.list.filter(({ tone }) => !isSentiment(tone)).map(({ colour }) => colour));
+    const taken = new Set(this.list.filter(isTopic).map(({ colour }) => colour));
     let colour = 0;
     while (taken.has(colour)) colour++;
     const label = { id: this.#all.length, tone: toneOf(name), colour, name, removed: false };
@@ -61,9 +69,9 @@ export class Labels {
 }
 
 /** Sets the `--_tone` from which an element's colours are mixed. */
-export function paint(target: HTMLElement, label: Label | undefined): void {
+export function paint(target: HTMLElement, label: Series | undefined): void {
   target.dataset.tone = label?.tone ?? 'other';
-  if (!label || isSentiment(label.tone)) return void target.style.removeProperty('--_tone');
+  if (!label || !isTopic(label)) return void target.style.removeProperty('--_tone');
   // Each time the hues run out, they come again a little turned and paler.
   const round = Math.floor(label.colour / HUES.length);
   const hue = (HUES[label.colour % HUES.length] ?? 0) + 11 * round;

@@ -1,5 +1,5 @@
 import type { Example } from '../../src/index.js';
-import { areBuiltIn, type Label } from './labels.js';
+import { areBuiltIn, isTopic, type Label } from './labels.js';
 import { confidenceOf, labelOf, type Sheet } from './sheet.js';
 
 /** Corrected rows are mostly unusual ones, so each label is topped up to this many examples with typical rows. */
@@ -22,12 +22,36 @@ export interface Lesson {
   replaced: Label[];
 }
 
+/** The labels that the model has chosen from. */
+function givenLabels({ rows, labels }: Sheet): Label[] {
+  return labels.list.filter((label) => rows.some((row) => row.guess?.ranked.some(([given]) => given === label)));
+}
+
+/** Whether the visitor has added topics beside the model's sentiments. Those are another question about the same rows. */
+export function hasTopicsBesideSentiments(sheet: Sheet): boolean {
+  if (sheet.labels.list.filter(isTopic).length < 2) return false;
+  const given = givenLabels(sheet);
+  return given.length > 0 && !given.some(isTopic);
+}
+
+/** The topics that the model must learn before it can label with them. */
+export function unlearnedTopics(sheet: Sheet): Label[] {
+  const { list } = sheet.labels;
+  const topics = list.filter(isTopic);
+  const unlearned = topics.filter((label) => !sheet.knows(label));
+  const isInUse = (label: Label): boolean => sheet.rows.some((row) => labelOf(row) === label);
+  return topics.length > 1 || (list.length > 1 && unlearned.some(isInUse)) ? unlearned : [];
+}
+
 /** `hasHeads` says that the model is known to have a head for every built-in label, which not every chat model has. */
-export function lessonFrom({ rows, labels }: Sheet, hasHeads: boolean): Lesson {
+export function lessonFrom(sheet: Sheet, { hasHeads, mixes }: { hasHeads: boolean; mixes: boolean }): Lesson {
+  const { rows, labels } = sheet;
   const chosen = labels.list.filter((label) => rows.some((row) => row.checked === label));
-  const given = labels.list.filter((label) => rows.some((row) => row.guess?.label === label));
+  const given = givenLabels(sheet);
   const sortsByOthers = !areBuiltIn(labels.list) && chosen.length > 1 && !chosen.some((label) => given.includes(label));
-  const replaced = sortsByOthers ? labels.list.filter((label) => !chosen.includes(label)) : [];
+  const replaced = hasTopicsBesideSentiments(sheet)
+    ? labels.list.filter((label) => !mixes && !isTopic(label))
+    : labels.list.filter((label) => sortsByOthers && !chosen.includes(label));
   const kept = labels.list.filter((label) => !replaced.includes(label));
   const isCorrection = hasHeads && areBuiltIn(kept);
 

@@ -7,7 +7,9 @@ import { confidenceOf, labelOf, type Row, type Sheet } from './sheet.js';
 
 const ROWS_PER_PAGE = 25;
 /** Only what is shown is cut. The model and the download get the whole cell. */
-const SHOWN_CHARACTERS = 600;
+export const SHOWN_CHARACTERS = 600;
+/** The filter's value for the rows that the last change gave another label. */
+const CHANGED = 'changed';
 
 /** The table in which labels are corrected, a page at a time. */
 export class RowsTable {
@@ -37,7 +39,8 @@ export class RowsTable {
     this.#shown = { sheet, words };
     if (sheet !== before?.sheet) this.#filter.value = '';
     const filter = this.#filter.value;
-    setOptions(this.#filter, [['', words.allRows], ...optionsOf(sheet)]);
+    const changed = sheet.lastChange ? [[CHANGED, words.changedRows] as const] : [];
+    setOptions(this.#filter, [['', words.allRows], ...changed, ...optionsOf(sheet)]);
     if (sheet !== before?.sheet || this.#filter.value !== filter) this.#arrange();
     else if (words !== before.words) this.#turnTo(this.#start);
     else for (const update of this.#updaters) update();
@@ -48,9 +51,18 @@ export class RowsTable {
     if (this.#filter.value || this.#order.value === 'doubt') this.#arrange();
   }
 
+  showChanged(): void {
+    this.#filter.value = CHANGED;
+    this.#arrange();
+    this.#filter.focus({ preventScroll: true });
+    find('arrange', HTMLElement).scrollIntoView();
+  }
+
   #arrange(): void {
-    const wanted = this.#shown?.sheet.labels.withId(this.#filter.value);
-    const rows = this.#shown?.sheet.rows.filter((row) => !wanted || labelOf(row) === wanted) ?? [];
+    if (!this.#shown) return;
+    const { sheet } = this.#shown;
+    const wanted = sheet.labels.withId(this.#filter.value);
+    const rows = this.#filter.value === CHANGED ? sheet.changed : sheet.rows.filter((row) => !wanted || labelOf(row) === wanted);
     if (this.#order.value === 'doubt') rows.sort((a, b) => (confidenceOf(a) ?? 2) - (confidenceOf(b) ?? 2));
     this.#arranged = rows;
     this.#turnTo(0);
@@ -75,6 +87,7 @@ export class RowsTable {
     const select = element('select', { 'aria-label': words.labelOf(row.number) });
     const tick = element('input', { type: 'checkbox', 'aria-label': words.checkedRow(row.number) });
     const problem = element('span', { class: 'muted' });
+    const was = element('span', { class: 'muted was' });
     const sureness = element('td');
     const check = (label: Label | undefined): void => {
       sheet.check(row, label);
@@ -96,6 +109,8 @@ export class RowsTable {
       const kind = row.problem?.kind ?? (row.text || sheet.column === undefined ? undefined : 'noText');
       setText(problem, kind ? words[kind] : '');
       problem.title = row.problem?.message ?? '';
+      const before = sheet.labelBefore(row);
+      setText(was, before ? words.was(before.name) : '');
       setText(sureness, surenessOf(row, words));
     };
     update();
@@ -108,7 +123,7 @@ export class RowsTable {
       {},
       element('th', { scope: 'row' }, String(row.number)),
       element('td', { dir: 'auto' }, shown),
-      element('td', {}, select, problem),
+      element('td', {}, select, problem, was),
       sureness,
       element('td', {}, tick),
     );

@@ -1,19 +1,26 @@
 import { onSingleClick, setText } from '../../src/elements/dom.js';
 import type { EngineLoader } from '../../src/elements/engine-loader.js';
 import { formatPercent } from '../../src/elements/words.js';
-import type { Emochat } from '../../src/index.js';
+import { EmochatError, type Emochat } from '../../src/index.js';
 import { readTable, writeTable, type Table, type TableChoices } from '../../src/tables.js';
+import { loadTallies } from '../../src/tallies.js';
 import { MINI_NAME } from '../models.js';
 import { find, saveFile, type Setting } from '../page.js';
 import { DEMO_WORDS } from '../words.js';
-import { confidenceBars, shareBars } from './charts.js';
+import { confidenceBars, groupCharts, labelIndices, shareBars } from './charts.js';
+import { FindingsView } from './findings-view.js';
 import { acceptClassifier, acceptFiles, isClassifier, snapshot } from './intake.js';
 import { LabelList } from './label-list.js';
-import { lessonFrom } from './lesson.js';
+import { hasTopicsBesideSentiments, lessonFrom, unlearnedTopics } from './lesson.js';
 import { explain, Refusal } from './problems.js';
+import { Progress } from './progress.js';
 import { ReadingControls } from './reading.js';
 import { RowsTable } from './rows.js';
 import { labelOf, Sheet } from './sheet.js';
+
+/** As in src/core/limits.rs. */
+const MOST_ASPECTS = 32;
+const ASPECT_BYTES = 128;
 
 /** Work on the engine. It ends with the sentence that reports it. */
 type Job = (sheet: Sheet, engine: Emochat, signal: AbortSignal) => Promise<string>;
@@ -23,7 +30,7 @@ function formatsOf({ extension }: Table): [own: Table['extension'], other: Table
   return [extension, extension === 'xlsx' ? 'csv' : 'xlsx'];
 }
 
-/** From a file to its labels: pick the column, run, correct, learn, download. */
+/** From a file to its labels and findings: pick the column, run, correct, learn, download. */
 export class ReviewsView {
   readonly #run = find('run', HTMLButtonElement);
   readonly #learn = find('learn', HTMLButtonElement);
@@ -31,9 +38,12 @@ export class ReviewsView {
   readonly #downloadOther = find('download-other', HTMLButtonElement);
   readonly #openClassifier = find('open-classifier', HTMLButtonElement);
   readonly #saveClassifier = find('save-classifier', HTMLButtonElement);
-  readonly #bar = find('job-bar', HTMLProgressElement);
-  readonly #status = find('job-status', HTMLElement);
-  readonly #count = find('job-count', HTMLElement);
+  readonly #mix = find('mix', HTMLInputElement);
+  readonly #undo = find('undo', HTMLButtonElement);
+  readonly #seeChanges = find('see-changes', HTMLButtonElement);
+  readonly #labelling = new Progress('job', () => this.#show());
+  readonly #finding = new Progress('find', () => this.#show());
+  readonly #findings = new FindingsView(() => (this.#job ? this.#job.controller.abort() : this.#startFinding()));
   readonly #problem = find('file-problem', HTMLElement);
   readonly #table = new RowsTable(() => this.#show());
   readonly #labels = new LabelList((report) => this.#report(report));
@@ -45,15 +55,22 @@ export class ReviewsView {
   #setting: Setting | undefined;
   #words = DEMO_WORDS.en;
   #sheet: Sheet | undefined;
-  #job: AbortController | undefined;
+  #job: { controller: AbortController; progress: Progress } | undefined;
 
   constructor(onJobEnd: () => void) {
     this.#onJobEnd = onJobEnd;
     acceptFiles((files) => this.#attempt(() => this.#open(files)));
     acceptClassifier((file) => this.#attempt(() => this.#useClassifier(file)));
     find('sample', HTMLButtonElement).addEventListener('click', () => this.#attempt(() => this.#openSample()));
-    onSingleClick(this.#run, () => (this.#job ? this.#job.abort() : this.#start(this.#labelAll, this.#sheet?.classifierFile)));
+    onSingleClick(this.#run, () => (this.#job ? this.#job.controller.abort() : this.#startLabelling()));
     this.#learn.addEventListener('click', () => this.#start(this.#learnAndRelabel));
+    this.#undo.addEventListener('click', () => {
+      this.#sheet?.undo();
+      this.#report(this.#words.undone);
+      this.#table.rearrange();
+      if (!this.#sheet?.lastChange) find('new-label', HTMLInputElement).focus();
+    });
+    this.#seeChanges.addEventListener('click', () => this.#table.showChanged());
     this.#download.addEventListener('click', () => this.#attempt(() => this.#saveRows(0)));
     this.#downloadOther.addEventListener('click', () => this.#attempt(() => this.#saveRows(1)));
     this.#saveClassifier.addEventListener('click', () => {
@@ -70,9 +87,10 @@ export class ReviewsView {
   use(setting: Setting): void {
     this.#setting = setting;
     this.#words = setting.words;
-    this.#status.textContent = this.#problem.textContent = '';
+    this.#problem.textContent = '';
+    for (const progress of [this.#labelling, this.#finding]) progress.report('');
     this.#showNoticeOf(setting.models.mini);
-    setting.until.addEventListener('abort', () => this.#job?.abort(), { once: true });
+    setting.until.addEventListener('abort', () => this.#job?.controller.abort(), { once: true });
     this.#show();
   }
 
@@ -86,7 +104,7 @@ export class ReviewsView {
   }
 
   #report(sentence: string): void {
-    if (!this.#job) this.#status.textContent = sentence;
+    if (!this.#job) this.#labelling.report(sentence);
     this.#show();
   }
 
@@ -107,7 +125,14 @@ export class ReviewsView {
     try {
       const file = await snapshot(chosen);
       const table = await readTable(file, choices);
-      this.#replaceSheet(new Sheet({ file, choices, table }, table.textColumn));
+      await loadTallies();
+      const before = this.#sheet;
+      const isRecoded = chosen === before?.opened.file && choices.encoding !== before.opened.choices.encoding;
+      const hasSameRows = isRecoded && table.rows.length === before.rows.length && table.header.length === before.opened.table.header.length;
+      const sheet = new Sheet({ file, choices, table }, (hasSameRows ? before.column : undefined) ?? table.textColumn);
+      // In another encoding the texts differ, so only the visitor's own labels still hold.
+      if (hasSameRows && !sheet.earlier) sheet.copyChecks(before);
+      this.#replaceSheet(sheet);
     } catch (error) {
       throw new Refusal(`${chosen.name}: ${explain(error, this.#words)}`, { cause: error });
     }
@@ -115,12 +140,14 @@ export class ReviewsView {
 
   #replaceSheet(sheet: Sheet): void {
     const { discard, discardClassifier, goOn } = this.#words;
-    const losses = [this.#sheet?.unsavedLabels && discard, this.#sheet?.unsavedClassifier && discardClassifier];
+    const old = this.#sheet;
+    const losses = [old?.unsavedLabels && !sheet.unsavedLabels && discard, old?.unsavedClassifier && discardClassifier];
     if (!losses.some(Boolean) || confirm([...losses, goOn].filter(Boolean).join(' '))) {
-      this.#job?.abort();
+      this.#job?.controller.abort();
       this.#job = undefined;
       this.#sheet = sheet;
-      this.#status.textContent = '';
+      this.#mix.checked = false;
+      for (const progress of [this.#labelling, this.#finding]) progress.report('');
     }
     this.#show();
   }
@@ -130,44 +157,73 @@ export class ReviewsView {
     if (this.#sheet?.column === undefined) throw new Refusal(words.fileFirst);
     if (this.#job) throw new Refusal(words.stopFirst);
     if (!(await isClassifier(file))) throw new Refusal(words.problems.notClassifier);
-    if (this.#sheet.unsavedClassifier && !confirm(`${words.discardClassifier} ${words.goOn}`)) return;
     const text = await file.text();
+    if (this.#sheet.unsavedClassifier && !confirm(`${words.discardClassifier} ${words.goOn}`)) return;
     const job: Job = async (sheet, engine, signal) => {
-      sheet.use(await engine.classifier(text));
-      sheet.unsavedClassifier = false;
-      return `${words.classifierOpened(file.name)} ${await this.#labelAll(sheet, engine, signal)}`;
+      sheet.useOpened(await engine.classifier(text));
+      const labelled = await this.#labelAll(sheet, engine, signal);
+      return [words.classifierOpened(file.name), labelled, sheet.lastChange?.kept && words.keptColumn].filter(Boolean).join(' ');
     };
-    this.#start(job, text);
+    this.#start(job, this.#setting?.models.forClassifier(text));
   }
 
-  /** Work that uses a classifier runs on the model that it was learned on. */
-  #start(work: Job, classifierFile?: string): void {
+  /** The top button labels with the visitor's own topics where there are any, and learns them first if it must. */
+  #startLabelling(): void {
+    const sheet = this.#sheet;
+    const file = sheet?.classifierFile;
+    if (sheet && unlearnedTopics(sheet).length > 0) this.#start(this.#learnAndRelabel);
+    else this.#start(this.#labelAll, file === undefined ? undefined : this.#setting?.models.forClassifier(file));
+  }
+
+  /** A chat model cannot do this, so it waits for `emo-mini`, whose notice offers the download. */
+  #startFinding(): void {
+    const aspects = this.#findings.takeAspects();
+    if (aspects.length > MOST_ASPECTS || aspects.some((aspect) => new Blob([aspect]).size > ASPECT_BYTES)) {
+      return this.#finding.report(this.#words.tooManyAspects(MOST_ASPECTS, ASPECT_BYTES));
+    }
+    const job: Job = async ({ findings }, engine, signal) => {
+      const words = this.#words;
+      try {
+        await findings.findAspects(aspects, engine, signal, this.#finding.begin(words.findingAspects, words));
+        this.#show();
+        await findings.findThemes(engine, signal, this.#finding.begin(words.findingThemes, words));
+      } catch (error) {
+        if (error instanceof EmochatError && error.code === 'unsupported_model') return words.needsMini;
+        throw error;
+      }
+      return words.found(findings.readable.length, findings.countSpoken(), findings.themes?.length ?? 0);
+    };
+    this.#start(job, this.#setting?.models.forFindings(), this.#finding);
+  }
+
+  /** Work runs on the `required` model, such as the one that its classifier was learned on, or else on the best at hand. */
+  #start(work: Job, required?: EngineLoader, progress = this.#labelling): void {
     const sheet = this.#sheet;
     const models = this.#setting?.models;
     if (!sheet || !models || this.#job) return;
-    const job = new AbortController();
+    const job = { controller: new AbortController(), progress };
+    const { signal } = job.controller;
     this.#job = job;
-    const required = classifierFile === undefined ? undefined : models.forClassifier(classifierFile);
     const waiting = models.mini && required === models.chat ? this.#words.waitingForChat : this.#words.waiting;
     this.#showNoticeOf(required ?? models.mini);
-    this.#beginStage(waiting);
+    progress.begin(waiting, this.#words);
     this.#show();
-    this.#run.focus();
+    (progress === this.#finding ? this.#findings.button : this.#run).focus();
     this.#attempt(async () => {
       let report = '';
       try {
-        const loader = required ?? (await models.forFiles(job.signal));
+        const loader = required ?? (await models.forFiles(signal));
         this.#showNoticeOf(loader);
         const workOn = (engine: Emochat): Promise<string> =>
-          work(sheet, engine, job.signal).finally(() => {
-            if (engine !== loader.engine && this.#job === job) this.#beginStage(waiting);
+          work(sheet, engine, signal).finally(() => {
+            if (engine !== loader.engine && this.#job === job) progress.begin(waiting, this.#words);
           });
-        report = await loader.withEngine(workOn, job.signal);
+        report = await loader.withEngine(workOn, signal);
       } catch (error) {
-        if (!job.signal.aborted) throw error;
-        report = this.#words.stopped;
+        if (!signal.aborted) throw error;
+        report = progress === this.#finding ? this.#words.stoppedFinding : this.#words.stopped;
       } finally {
-        if (this.#job === job) this.#finish(report);
+        if (this.#job === job) this.#finish(progress, report);
       }
     });
   }
@@ -177,56 +233,44 @@ export class ReviewsView {
     document.body.dataset.reviewsUse = loader && loader === this.#setting?.models.mini ? 'mini' : 'chat';
   }
 
-  #finish(report: string): void {
+  #finish(progress: Progress, report: string): void {
     const hadFocus = this.#run.matches(':focus');
     this.#job = undefined;
-    this.#report(report);
-    this.#table.rearrange();
+    progress.report(report);
+    this.#show();
+    if (progress === this.#finding) this.#findings.refresh();
+    else this.#table.rearrange();
     if (hadFocus && this.#run.hidden) this.#download.focus({ preventScroll: true });
     this.#onJobEnd();
   }
 
   readonly #labelAll: Job = async (sheet, engine, signal) => {
-    await sheet.label(engine, signal, this.#beginStage(this.#words.labelling));
+    await sheet.label(engine, signal, this.#labelling.begin(this.#words.labelling, this.#words));
     return this.#words.labelled(sheet.rows.filter(labelOf).length);
   };
 
   readonly #learnAndRelabel: Job = async (sheet, engine, signal) => {
     const words = this.#words;
-    const { isCorrection, own, sure, taught, scarce, replaced } = lessonFrom(sheet, engine.info.model === MINI_NAME);
+    const lesson = lessonFrom(sheet, { hasHeads: engine.info.model === MINI_NAME, mixes: this.#mix.checked });
+    const { isCorrection, own, sure, taught, scarce, replaced } = lesson;
+    const untaught = unlearnedTopics(sheet).filter((label) => !taught.has(label.name) && !replaced.includes(label));
     if (scarce[0]) throw new Refusal(words.labelAdded(scarce[0].name));
+    if (untaught.length > 0) throw new Refusal(words.needsExamples(untaught.map(({ name }) => name)));
     if (taught.size < 2) throw new Refusal(words.twoLabels);
-    const advance = this.#beginStage(words.learning, (done, total) => formatPercent(done / total));
+    const advance = this.#labelling.begin(words.learning, { ...words, jobCount: (done, total) => formatPercent(done / total) });
     const classifier = await engine.learn([...own, ...sure], {
       labels: [...taught.keys()],
       signal,
       onProgress: ({ done, total }) => advance(done, total),
     });
-    const before = sheet.rows.map(labelOf);
-    sheet.use(classifier, taught);
-    sheet.unsavedClassifier = true;
+    sheet.useLearned(classifier, taught, replaced);
     await this.#labelAll(sheet, engine, signal);
-    const changed = sheet.rows.filter((row, index) => ![undefined, labelOf(row)].includes(before[index])).length;
+    const changed = sheet.changed.length;
     const report = isCorrection
       ? words.corrected(own.length, changed)
       : words.learned(own.length, sure.length, formatPercent(classifier.accuracy), changed);
-    return replaced.length > 0 ? `${report} ${words.labelsLeftOut(replaced.map(({ name }) => name))}` : report;
+    return sheet.lastChange?.kept ? `${report} ${words.keptColumn}` : report;
   };
-
-  /** Names the stage under way, and gives the function that moves its bar. */
-  #beginStage(name: string, jobCount = this.#words.jobCount): (done: number, total: number) => void {
-    const began = performance.now();
-    this.#status.textContent = name;
-    this.#count.textContent = '';
-    this.#bar.removeAttribute('value');
-    return (done, total) => {
-      const { timeLeft } = this.#words;
-      const secondsLeft = (((performance.now() - began) / 1000) * (total - done)) / done;
-      this.#bar.value = done / total;
-      this.#count.textContent = jobCount(done, total) + (done > 0 ? ` · ${timeLeft(secondsLeft)}` : '');
-      this.#show();
-    };
-  }
 
   async #saveRows(which: 0 | 1): Promise<void> {
     const sheet = this.#sheet;
@@ -234,7 +278,7 @@ export class ReviewsView {
     const { file, choices, table } = sheet.opened;
     const format = formatsOf(table)[which];
     const name = `${this.#stem()}-labelled.${format}`;
-    saveFile(name, 'application/octet-stream', await writeTable(file, choices, sheet.results(), name));
+    saveFile(name, 'application/octet-stream', await writeTable(file, choices, sheet.results(this.#words.sides), name));
     sheet.unsavedLabels = false;
     const notes = [
       ['csv', 'tsv'].includes(format) && table.formulaCells > 0 && this.#words.guarded(table.formulaCells),
@@ -255,14 +299,20 @@ export class ReviewsView {
     if (!sheet) return;
 
     const busy = this.#job !== undefined;
+    const isFinding = this.#job?.progress === this.#finding;
+    const isLabelling = busy && !isFinding;
     const started = sheet.rows.some((row) => row.guess ?? row.checked);
     const pending = sheet.pending.length;
     const checked = sheet.rows.filter((row) => row.checked).length;
     const [own, other] = formatsOf(sheet.opened.table);
-    setText(this.#run, busy ? words.stop : words.labelRows(pending));
-    this.#run.hidden = !busy && pending === 0 && started;
-    this.#run.disabled = !busy && pending === 0;
-    this.#run.classList.toggle('primary', !busy);
+    const labelRows = unlearnedTopics(sheet).length > 0 ? words.labelRowsYourWay : words.labelRows;
+    setText(this.#run, isLabelling ? words.stop : labelRows(pending));
+    this.#run.hidden = !isLabelling && pending === 0 && started;
+    this.#run.disabled = !isLabelling && (pending === 0 || isFinding);
+    this.#run.classList.toggle('primary', !isLabelling);
+    setText(this.#findings.button, isFinding ? words.stop : words.find);
+    this.#findings.button.disabled = isLabelling;
+    this.#findings.button.classList.toggle('primary', !isFinding && this.#run.hidden);
     setText(this.#download, words.download(own));
     setText(this.#downloadOther, words.download(other));
     this.#download.classList.toggle('primary', this.#run.hidden);
@@ -270,12 +320,24 @@ export class ReviewsView {
     this.#learn.disabled = busy || checked === 0;
     this.#openClassifier.disabled = busy;
     this.#saveClassifier.hidden = !sheet.hasClassifier;
-    this.#bar.hidden = this.#count.hidden = !busy;
-    for (const id of ['download', 'download-other', 'charts', 'arrange']) find(id, HTMLElement).hidden = !started;
-    find('teach', HTMLElement).hidden = sheet.column === undefined;
+    find('mix-choice', HTMLElement).hidden = !hasTopicsBesideSentiments(sheet);
+    for (const id of ['charts', 'arrange']) find(id, HTMLElement).hidden = !started;
+    for (const id of ['teach', 'findings']) find(id, HTMLElement).hidden = sheet.column === undefined;
+    this.#download.hidden = this.#downloadOther.hidden = !started && sheet.findings.aspects.length === 0;
 
-    find('shares', HTMLElement).replaceChildren(...shareBars(sheet));
-    find('histogram', HTMLElement).replaceChildren(...confidenceBars(sheet));
+    const change = sheet.lastChange;
+    const changed = sheet.changed.length;
+    find('last-change', HTMLElement).hidden = !change;
+    setText(this.#undo, change ? words.undo[change.kind] : '');
+    this.#undo.disabled = busy;
+    setText(this.#seeChanges, words.seeChanges(changed));
+    this.#seeChanges.hidden = changed === 0;
+
+    const [series, given] = [sheet.labels.list, labelIndices(sheet)];
+    find('shares', HTMLElement).replaceChildren(...shareBars(series, given));
+    find('histogram', HTMLElement).replaceChildren(...confidenceBars(sheet, given));
+    find('label-groups', HTMLElement).replaceChildren(...groupCharts(sheet.opened.table, series, given, words));
+    this.#findings.show(sheet, words);
     this.#reading.show(sheet, words);
     this.#labels.show(sheet, words);
     this.#table.show(sheet, words);

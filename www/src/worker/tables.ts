@@ -11,10 +11,10 @@ export const tableHandlers: Handlers<keyof TableMethods> = {
     await loadModule(instantiate, url);
     return withoutNulls(bindings.readTable(bytes, file.name, choices)) as Table;
   },
-  async writeTable({ url, file, choices, results, out }) {
+  async writeTable({ url, file, choices, added, rows, out }) {
     const bytes = await bytesOf(file);
     await loadModule(instantiate, url);
-    return new Blob([bindings.writeTable(bytes, file.name, choices, results, out) as BlobPart]);
+    return new Blob([bindings.writeTable(bytes, file.name, choices, added, rows, out) as BlobPart]);
   },
   async writeCsv({ url, header, rows }) {
     await loadModule(instantiate, url);
