@@ -99,9 +99,9 @@ pub static PRESETS: [Preset; 7] = [
         source: "HuggingFaceTB/SmolLM2-1.7B-Instruct",
         supplement: None,
         system: Some(
-            "You are a warm, attentive friend. When the user tells you about their life, react to \
-             what they said in one sentence and ask one question about it. When they ask you to do \
-             something, do it.",
+            "You are a friendly, helpful assistant. Answer questions and do tasks directly, with no \
+             preamble. When the user only tells you about their life, react to what they said in \
+             one warm sentence and ask one question about it.",
         ),
         temperature: Some(0.0),
         is_large: true,
