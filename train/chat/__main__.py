@@ -23,7 +23,7 @@ BASE = "ibm-granite/granite-4.0-350m"
 CONFIG = "adapter_config.json"
 SEED = 1
 # Each stage's conversations, its learning rate, and the most steps that it takes.
-STAGES = ((stages.free, 1e-3, 700), (stages.plain, 7e-4, 260), (stages.review, 4e-4, 100))
+STAGES = ((stages.free, 1e-3, 700), (stages.plain, 1e-3, 700), (stages.review, 8e-4, 700))
 WARM_UP_STEPS = 12
 # Short conversations are packed up to this length. A business is a tree of its own.
 TREE_TOKENS = 250

@@ -43,9 +43,11 @@ def dialogues(folder: Path, language: str, style: str) -> list[list[str]]:
         if not path.exists():
             continue
         messages = {hash_of(row["text"]): row["text"] for row in table(folder, source)}
-        for line in path.read_text(encoding="utf-8").splitlines():
-            key, *rest = line.split("\t")
-            joined.append([messages[key], *rest])
+        rows = [line.split("\t") for line in path.read_text(encoding="utf-8").splitlines()]
+        found = [[messages[key], *rest] for key, *rest in rows if key in messages]
+        if len(found) < len(rows):
+            print(f"{source}.tsv lacks {len(rows) - len(found)} of the messages of {path.name}")
+        joined += found
     return joined
 
 
