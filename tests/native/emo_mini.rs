@@ -18,8 +18,8 @@ fn emo_mini() -> Engine {
 }
 
 #[test]
-fn its_folder_is_at_most_25_megabytes() {
-    let bytes = folder_bytes(&cached(EMO_MINI));
+fn a_page_that_labels_fetches_at_most_25_megabytes() {
+    let bytes = joined(&cached(EMO_MINI)).len();
     assert!(bytes <= 25_000_000, "{bytes}");
 }
 
