@@ -45,7 +45,14 @@ test('a value that fails that check is an error which names the place and the ke
 });
 
 test('a value that keeps nesting is led to its end', async () => {
-  const schema = { anyOf: [{ const: 'end' }, { type: 'array', items: { $ref: '#' }, minItems: 1, maxItems: 1 }] };
-  const { reply, error } = await ask(schema, 1, { max_tokens: 400, presence_penalty: -2, frequency_penalty: -2 });
-  assert.match(reply ?? error.message, /^\[{0,32}"end"\]{0,32}$/);
+  const lists = { anyOf: [{ const: 'end' }, { type: 'array', items: { $ref: '#' }, minItems: 1, maxItems: 1 }] };
+  const objects = { type: 'object', properties: { a: { $ref: '#' } } };
+  // These penalties make the model repeat whatever it begins with.
+  const repeating = { max_tokens: 400, presence_penalty: -2, frequency_penalty: -2 };
+  for (const schema of [lists, objects]) {
+    const answers = await Promise.all(Array.from({ length: 12 }, (_, seed) => ask(schema, seed, repeating)));
+    assert.deepEqual(answers.flatMap(({ error }) => error ?? []), []);
+    const depth = Math.max(...answers.map(({ reply }) => reply.replace(/[^[{]/g, '').length));
+    assert.ok(depth >= 32 && depth <= 34, `the deepest has ${depth} levels`);
+  }
 });

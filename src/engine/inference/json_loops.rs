@@ -103,6 +103,17 @@ impl JsonLoopGuard {
         self.closing.is_some_and(|(_, is_string)| is_string) && bytes.first().is_some_and(is_new)
     }
 
+    /// Whether a value is too deep, and `bytes` add at most one thing to it. Where the schema demands
+    /// an object, `{"` would also commit it to a property.
+    pub fn grows_least(&self, bytes: &[u8]) -> bool {
+        let (mut position, mut growths) = (self.position, 0);
+        for &byte in bytes {
+            growths += usize::from(position.grows_with(byte));
+            position.read(byte);
+        }
+        self.position.depth >= DEEP && growths <= 1
+    }
+
     /// Whether a token avoids another round of the loop, one digit too many and one level too many.
     pub fn prefers(&self, bytes: &[u8]) -> bool {
         let mut position = self.position;
@@ -151,6 +162,8 @@ mod tests {
     fn a_value_that_keeps_nesting_is_led_out() {
         let deep = after(&format!("{}{{", r#"{"a": "#.repeat(DEEP)));
         assert!(deep.needs_steering() && deep.prefers(b"}") && !deep.prefers(b"\""));
+        let opening = after(&r#"{"a": "#.repeat(DEEP));
+        assert!(opening.grows_least(b"{") && !opening.grows_least(b"{\""));
         let list = after(&"[".repeat(DEEP));
         assert!(list.prefers(b"\"a, [b\"]") && !list.prefers(b"[") && !list.prefers(b"1,"));
     }

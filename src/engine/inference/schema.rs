@@ -103,6 +103,7 @@ impl<'a> SchemaConstraint<'a> {
         let way_out = self.narrowed(|bytes| self.loop_guard.prefers(bytes));
         if let Some(mask) = way_out
             .or_else(|| self.narrowed(|bytes| self.loop_guard.starts_with_new_punctuation(bytes)))
+            .or_else(|| self.narrowed(|bytes| self.loop_guard.grows_least(bytes)))
         {
             self.mask = mask;
         }
