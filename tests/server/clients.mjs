@@ -1,9 +1,10 @@
-// What each of the three clients is asked to do, the same under Node and in a page.
+// What each client is asked to do, the same under Node and in a page.
+import { createOpenAI } from '@ai-sdk/openai';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
-import { ChatOpenAI } from '@langchain/openai';
-import { generateText, Output, stepCountIs, streamText, tool } from 'ai';
+import { ChatOpenAI, OpenAIEmbeddings } from '@langchain/openai';
+import { embedMany, generateText, Output, stepCountIs, streamText, tool } from 'ai';
 import OpenAI from 'openai';
-import { zodResponseFormat } from 'openai/helpers/zod';
+import { zodResponseFormat, zodTextFormat } from 'openai/helpers/zod';
 import { z } from 'zod';
 
 const CAPITAL = 'What is the capital of France?';
@@ -45,16 +46,44 @@ export const CLIENTS = {
     return { pieces, called, told, value: await model.withStructuredOutput(AGE).invoke(PERSON) };
   },
 
-  async vercel({ fetch, baseURL = 'https://example.com/v1' }) {
-    const model = createOpenAICompatible({ name: 'emochat', fetch, baseURL, supportsStructuredOutputs: true })('any');
-    const pieces = await collect(streamText({ model, prompt: CAPITAL }).textStream, String);
-    let called;
-    const tools = { [TOOL.name]: tool({ description: TOOL.description, inputSchema: CITY, execute: (input) => ((called = input), FORECAST) }) };
-    const told = await streamText({ model, prompt: WEATHER, tools, stopWhen: stepCountIs(2) }).text;
-    const { output } = await generateText({ model, prompt: PERSON, output: Output.object({ schema: AGE }) });
-    return { pieces, called, told, value: output };
+  async "openai's responses"({ fetch, baseURL }) {
+    const { responses } = new OpenAI({ fetch, baseURL, apiKey: 'unused', dangerouslyAllowBrowser: true });
+    const pieces = await collect(responses.stream({ model: 'any', input: CAPITAL }), (event) => event.delta);
+    const tools = [{ type: 'function', ...TOOL, parameters: z.toJSONSchema(CITY) }];
+    const input = [{ role: 'user', content: WEATHER }];
+    const { output } = await responses.stream({ model: 'any', input, tools }).finalResponse();
+    input.push(...output, { type: 'function_call_output', call_id: output[0].call_id, output: FORECAST });
+    const told = (await responses.create({ model: 'any', input, tools })).output_text;
+    const parsed = await responses.parse({ model: 'any', input: PERSON, text: { format: zodTextFormat(AGE, 'person') } });
+    return { pieces, called: JSON.parse(output[0].arguments), told, value: parsed.output_parsed };
   },
+
+  vercel: ({ fetch, baseURL }) => askVercel(createOpenAI({ fetch, baseURL, apiKey: 'unused' })('any')),
+
+  "vercel's compatible provider": ({ fetch, baseURL = 'https://example.com/v1' }) =>
+    askVercel(createOpenAICompatible({ name: 'emochat', fetch, baseURL, supportsStructuredOutputs: true })('any')),
 };
+
+async function askVercel(model) {
+  const pieces = await collect(streamText({ model, prompt: CAPITAL }).textStream, String);
+  let called;
+  const tools = { [TOOL.name]: tool({ description: TOOL.description, inputSchema: CITY, execute: (input) => ((called = input), FORECAST) }) };
+  const told = await streamText({ model, prompt: WEATHER, tools, stopWhen: stepCountIs(2) }).text;
+  const { output } = await generateText({ model, prompt: PERSON, output: Output.object({ schema: AGE }) });
+  return { pieces, called, told, value: output };
+}
+
+/** Whether each client's vectors put a puppy nearer to a dog than to an invoice. */
+export async function embeddingsMakeSense({ fetch, baseURL }) {
+  const texts = ['a puppy', 'a small dog', 'an invoice'];
+  const settings = { fetch, baseURL, apiKey: 'unused' };
+  const openai = await new OpenAI({ ...settings, dangerouslyAllowBrowser: true }).embeddings.create({ model: 'any', input: texts });
+  const langchain = await new OpenAIEmbeddings({ apiKey: 'unused', configuration: { fetch, baseURL } }).embedDocuments(texts);
+  const vercel = await embedMany({ model: createOpenAI(settings).embedding('any'), values: texts });
+  const cosine = (a, b) => a.reduce((sum, value, at) => sum + value * b[at], 0);
+  const all = [openai.data.map(({ embedding }) => embedding), langchain, vercel.embeddings];
+  return all.map(([puppy, dog, invoice]) => cosine(puppy, dog) > cosine(puppy, invoice) + 0.3);
+}
 
 /** @returns {object} What must equal EXPECTED. */
 export function gist({ pieces, called, told, value }) {

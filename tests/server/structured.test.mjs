@@ -3,10 +3,11 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import OpenAI from 'openai';
+import { z } from 'zod';
 import { generatedSchema } from '../../bench/schema/schemas.mjs';
 import { faultOf } from '../../bench/schema/validate.mjs';
 import { MODELS } from '../browser/support/server.mjs';
-import { CLIENTS, EXPECTED, gist } from './clients.mjs';
+import { CLIENTS, embeddingsMakeSense, EXPECTED, gist } from './clients.mjs';
 import { serverFor } from './support.mjs';
 
 const granite = await serverFor({ after }, 'granite-4.0-350m', '--embedder', join(MODELS, '../manual/index'));
@@ -66,10 +67,9 @@ test('a loop is led to its end, and not cut or apologised for', async () => {
 
 test('a keyword that cannot be enforced is refused by name', async () => {
   for (const [schema, naming] of [
-    [{ type: 'array', uniqueItems: true }, /uniqueItems/],
-    [{ not: { type: 'string' } }, /not/],
-    [{ oneOf: [{ type: 'integer' }, { type: 'number' }] }, /oneOf/],
-    [{ type: 'string', format: 'colour' }, /colour/],
+    [{ type: 'object', unevaluatedProperties: false }, /unevaluatedProperties/],
+    [{ properties: { hue: { type: 'string', format: 'colour' } } }, /"hue".*colour/],
+    [{ properties: { twice: { type: 'string', pattern: '(a)\\1' } } }, /"twice".*backreferences/],
     [{ $ref: 'https://example.com/schema.json' }, /example\.com/],
     [{ ...QUOTE, pattern: 'a' }, /x-quote.*pattern/],
     ['{', /schema/],
@@ -123,11 +123,37 @@ test('with no max_tokens a reply may fill the context, and errors have a type an
   assert.equal((await complete(small, { tool_choice: 'required' })).error.param, 'tool_choice');
 });
 
-test("OpenAI's client gets embeddings, in either encoding", async () => {
-  const { embeddings } = new OpenAI({ baseURL: `${granite.url}/v1`, apiKey: 'unused' });
-  const request = { model: 'any', input: ['a puppy', 'a small dog', 'an invoice'] };
-  const [puppy, dog, invoice] = (await embeddings.create(request)).data.map(({ embedding }) => [...embedding]);
-  const cosine = (a, b) => a.reduce((sum, value, at) => sum + value * b[at], 0);
-  assert.ok(cosine(puppy, dog) > cosine(puppy, invoice) + 0.3);
-  assert.deepEqual((await embeddings.create({ ...request, encoding_format: 'float' })).data[0].embedding.map(Math.fround), puppy);
+test("a record gets the text's own keys", async () => {
+  const schema = z.toJSONSchema(z.object({ counts: z.record(z.string(), z.int()) }));
+  const messages = [user('The shelf holds 4 plums and 7 figs.')];
+  const { choices } = await complete(granite, { messages, temperature: 0, response_format: { type: 'json_schema', json_schema: { schema } } });
+  assert.deepEqual(JSON.parse(choices[0].message.content), { counts: { plums: 4, figs: 7 } });
+});
+
+test('a tool that cannot be used fails only a call to it, and is named with its property', async () => {
+  const parameters = { properties: { colour: { type: 'string', format: 'pantone' } } };
+  const tools = [{ type: 'function', function: { name: 'paint_wall', parameters } }, WEATHER];
+  const { choices } = await complete(granite, { messages: [user('What is the weather in Rome?')], tools, temperature: 0 });
+  assert.equal(choices[0].message.tool_calls[0].function.arguments, '{"city":"Rome"}');
+  const { error } = await complete(random, { tools, tool_choice: tools[0] });
+  assert.equal(error.code, 'invalid_option');
+  assert.match(error.message, /"paint_wall".*"colour".*pantone/);
+});
+
+test('the clients get embeddings, in either encoding', async () => {
+  const baseURL = `${granite.url}/v1`;
+  assert.deepEqual(await embeddingsMakeSense({ baseURL }), [true, true, true]);
+  const { embeddings } = new OpenAI({ baseURL, apiKey: 'unused' });
+  const vectorIn = async (format) => [...(await embeddings.create({ model: 'any', input: 'a puppy', ...format })).data[0].embedding];
+  assert.deepEqual((await vectorIn({ encoding_format: 'float' })).map(Math.fround), await vectorIn());
+});
+
+test('embeddings for a client that has gone hold up no other', async () => {
+  const leaving = new AbortController();
+  const left = granite.send('/v1/embeddings', { input: Array(2048).fill('word '.repeat(500)) }, { signal: leaving.signal });
+  const short = async () => (await granite.post('/v1/embeddings', { input: 'a' })).data.length;
+  assert.deepEqual([await short(), await short()], [1, 1]);
+  leaving.abort();
+  await assert.rejects(left, { name: 'AbortError' });
+  assert.equal(await short(), 1);
 });
