@@ -121,3 +121,27 @@ test("Granite's name is refused for another model, and without the package's fil
     assert.match((await tryLoad(page, { hub: hub.url })).message, /granite-4\.0-350m\.data.*package's files/);
   }
 });
+
+test("the hub is not told the page's address, and a site's own host is", async (t) => {
+  const [hub, site] = [await hubWith(t, PLAIN_FILE, TINY_GGUF), await host(t)];
+  const page = await visit(t, context, site.url);
+  await page.evaluate(async (options) => {
+    await emochat.modelSize(options.model, { hub: options.hub });
+    await (await emochat.load(options)).dispose();
+    await (await emochat.load({ model: '/models/tiny', offline: true })).dispose();
+  }, { ...PLAIN, hub: hub.url });
+  assert.deepEqual([...new Set(hub.requests.map(({ headers }) => headers.referer))], [undefined]);
+  assert.ok(site.requests.find(({ path }) => path.endsWith('manifest.json')).headers.referer);
+});
+
+test("offline, the hub is not asked even about a cached model, and the package's host still is", async (t) => {
+  const [hub, site, cdn] = [await hubWith(t, PLAIN_FILE, TINY_GGUF), await host(t), await host(t, { cors: true })];
+  const page = await visit(t, context, site.url);
+  const options = { ...PLAIN, hub: hub.url, assets: `${cdn.url}/pkg/` };
+  assert.equal((await tryLoad(page, { ...options, offline: true })).code, 'download_failed');
+  assert.deepEqual(hub.requests, []);
+  await tryLoad(page, options);
+  const sent = hub.requests.length;
+  const { info, warnings } = await tryLoad(page, { ...options, offline: true });
+  assert.deepEqual([info.cached, warnings, hub.requests.length], [true, [], sent]);
+});

@@ -1,11 +1,13 @@
 import { assetUrl, checkPlatform, HAS_STORAGE } from '#platform';
 import { abortable } from './page/abortable.js';
-import { addressOf, checkOption, checkOptions, checkText, folderOf, rulesText } from './page/arguments.js';
+import { accessOf, addressOf, checkOption, checkOptions, checkText, folderOf, rulesText } from './page/arguments.js';
 import { buildsIn, GRAMMAR, supplementsIn } from './page/model-assets.js';
 import { DETECTOR } from './page/detector-asset.js';
+import { embeddingsRoute } from './page/embeddings.js';
 import { createModel } from './page/model.js';
 import { requestOnce } from './page/request-once.js';
 import { Supervisor } from './page/supervisor.js';
+import { embedderSource } from './search/embedder.js';
 import { removeModel } from './storage/models.js';
 import { removeSession } from './storage/sessions.js';
 import type {
@@ -28,16 +30,19 @@ export type * from './types.js';
 /** Loads a model into a worker of its own, from the device's cache if it is there. */
 export async function load(given?: LoadOptions): Promise<Emochat> {
   checkPlatform();
-  const { assets: folder, signal, onProgress, onWarning, ...settings } = checkOptions(given);
-  const { model, hub, only, threads, simd, cache, update, until, rules, ...options } = settings;
+  const { assets: folder, signal, onProgress, onWarning, hub, offline, cacheDir, ...settings } = checkOptions(given);
+  const { model, embedder, only, threads, simd, cache, update, until, rules, ...options } = settings;
   const assets = folderOf('assets', folder);
   checkOption('threads', threads, 'a whole number from 1 up', Number.isSafeInteger(threads) && Number(threads) > 0);
   checkOption('simd', simd, "'simd128'", simd === 'simd128');
   checkOption('cache', cache, 'true or false', typeof cache === 'boolean');
   checkOption('update', update, 'true or false', typeof update === 'boolean');
   checkOption('until', until, "'emo' or 'whole'", until === 'emo' || until === 'whole');
+  const access = accessOf({ hub, offline, cacheDir });
+  const embeddings = embedderSource('embedder', embedder, access);
   const setup = {
-    address: addressOf(model, { language: options.language, hub, only }),
+    address: addressOf(model, { language: options.language, only }),
+    access,
     builds: buildsIn(assets),
     grammar: assetUrl(GRAMMAR, assets),
     detector: assetUrl(DETECTOR, assets),
@@ -45,11 +50,12 @@ export async function load(given?: LoadOptions): Promise<Emochat> {
     options: rules === undefined ? options : { ...options, rules: rulesText(rules) },
     threads,
     simd,
-    cache: cache !== false && HAS_STORAGE,
+    cache: cache !== false && (HAS_STORAGE || access.cacheDir !== undefined),
     revalidate: update ?? true,
     sharedMemory: true,
   };
-  return createModel(await Supervisor.start(setup, { until, onProgress, onWarning, assets }, signal), onWarning);
+  const supervisor = await Supervisor.start(setup, { until, onProgress, onWarning, assets }, signal);
+  return createModel(supervisor, embeddingsRoute(embeddings, assets, supervisor.disposed), onWarning);
 }
 
 let defaultModel: Promise<Emochat> | undefined;
@@ -83,7 +89,7 @@ export async function modelSize(model?: Model, given?: SourceOptions): Promise<M
   checkPlatform();
   const options = checkOptions(given);
   const assets = folderOf('assets', options.assets);
-  const request = { builds: buildsIn(assets), address: addressOf(model, options) };
+  const request = { builds: buildsIn(assets), address: addressOf(model, options), access: accessOf({ hub: options.hub }) };
   return requestOnce('modelSize', request, options.signal, assets);
 }
 

@@ -1,6 +1,7 @@
 /** The messages between the page and a worker. */
 import type { Failure } from './errors.js';
 import type { SearchMethods } from './search/protocol.js';
+import type { Access, HttpResponse } from './requests.js';
 import type { TableMethods } from './table-types.js';
 import type {
   Emotion,
@@ -27,12 +28,12 @@ export interface ModelAddress {
   /** `model` resolved against the page, which is used unless it names a preset. */
   url?: string;
   language: string;
-  hub: string;
   only?: 'emo';
 }
 
 export interface Setup {
   address: ModelAddress;
+  access: Access;
   builds: Record<ModelKind, Builds>;
   /** The URL of the grammar module. */
   grammar: string;
@@ -72,12 +73,6 @@ export type Task =
   | { learn: readonly Example[] }
   | { prefill: string };
 
-/** For a streamed response, `body` holds only the events that have not been sent as updates. */
-export interface HttpResponse {
-  status: number;
-  body: string;
-}
-
 export interface Methods extends SearchMethods, TableMethods {
   load(request: Setup): Info;
   serveThread(request: SharedInstance): void;
@@ -99,7 +94,7 @@ export interface Methods extends SearchMethods, TableMethods {
     from?: string;
   }): { output: unknown; latest?: string } | undefined;
   closeSession(request: string): void;
-  modelSize(request: Pick<Setup, 'builds' | 'address'>): ModelSize;
+  modelSize(request: Pick<Setup, 'builds' | 'address' | 'access'>): ModelSize;
 }
 
 export type Method = keyof Methods;

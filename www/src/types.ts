@@ -57,8 +57,17 @@ export interface SafetyReplies {
   medical?: string;
 }
 
-export interface LoadOptions extends SourceOptions {
+export interface DownloadSettings {
+  /** Use only what is cached, on the device or on the page's own origin. Anything else fails with `download_failed`. */
+  offline?: boolean;
+  /** Under Node, the folder in which to keep what is downloaded. A browser has its own cache, and ignores this. */
+  cacheDir?: string | URL;
+}
+
+export interface LoadOptions extends SourceOptions, DownloadSettings {
   model?: Model;
+  /** What `fetch` makes embeddings with: a folder of `emochat index`, or a name. Default `all-MiniLM-L6-v2`. */
+  embedder?: string | URL;
   /** More than one needs a cross-origin isolated page. */
   threads?: number;
   /** `simd128` forces the plain build. Default: the fastest that the browser runs. */
@@ -348,7 +357,7 @@ export interface Emochat {
   learn(examples: readonly Example[], options?: LearnOptions): Promise<Classifier>;
   /** Loads an exported classifier. */
   classifier(file: string): Promise<Classifier>;
-  /** Answers OpenAI's /v1 routes here, with no network: `new OpenAI({ fetch: ai.fetch, apiKey: 'unused' })`. */
+  /** Answers OpenAI's /v1 routes on the device: `new OpenAI({ fetch: ai.fetch, apiKey: 'unused' })`. */
   readonly fetch: (input: RequestInfo | URL, init?: RequestInit) => Promise<Response>;
   setRules(rules: Rules): Promise<void>;
   metrics(): Promise<Metrics>;

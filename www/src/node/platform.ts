@@ -1,12 +1,18 @@
 /** `page/platform.ts` for Node, where an address may be a path and a worker is a worker thread. */
+import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { EmochatError } from '../errors.js';
 import type { Asset } from '../page/assets.js';
 import { WorkerThread } from './worker-thread.js';
 
-/** Node has no cache of models. To keep a model on disk, pack it and load it by its path. */
+/** Node has no cache of models, unless the option `cacheDir` names a folder for one. */
 export const HAS_STORAGE: boolean = false;
+
+/** The folder in which the command keeps its models too. */
+export function usualCacheDir(): string | undefined {
+  return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'emochat');
+}
 
 /** Node has all that the package needs. */
 export function checkPlatform(): void {}

@@ -1,8 +1,11 @@
 /** The globals of a web worker, implemented for a worker thread. The build injects them into both workers' scripts. */
 import { availableParallelism } from 'node:os';
+import { fileURLToPath } from 'node:url';
 import { parentPort } from 'node:worker_threads';
 import { messageOf } from '../errors.js';
 import type { FromWorker } from '../protocol.js';
+import { access } from '../worker/access.js';
+import { DiskFolder } from './disk-folder.js';
 import { fileResponse } from './file-response.js';
 
 export const isSecureContext = true;
@@ -12,7 +15,7 @@ const absent = (): Promise<never> => Promise.reject(new Error('Node has none'));
 
 export const navigator = {
   hardwareConcurrency: availableParallelism(),
-  storage: { getDirectory: absent },
+  storage: { getDirectory: () => (access.cacheDir ? Promise.resolve(new DiskFolder(fileURLToPath(access.cacheDir))) : absent()) },
   locks: { request: absent },
 };
 

@@ -1,8 +1,9 @@
 /** Checks the arguments that the page uses itself or must be able to post to the worker. The engine checks the rest. */
-import { urlOf } from '#platform';
+import { HAS_STORAGE, urlOf } from '#platform';
 import { EmochatError, messageOf, type ErrorCode } from '../errors.js';
 import type { ModelAddress } from '../protocol.js';
-import type { Classifier, Model, Rules, SourceOptions } from '../types.js';
+import type { Access } from '../requests.js';
+import type { Classifier, DownloadSettings, Model, Rules, SourceOptions } from '../types.js';
 
 function kindOf(value: unknown): string {
   if (value === null || value === undefined || typeof value === 'number') return String(value);
@@ -83,13 +84,21 @@ export function schemaText(schema: unknown): string | undefined {
   return jsonText(schema === true ? {} : schema, 'The schema', 'invalid_option');
 }
 
-export function addressOf(
-  model: Model | undefined,
-  { language = 'en', hub = 'https://huggingface.co', only }: SourceOptions,
-): ModelAddress {
+export function accessOf({
+  hub = 'https://huggingface.co',
+  offline = false,
+  cacheDir,
+}: Pick<SourceOptions, 'hub'> & DownloadSettings): Access {
+  checkOption('offline', offline, 'true or false', typeof offline === 'boolean');
+  const folder = HAS_STORAGE ? undefined : folderOf('cacheDir', cacheDir);
+  checkOption('cacheDir', folder, "a folder's path", folder?.startsWith('file:') === true);
+  return { hub: resolve('hub', hub, 'a URL').replace(/\/?$/, '/'), offline, cacheDir: folder };
+}
+
+export function addressOf(model: Model | undefined, { language = 'en', only }: SourceOptions): ModelAddress {
   checkOption('language', language, "'en' or 'zh'", language === 'en' || language === 'zh');
   checkOption('only', only, "'emo'", only === 'emo');
-  const address = { language, hub: resolve('hub', hub, 'a URL'), only };
+  const address = { language, only };
   if (model === undefined || model instanceof Blob) return { ...address, model };
   return { ...address, url: resolve('model', model, 'a preset name, a URL or a File'), model: String(model) };
 }

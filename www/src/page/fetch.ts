@@ -1,7 +1,13 @@
-/** A `fetch` that the model's worker answers. Only a request's method, path and body are looked at. */
+/** A `fetch` that the package's workers answer. Only a request's method, path and body are looked at. */
+import type { EmbeddingsRoute } from './embeddings.js';
 import type { Supervisor } from './supervisor.js';
 
-export async function respond(supervisor: Supervisor, input: RequestInfo | URL, init?: RequestInit): Promise<Response> {
+export async function respond(
+  supervisor: Supervisor,
+  embeddings: EmbeddingsRoute,
+  input: RequestInfo | URL,
+  init?: RequestInit,
+): Promise<Response> {
   // The base serves only to read a relative address: nothing is sent.
   const request = new Request(input instanceof Request ? input : new URL(input, 'http://localhost'), init);
   const asked = { method: request.method, path: new URL(request.url).pathname, body: await request.text() };
@@ -21,10 +27,16 @@ export async function respond(supervisor: Supervisor, input: RequestInfo | URL, 
       stream!.enqueue(new TextEncoder().encode(frames));
     }
 
-    supervisor
-      .request('fetch', asked, { signal: reader.signal, onUpdate: (update) => update.type === 'text' && send(update.text) })
-      .then(({ status, body }) => {
-        if (!body.startsWith('data:')) return resolve(new Response(body, { status, headers: { 'content-type': 'application/json' } }));
+    const answer =
+      asked.method === 'POST' && asked.path.endsWith('/embeddings')
+        ? embeddings(asked.body, reader.signal)
+        : supervisor.request('fetch', asked, { signal: reader.signal, onUpdate: (update) => update.type === 'text' && send(update.text) });
+    answer
+      .then(({ status, body, isFinal }) => {
+        if (body.startsWith('{')) {
+          const headers = { 'content-type': 'application/json', ...(isFinal && { 'x-should-retry': 'false' }) };
+          return resolve(new Response(body, { status, headers }));
+        }
         send(body);
         stream!.close();
       })

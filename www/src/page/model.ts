@@ -3,6 +3,7 @@ import type { Task } from '../protocol.js';
 import type { ChatOptions, Classifier, Emochat, Example, Reply, Warning } from '../types.js';
 import { checkList, checkOptions, checkText, rulesText } from './arguments.js';
 import { startCall, type AnyOptions } from './calls.js';
+import type { EmbeddingsRoute } from './embeddings.js';
 import { respond } from './fetch.js';
 import { openSession } from './session.js';
 import { startStream } from './stream.js';
@@ -15,7 +16,7 @@ interface Learned {
 }
 
 /** Builds the object that `load` returns. Its methods need no `this`, and report errors only by rejecting. */
-export function createModel(supervisor: Supervisor, onWarning?: (warning: Warning) => void): Emochat {
+export function createModel(supervisor: Supervisor, embeddings: EmbeddingsRoute, onWarning?: (warning: Warning) => void): Emochat {
   function run<Output>(task: Task, given?: AnyOptions, fixed?: AnyOptions): Promise<Output> {
     const { options, listeners } = startCall({ ...checkOptions(given), ...fixed });
     return supervisor.request('run', { task, options }, listeners) as Promise<Output>;
@@ -63,7 +64,7 @@ export function createModel(supervisor: Supervisor, onWarning?: (warning: Warnin
       await run({ emo: '.' }, undefined, { classifier });
       return classifierOf({ ...(JSON.parse(classifier) as Learned), classifier });
     },
-    fetch: (input, init) => respond(supervisor, input, init),
+    fetch: (input, init) => respond(supervisor, embeddings, input, init),
     setRules: async (rules) => supervisor.setRules(rulesText(rules)),
     metrics: () => supervisor.request('metrics', null),
     dispose: () => Promise.resolve(supervisor.dispose()),

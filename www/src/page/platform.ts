@@ -6,6 +6,11 @@ const PROBE_MS = 3000;
 
 export const HAS_STORAGE: boolean = true;
 
+/** A browser's cache has no path. */
+export function usualCacheDir(): string | undefined {
+  return undefined;
+}
+
 export function checkPlatform(): void {
   if (typeof Worker === 'function' && typeof WebAssembly === 'object' && typeof location === 'object') return;
   throw new EmochatError(

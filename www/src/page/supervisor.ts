@@ -40,6 +40,11 @@ export class Supervisor {
     }
   }
 
+  /** Aborts when the model is disposed. */
+  get disposed(): AbortSignal {
+    return this.#lifetime.signal;
+  }
+
   async request<M extends Method>(method: M, request: RequestOf<M>, listeners: Listeners = {}): Promise<ResultOf<M>> {
     const connection = await abortable(this.#connect(), listeners.signal);
     return connection.request(method, request, listeners);

@@ -1,7 +1,8 @@
 /** `emochat/search`. It needs no chat model, and does not fetch the engine's runtime. */
 import { EmochatError } from '../errors.js';
-import { checkList, checkOption, checkOptions, checkText, folderOf, refuseUnknownOptions } from '../page/arguments.js';
+import { accessOf, checkList, checkOption, checkOptions, checkText, folderOf, refuseUnknownOptions } from '../page/arguments.js';
 import { askToPersist } from '../storage/persistence.js';
+import { embedderSource, startEmbedder } from './embedder.js';
 import { createFinder } from './questions.js';
 import { Searcher } from './searcher.js';
 import type { Embedder, EmbedderOptions, Index, IndexOptions, Note, Notes, NotesOptions } from './types.js';
@@ -61,13 +62,10 @@ export async function createIndex(texts: readonly Note[] = [], given?: NotesOpti
 }
 
 export async function loadEmbedder(given?: EmbedderOptions): Promise<Embedder> {
-  const { assets, signal, onProgress, model, hub = 'https://huggingface.co', ...others } = checkOptions(given);
+  const { assets, signal, onProgress, model, hub, offline, cacheDir, ...others } = checkOptions(given);
   refuseUnknownOptions(others);
-  const source = { name: model?.toString(), folder: folderOf('model', model), hub: folderOf('hub', hub)! };
-  const searcher = await Searcher.start(
-    (connection, modules, listeners) => connection.request('openEmbedder', { modules, ...source }, listeners),
-    { assets, signal, onProgress },
-  );
+  const source = embedderSource('model', model, accessOf({ hub, offline, cacheDir }));
+  const searcher = await startEmbedder(source, { assets, signal, onProgress });
   return {
     embed: async (texts, options) =>
       searcher.request('embed', checkList(texts, 'texts', checkText), checkOptions(options).signal),

@@ -1,4 +1,4 @@
-import type { LoadProgress, Reply } from '../types.js';
+import type { DownloadSettings, LoadProgress, Reply } from '../types.js';
 
 interface Source {
   /** A page's URL with the nearest anchor and a text fragment. For a note, it is the URL that was given, or empty. */
@@ -69,7 +69,7 @@ export interface NotesOptions extends OpenOptions {
   model?: string | URL;
 }
 
-export interface EmbedderOptions extends OpenOptions {
+export interface EmbedderOptions extends OpenOptions, DownloadSettings {
   /** A folder of `emochat index`, or the name of a published embedder. Default `all-MiniLM-L6-v2`. */
   model?: string | URL;
   /** Where a published embedder comes from. Default `https://huggingface.co`. */

@@ -27,11 +27,18 @@ export function sentiment(ai: Emochat) {
   };
 }
 
+/** The model only chooses among labels, so a single one is weighed against this. */
+const rivalOf = (label: string): string => (/^\s*other\s*$/i.test(label) ? 'something else' : 'other');
+
 export function zeroShot(ai: Emochat) {
-  return async (texts: string | string[], labels: string[], options: { multi_label?: boolean } = {}): Promise<Ranked | Ranked[]> => {
-    if (options.multi_label) throw unsupported('multi_label');
+  return async (texts: string | string[], candidates: string | string[], options: { multi_label?: boolean } = {}): Promise<Ranked | Ranked[]> => {
+    const labels = [candidates].flat();
+    const rivals = labels.length === 1 ? labels.map(rivalOf) : [];
+    if (options.multi_label && labels.length > 1) throw unsupported('multi_label with several labels');
     const all = [texts].flat();
-    const each = (await ai.emoBatch(all, { labels })).map(ranked).map((own, index) => ({
+    const emotions = await ai.emoBatch(all, { labels: [...labels, ...rivals] });
+    const rankings = emotions.map((emotion) => ranked(emotion).filter(({ label }) => !rivals.includes(label)));
+    const each = rankings.map((own, index) => ({
       sequence: all[index]!,
       labels: own.map(({ label }) => label),
       scores: own.map(({ score }) => score),

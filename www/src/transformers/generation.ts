@@ -1,12 +1,39 @@
 import type { Emochat, Message } from '../index.js';
 import { unsupported } from './refusal.js';
 
-/** Receives the reply's pieces. Unlike transformers.js's streamer, it never receives the prompt. */
-export class TextStreamer {
-  readonly onText?: (piece: string) => void;
+interface StreamerOptions {
+  skip_prompt?: boolean;
+  /** By default the text is printed. */
+  callback_function?: ((piece: string) => void) | null;
+  /** Called before each piece, which is usually one token. The list is empty, since the engine gives no ids. */
+  token_callback_function?: ((tokens: bigint[]) => void) | null;
+  /** These have no effect: special tokens are never shown. */
+  skip_special_tokens?: boolean;
+  decode_kwargs?: object;
+}
 
-  constructor(_tokenizer: unknown, options: { callback_function?: (piece: string) => void } = {}) {
-    this.onText = options.callback_function;
+const stdout = (globalThis as { process?: { stdout?: { write(text: string): unknown } } }).process?.stdout;
+const print = (text: string): void => void (stdout ? stdout.write(text) : console.log(text));
+
+/** Receives the prompt, and then the reply's pieces. */
+export class TextStreamer {
+  readonly #options: StreamerOptions;
+
+  constructor(_tokenizer: unknown, options: StreamerOptions = {}) {
+    this.#options = options;
+  }
+
+  begin(prompt: string): void {
+    if (!this.#options.skip_prompt) this.onText(prompt);
+  }
+
+  readonly onText = (piece: string): void => {
+    this.#options.token_callback_function?.([]);
+    (this.#options.callback_function ?? print)(piece);
+  };
+
+  end(): void {
+    if (!this.#options.callback_function) stdout?.write('\n');
   }
 }
 
@@ -32,6 +59,7 @@ export function generation(ai: Emochat) {
     const messages: Message[] = typeof prompt === 'string' ? [{ role: 'user', content: prompt }] : prompt;
     const last = messages.at(-1);
     if (last?.role !== 'user') throw unsupported("A conversation that does not end with the user's message");
+    streamer?.begin(typeof prompt === 'string' ? `${prompt} ` : messages.map(({ content }) => `${content}\n`).join(''));
     const { reply } = await ai.chat(last.content, {
       history: messages.slice(0, -1),
       maxTokens: max_new_tokens,
@@ -40,6 +68,7 @@ export function generation(ai: Emochat) {
       topP: top_p,
       onText: streamer?.onText,
     });
+    streamer?.end();
     if (typeof prompt !== 'string') return [{ generated_text: [...prompt, { role: 'assistant', content: reply }] }];
     return [{ generated_text: return_full_text ? `${prompt} ${reply}` : reply }];
   }

@@ -1,4 +1,5 @@
 /** `emochat/transformers`: four of transformers.js's pipelines, with its arguments and its results. */
+import { usualCacheDir } from '#platform';
 import { EmochatError, load, type Emochat, type LoadOptions, type LoadProgress } from '../index.js';
 import { loadEmbedder } from '../search/index.js';
 import { sentiment, zeroShot } from './classification.js';
@@ -8,16 +9,26 @@ import { generation } from './generation.js';
 export { Tensor } from './features.js';
 export { TextStreamer } from './generation.js';
 
-/** A page may set transformers.js's own fields here too. They have no effect. */
+/** A page may set transformers.js's other fields here too. They have no effect. */
 export const env: Record<string, unknown> & {
   /** The model that replaces one named on the Hugging Face hub, for classification and generation. */
   model?: string | URL;
   /** The embedder that replaces one named on the hub, for feature extraction. */
   embedder?: string | URL;
+  /** False has the effect of `local_files_only` on every pipeline. */
+  allowRemoteModels: boolean;
+  /** The hub that presets and published embedders come from. */
+  remoteHost: string;
+  /** Under Node, whether downloads are kept on the disk. */
+  useFSCache: boolean;
+  /** Where they are kept. By default it is the command's cache folder. */
+  cacheDir?: string | null;
   backends: { onnx: { wasm: Record<string, unknown> } };
-} = { backends: { onnx: { wasm: {} } } };
+} = { allowRemoteModels: true, remoteHost: 'https://huggingface.co/', useFSCache: true, backends: { onnx: { wasm: {} } } };
 
 interface PipelineOptions extends Record<string, unknown> {
+  local_files_only?: boolean;
+  cache_dir?: string | null;
   progress_callback?: (progress: { status: string; file?: string; progress?: number; loaded?: number; total?: number }) => void;
 }
 
@@ -39,10 +50,15 @@ const isHubName = (model: unknown): model is string => /^\w[\w.-]*\/[\w.-]+$/.te
 export async function pipeline<Task extends keyof Pipelines>(
   task: Task,
   model?: string | URL | null,
-  { progress_callback: report }: PipelineOptions = {},
+  { progress_callback: report, local_files_only, cache_dir }: PipelineOptions = {},
 ): Promise<Pipeline<Task>> {
   const onProgress = ({ loaded, total }: LoadProgress): void =>
     report?.({ status: 'progress', file: 'model', progress: total && (100 * loaded) / total, loaded, total });
+  const source = {
+    hub: env.remoteHost,
+    offline: Boolean(local_files_only) || !env.allowRemoteModels,
+    cacheDir: env.useFSCache ? (cache_dir ?? env.cacheDir ?? usualCacheDir()) : undefined,
+  };
   const make = Object.entries(ON_MODEL).find(([name]) => name === task)?.[1];
   let run: object;
   let owner: Pick<Emochat, 'dispose'>;
@@ -50,12 +66,12 @@ export async function pipeline<Task extends keyof Pipelines>(
   if (task === 'feature-extraction') {
     // Vectors of another model would not match those that the page has stored, so only `env.embedder` replaces it.
     const chosen = isHubName(model) ? (env.embedder ?? model) : (model ?? env.embedder);
-    const embedder = (owner = await loadEmbedder({ model: chosen, onProgress }));
+    const embedder = (owner = await loadEmbedder({ ...source, model: chosen, onProgress }));
     run = features(embedder);
   } else if (make) {
     if (isHubName(model) && env.model === undefined)
       console.warn(`emochat: its default model runs in place of ${model}. Set env.model to choose another.`);
-    const options: LoadOptions = { model: isHubName(model) ? env.model : (model ?? env.model), onProgress };
+    const options: LoadOptions = { ...source, model: isHubName(model) ? env.model : (model ?? env.model), onProgress };
     if (task === 'sentiment-analysis' || task === 'text-classification') options.only = 'emo';
     const ai = (owner = await load(options));
     run = make(ai);

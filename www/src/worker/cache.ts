@@ -11,6 +11,7 @@ import {
   type RecordFile,
   type Records,
 } from '../storage/models.js';
+import { access } from './access.js';
 
 const OPEN_TRIES = 20;
 const OPEN_RETRY_MS = 50;
@@ -37,6 +38,7 @@ export class ModelCache {
    * With `onWait`, this holds the model's lock until `close`. Without it, the cache may only be used to read records.
    */
   static async open(id: string, onWait?: () => void): Promise<ModelCache> {
+    if (id.startsWith('file:')) return ModelCache.disabled('A local file is not copied.');
     if (!isSecureContext)
       return ModelCache.disabled(
         'The page is not a secure context, so it has no storage for models. Serve it over HTTPS.',
@@ -44,11 +46,11 @@ export class ModelCache {
     const cache = new ModelCache();
     try {
       [cache.#root, cache.#name] = await Promise.all([modelsFolder(), folderName(id)]);
-      if (onWait) cache.#lock = await lockModel(id, onWait);
+      // A folder on the disk has no lock. Parts are checked as they are read, so a race costs only a second download.
+      if (onWait && !access.cacheDir) cache.#lock = await lockModel(id, onWait);
     } catch (thrown) {
-      return ModelCache.disabled(
-        `The browser gives this page no storage, as in a private window (${messageOf(thrown)}).`,
-      );
+      const cause = access.cacheDir ? 'The cache folder cannot be used' : 'The browser gives this page no storage, as in a private window';
+      return ModelCache.disabled(`${cause} (${messageOf(thrown)}).`);
     }
     cache.#folder = await cache.#root.getDirectoryHandle(cache.#name).catch(() => undefined);
     if (cache.#folder) cache.#records = await readRecords(cache.#folder);
@@ -165,7 +167,7 @@ export class ModelCache {
       }
       return true;
     } catch (thrown) {
-      this.disabledReason = `The browser's storage is full or refused the model (${messageOf(thrown)}). Free some space, or the model is downloaded at every visit.`;
+      this.disabledReason = `${access.cacheDir ? 'The disk' : "The browser's storage"} is full or refused the model (${messageOf(thrown)}). Free some space, or the model is downloaded at every visit.`;
       return false;
     }
   }

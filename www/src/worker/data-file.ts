@@ -10,7 +10,7 @@ export async function fetchDataFile(url: string): Promise<Uint8Array> {
     if (headers.get('content-type')?.startsWith('text/html')) throw new Error(`${url} is an HTML page.`);
   }
   try {
-    return await downloadWhole(url, { cache: 'default', inspect: refusePage });
+    return await downloadWhole(url, { cache: 'default', inspect: refusePage, ofPackage: true });
   } catch (thrown) {
     const known = thrown instanceof EmochatError ? thrown : undefined;
     throw new EmochatError(known?.code ?? 'worker_failed', `${messageOf(thrown)} ${ADVICE}`, known?.status);

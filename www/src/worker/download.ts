@@ -1,4 +1,5 @@
 import { EmochatError, messageOf } from '../errors.js';
+import { isOffLimits, referrerPolicyFor } from './access.js';
 
 /** How long a download retries without a new byte. It is long enough for a tunnel, a lift or a change of network. */
 const OUTAGE_MS = 120_000;
@@ -18,6 +19,8 @@ export interface DownloadOptions {
   alwaysRange?: boolean;
   /** How to use the browser's HTTP cache. By default it is not used, as a model is stored elsewhere. */
   cache?: RequestCache;
+  /** The file is one of the package's, which are fetched even when downloads are off. */
+  ofPackage?: boolean;
   /** Do not retry. */
   once?: boolean;
   /** How long to retry without a new byte. */
@@ -29,6 +32,15 @@ export interface DownloadOptions {
 
 /** The origins that have answered this worker. */
 const reached = new Set<string>();
+
+/** Requests a model's file. If downloads are off it throws at once, and is not retried. */
+export function fetchFromHost(url: string, request: RequestInit): Promise<Response> {
+  if (!isOffLimits(url)) return fetch(url, { ...request, referrerPolicy: referrerPolicyFor(url) });
+  throw new EmochatError(
+    'download_failed',
+    `${url} is not on this device, and downloads are off. Load it once without \`offline\`, which emochat/transformers sets for local_files_only and env.allowRemoteModels.`,
+  );
+}
 
 /** Yields the bytes at a URL. When the connection breaks or stalls, the download resumes where it stopped. */
 export async function* download(url: string, options: DownloadOptions = {}): AsyncGenerator<Uint8Array> {
@@ -74,7 +86,8 @@ export async function downloadWhole(
 
 /** Chromium reports a compressed range and a dead connection alike. This request fails only for the latter. */
 function isReachable(url: string): Promise<boolean> {
-  return fetch(url, { method: 'HEAD', cache: 'no-store', signal: AbortSignal.timeout(REVALIDATE_MS) }).then(
+  const signal = AbortSignal.timeout(REVALIDATE_MS);
+  return fetch(url, { method: 'HEAD', cache: 'no-store', signal, referrerPolicy: referrerPolicyFor(url) }).then(
     () => true,
     () => false,
   );
@@ -104,7 +117,7 @@ async function* attempt(
   url: string,
   from: number,
   ranged: boolean,
-  { signal, inspect, cache = 'no-store' }: DownloadOptions,
+  { signal, inspect, ofPackage, cache = 'no-store' }: DownloadOptions,
 ): AsyncGenerator<Uint8Array> {
   signal?.throwIfAborted();
   const controller = new AbortController();
@@ -136,7 +149,7 @@ async function* attempt(
   try {
     // If-Range is not sent, because it would need a CORS preflight, which many static hosts do not answer.
     const headers: HeadersInit = ranged ? { range: `bytes=${from}-` } : {};
-    const response = await network(fetch(url, { headers, cache, signal: controller.signal }));
+    const response = await network((ofPackage ? fetch : fetchFromHost)(url, { headers, cache, signal: controller.signal }));
     reached.add(new URL(url).origin);
     if (response.status === 416) return;
     checkStatus(url, response);

@@ -4,7 +4,7 @@ import { RECORD_VERSION, type ModelRecord } from '../storage/models.js';
 import type { ModelCache } from './cache.js';
 import { checksumsOf } from './checksum.js';
 import { checkRoomFor } from './device-memory.js';
-import { download, modelChanged, REVALIDATE_MS } from './download.js';
+import { download, fetchFromHost, modelChanged, REVALIDATE_MS } from './download.js';
 import { readParts, release, type ReadContext } from './parts.js';
 import { digest } from './verified-part.js';
 
@@ -35,7 +35,7 @@ export function emptyRecord(id: string): ModelRecord {
 /** Asks the host which version it has, and returns the cache's record of that version if there is one. */
 export async function describeGguf(id: string, { whole, partial }: ModelCache): Promise<ModelRecord> {
   const signal = AbortSignal.timeout(whole ? REVALIDATE_MS : PROBE_MS);
-  const response = await fetch(id, { method: 'HEAD', headers: { range: 'bytes=0-' }, cache: 'no-store', signal }).catch(
+  const response = await fetchFromHost(id, { method: 'HEAD', headers: { range: 'bytes=0-' }, cache: 'no-store', signal }).catch(
     (thrown: unknown) => {
       throw new EmochatError(
         'download_failed',

@@ -1,8 +1,9 @@
 /** Reads a preset's GGUF from the hub, and checks it against the SHA-256 that the hub publishes. */
 import { EmochatError } from '../errors.js';
+import { access } from './access.js';
 import { BLOCK_BYTES } from './checksum.js';
 import { Hasher, type Preset } from './runtime.js';
-import { download } from './download.js';
+import { download, fetchFromHost } from './download.js';
 import { readGguf } from './gguf.js';
 import type { ReadContext } from './parts.js';
 import { post, warn } from './port.js';
@@ -11,8 +12,8 @@ const HASH_TIMEOUT_MS = 30_000;
 /** The largest pointer file that Git LFS allows. */
 const POINTER_BYTES = 1024;
 
-export function hubUrl(hub: string, { repository, file }: Preset): string {
-  return `${hub.replace(/\/$/, '')}/${repository}/resolve/main/${file}`;
+export function hubUrl({ repository, file }: Preset): string {
+  return `${access.hub}${repository}/resolve/main/${file}`;
 }
 
 export async function* readHubFile(context: ReadContext): AsyncGenerator<Uint8Array> {
@@ -56,7 +57,7 @@ async function publishedHash(url: string): Promise<string | undefined> {
 /** An ETag is trusted only beside `x-repo-commit`. That of the CDN which the hub redirects to is no SHA-256. */
 async function hashInHeaders(url: string): Promise<string | undefined> {
   const signal = AbortSignal.timeout(HASH_TIMEOUT_MS);
-  const { headers } = await fetch(url, { method: 'HEAD', redirect: 'manual', cache: 'no-store', signal });
+  const { headers } = await fetchFromHost(url, { method: 'HEAD', redirect: 'manual', cache: 'no-store', signal });
   const tag = headers.get('x-linked-etag') ?? (headers.has('x-repo-commit') ? headers.get('etag') : null);
   return /\b[0-9a-f]{64}\b/.exec(tag ?? '')?.[0];
 }

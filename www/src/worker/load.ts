@@ -1,6 +1,7 @@
 import { EmochatError, isFailure } from '../errors.js';
 import type { ModelKind, Setup } from '../protocol.js';
 import type { Info } from '../types.js';
+import { setAccess } from './access.js';
 import { loadAspects } from './aspects.js';
 import { startBuild } from './build.js';
 import { partialFile } from './cache.js';
@@ -45,6 +46,7 @@ async function startEngine(
 
 /** Loads the model. `onRunner` gets the engine before the page hears that it can be used. */
 export async function load(setup: Setup, { update }: RequestContext, onRunner: (runner: Runner) => void): Promise<Info> {
+  setAccess(setup.access);
   const tracker = new ProgressTracker((progress) => update({ type: 'loading', progress }));
   const detector = fetchDataFile(setup.detector);
   const start = oncePerKind((kind) => startEngine(kind, setup, detector, update));
@@ -57,7 +59,7 @@ export async function load(setup: Setup, { update }: RequestContext, onRunner: (
   );
   if (preset) runner.runtime.usePreset?.(preset.name, preset.supplement);
   const expectedCached = record !== undefined && cache.isComplete(record);
-  const cachingIsOff = record === undefined || !setup.cache;
+  const cachingIsOff = record === undefined || !setup.cache || record.id.startsWith('file:');
   onRunner(runner);
 
   const info = (cached: boolean): Info => ({

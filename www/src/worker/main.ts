@@ -1,6 +1,7 @@
 /** The worker's entry point. The model's worker, its helper threads and one-off jobs all run this script. */
 import type { Method } from '../protocol.js';
 import type { SearchMethods } from '../search/protocol.js';
+import { setAccess } from './access.js';
 import { startBuild } from './build.js';
 import { BINDINGS } from './runtime.js';
 import { load } from './load.js';
@@ -33,7 +34,8 @@ serve<Exclude<Method, keyof SearchMethods>>({
   openSession: (options) => sessions.open(options),
   runInSession: (request, context) => sessions.run(request, context),
   closeSession: (id) => sessions.close(id),
-  async modelSize({ builds, address }) {
+  async modelSize({ builds, address, access }) {
+    setAccess(access);
     const startRuntime = oncePerKind((kind) => startBuild(kind, builds));
     const size = await measure(address, startRuntime);
     // A browser that cannot run the model says so here, before a visitor is asked to download it.

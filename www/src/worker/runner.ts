@@ -1,5 +1,6 @@
 import type { Failure } from '../errors.js';
-import type { HttpResponse, RequestOf, Task } from '../protocol.js';
+import type { RequestOf, Task } from '../protocol.js';
+import type { HttpResponse } from '../requests.js';
 import type { EngineEvent, Runtime } from './runtime.js';
 import { nextTask, post, warn } from './port.js';
 import type { RequestContext } from './serve.js';

@@ -5,7 +5,8 @@
 import * as encoder from '../../wasm/emo.js';
 import * as chat from '../../wasm/emochat.js';
 import type { Failure } from '../errors.js';
-import type { HttpResponse, ModelKind, Task, Update } from '../protocol.js';
+import type { ModelKind, Task, Update } from '../protocol.js';
+import type { HttpResponse } from '../requests.js';
 import type { Part } from '../storage/models.js';
 import type { Info, Metrics, Route, Warning } from '../types.js';
 

@@ -3,6 +3,7 @@ import { EmochatError, isFailure } from '../errors.js';
 import type { ModelAddress, Setup } from '../protocol.js';
 import type { ModelRecord } from '../storage/models.js';
 import type { ModelSize } from '../types.js';
+import { isOffLimits } from './access.js';
 import { ModelCache } from './cache.js';
 import { BINDINGS, findPreset, type Preset } from './runtime.js';
 import { fetchDataFile } from './data-file.js';
@@ -44,14 +45,14 @@ export interface ModelSource {
 
 /** Only the chat runtime knows the presets, so it is not fetched for an address that cannot be one. */
 async function locate(
-  { model, url, language, hub, only }: ModelAddress,
+  { model, url, language, only }: ModelAddress,
   startRuntime: StartRuntime,
 ): Promise<Remote | Blob> {
   if (model instanceof Blob) return model;
   if (model === undefined || LIKE_A_PRESET.test(model)) {
     await startRuntime('chat');
     const preset = findPreset(model, language);
-    if (preset) return { format: 'gguf', id: hubUrl(hub, preset), preset };
+    if (preset) return { format: 'gguf', id: hubUrl(preset), preset };
   }
   const address = new URL(url!);
   address.hash = '';
@@ -85,7 +86,7 @@ function chooseRecord(
   startRuntime: StartRuntime,
 ): Promise<ModelRecord> | ModelRecord {
   const [cached] = cache.usable(remote.only);
-  if (cached && !revalidate) return cached;
+  if (cached && (!revalidate || isOffLimits(remote.id))) return cached;
   if (cached || remote.format === 'folder') return describe(remote, cache, startRuntime);
   // The download itself shows whether an unfinished file is still the same.
   return cache.partial?.validator ? cache.partial : emptyRecord(remote.id);

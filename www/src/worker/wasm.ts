@@ -43,7 +43,7 @@ async function compile(url: string, signal?: AbortSignal): Promise<WebAssembly.M
     });
   }
   // Streaming also fails on a broken link, and on a host that does not know the type application/wasm.
-  return WebAssembly.compile(await downloadWhole(url, { signal })).catch((thrown: unknown) => {
+  return WebAssembly.compile(await downloadWhole(url, { signal, ofPackage: true })).catch((thrown: unknown) => {
     throw new EmochatError(
       'worker_failed',
       `${url} is not the package's WebAssembly (${messageOf(thrown)}). Upload all of the package's files, unchanged.`,

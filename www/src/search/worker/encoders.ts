@@ -1,5 +1,5 @@
 /** Fetches encoders, and the module that runs them. */
-import instantiate, { convert, Encoder, publishedFiles } from '../../../wasm/encoder.js';
+import instantiate, { convert, EmbeddingsRequest, Encoder, publishedFiles } from '../../../wasm/encoder.js';
 import type { Part } from '../../storage/models.js';
 import { downloadWhole } from '../../worker/download.js';
 import type { RequestContext } from '../../worker/serve.js';
@@ -9,7 +9,7 @@ import { readMainFile, SearchCache, sizeOf } from './cache.js';
 import type { Folder, OnBytes } from './folder.js';
 import { readLegacyFile } from './legacy-cache.js';
 
-export { Encoder };
+export { EmbeddingsRequest, Encoder };
 
 export function reporter({ update }: RequestContext, total: number): OnBytes {
   let loaded = 0;

@@ -1,10 +1,11 @@
 /** The search worker's entry point. A worker holds one index or one embedder. */
 import instantiate, { embedderRepository } from '../../../wasm/search.js';
+import { setAccess } from '../../worker/access.js';
 import { nextTask } from '../../worker/port.js';
 import { serve, type RequestContext } from '../../worker/serve.js';
 import { loadModule } from '../../worker/wasm.js';
 import type { FindResult, SearchMethods } from '../protocol.js';
-import { Encoder, publishedEncoder, readWithModule, reporter } from './encoders.js';
+import { EmbeddingsRequest, Encoder, publishedEncoder, readWithModule, reporter } from './encoders.js';
 import { Notes } from './notes.js';
 import { Site } from './site.js';
 import { withBestVersion } from './versions.js';
@@ -12,6 +13,7 @@ import { withBestVersion } from './versions.js';
 let site: Site | undefined;
 let notes: Notes | undefined;
 let embedder: Encoder;
+let embedderName: string;
 /** Where the notes' encoders come from. It is unset for keyword search alone. */
 let notesModel: { address: string; module: string } | undefined;
 /** The last load of the encoders. One that was cancelled still has to store what it has received. */
@@ -59,11 +61,13 @@ serve<keyof SearchMethods>({
     return (site ?? notes!).index.find(question, limit, context) as FindResult;
   },
 
-  async openEmbedder({ modules, name, folder: address, hub }, context) {
+  async openEmbedder({ modules, name, folder: address, access }, context) {
+    setAccess(access);
     await loadModule(instantiate, modules.search);
     const repository = embedderRepository(name);
+    embedderName = name ?? repository!;
     if (repository !== undefined) {
-      embedder = await publishedEncoder(hub + repository, modules.encoder, reporter(context, 0));
+      embedder = await publishedEncoder(access.hub + repository, modules.encoder, reporter(context, 0));
       return;
     }
     embedder = await withBestVersion(address!, async (folder) => {
@@ -82,5 +86,15 @@ serve<keyof SearchMethods>({
       await nextTask();
     }
     return vectors;
+  },
+
+  async embeddings(body, { signal }) {
+    const request = new EmbeddingsRequest(new TextEncoder().encode(body));
+    try {
+      while (!signal.aborted && request.step(embedder)) await nextTask();
+      return { status: request.status(), body: request.body(embedderName) };
+    } finally {
+      request.free();
+    }
   },
 });
