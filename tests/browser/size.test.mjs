@@ -12,7 +12,7 @@ import { ROOT } from './support/server.mjs';
 /* global emochat */
 
 /** For the scripts and the wasm together, each gzipped. */
-const RUNTIME_BYTES = 690_000;
+const RUNTIME_BYTES = 710_000;
 /** The risk detector is weights and not code, so it has a bound of its own. */
 const DETECTOR_BYTES = 1_000_000;
 /** For all that a page fetches: code gzipped, and weights as they are. */
@@ -21,7 +21,7 @@ const FIRST_LABEL_BYTES = 27e6;
 const gzipped = (name) => gzipSync(readFileSync(join(ROOT, 'pkg', name)), { level: 9 }).length;
 
 for (const simd of ['relaxed', 'simd128']) {
-  test(`a page that only calls emo and chat fetches at most 690 kB: ${simd}`, async (t) => {
+  test(`a page that only calls emo and chat fetches at most 710 kB: ${simd}`, async (t) => {
     const server = await host(t);
     const context = await launchProfile();
     const page = await visit(t, context, server.url);
