@@ -6,18 +6,22 @@ use super::sentiment::{NEGATIVE, POSITIVE, label_of};
 use super::space::{Point, cosine, scaled_sum};
 use super::statements::Statement;
 use crate::inference::CallState;
+use emochat_core::Language;
 
 /// The similarity at which statements are merged, as a share of the usual one between a statement and
 /// its near neighbours. Long and varied reviews are less alike than short ones about one product.
 const THRESHOLD_SHARE: f32 = 0.8;
 const LOWEST_THRESHOLD: f32 = 0.3;
-const HIGHEST_THRESHOLD: f32 = 0.43;
-/// One statement in this many counts as a near neighbour.
+/// Chinese clauses are short, and the encoder finds even unrelated ones more alike.
+const LOWEST_FOR_CHINESE: f32 = 0.38;
+const HIGHEST_THRESHOLD: f32 = 0.44;
+/// One statement in this many counts as a near neighbour, and at least three do.
 const NEIGHBOURHOOD: usize = 80;
+const FEWEST_NEIGHBOURS: usize = 3;
 /// A statement may join a cluster from this far below the threshold.
 const JOINING_MARGIN: f32 = 0.05;
 /// Two clusters that are aligned this well say the same thing.
-const SAME_ALIGNMENT: f32 = 0.75;
+const SAME_ALIGNMENT: f32 = 0.8;
 /// A cluster is a complaint or praise if this share of its statements is.
 const ONE_SIDED: f32 = 0.6;
 /// Any other cluster needs this mean similarity, as loose facts are no finding.
@@ -28,7 +32,7 @@ const VERDICT_COSINE: f32 = 0.79;
 const MOST_CLUSTERS: usize = 256;
 
 /// What people write without naming anything. The encoder reads other languages' words alike.
-pub(super) const VERDICTS: [&str; 15] = [
+pub(super) const VERDICTS: [&str; 18] = [
     "good",
     "very good",
     "excellent",
@@ -44,6 +48,9 @@ pub(super) const VERDICTS: [&str; 15] = [
     "yes",
     "thank you",
     "please help me",
+    "no comment",
+    "N/A",
+    "此用户没有填写评价",
 ];
 
 pub(super) struct Sample<'a> {
@@ -72,7 +79,7 @@ impl Clusters {
         fewest_rows: usize,
     ) -> Self {
         let similarities = similarities(call, sample.points).await;
-        let threshold = threshold(&similarities);
+        let threshold = threshold(&similarities, sample.lowest_threshold());
         let mut groups = average_linkage(similarities, threshold);
         groups.retain(|group| sample.rows_in(group) >= fewest_rows);
         groups.sort_by_cached_key(|group| std::cmp::Reverse(sample.rows_in(group)));
@@ -112,17 +119,24 @@ async fn similarities(call: &CallState, points: &[Point]) -> Vec<Vec<f32>> {
     matrix
 }
 
-fn threshold(similarities: &[Vec<f32>]) -> f32 {
+fn threshold(similarities: &[Vec<f32>], lowest: f32) -> f32 {
     let ranked = |mut values: Vec<f32>, rank: usize| {
         *values.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1
     };
-    let rank = (similarities.len() / NEIGHBOURHOOD).saturating_sub(1);
+    let count = similarities.len();
+    let rank = (count / NEIGHBOURHOOD).max(FEWEST_NEIGHBOURS).min(count) - 1;
     let near = Vec::from_iter(similarities.iter().map(|row| ranked(row.clone(), rank)));
-    let usual = ranked(near, similarities.len() / 2);
-    (THRESHOLD_SHARE * usual).clamp(LOWEST_THRESHOLD, HIGHEST_THRESHOLD)
+    let usual = ranked(near, count / 2);
+    (THRESHOLD_SHARE * usual).clamp(lowest, HIGHEST_THRESHOLD)
 }
 
 impl Sample<'_> {
+    fn lowest_threshold(&self) -> f32 {
+        let sampled = &self.statements[..self.points.len()];
+        let chinese = sampled.iter().filter(|own| Language::of(own.text) == Some(Language::Zh));
+        if 2 * chinese.count() > sampled.len() { LOWEST_FOR_CHINESE } else { LOWEST_THRESHOLD }
+    }
+
     fn rows_in(&self, group: &[usize]) -> usize {
         group.iter().map(|&at| self.statements[at].rows.len()).sum()
     }

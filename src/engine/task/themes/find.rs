@@ -9,7 +9,7 @@ use super::statements::{Statement, Statements, full_clauses};
 use crate::inference::examples::sentiment_labels;
 use crate::inference::{CallState, Theme};
 use emochat_core::Result;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const DEFAULT_LIMIT: usize = 20;
 /// The statements that are compared with each other. Their similarities take 16 MB.
@@ -176,8 +176,11 @@ impl<'a> Group<'a> {
 
     /// The most central statements are nearly the same words, so these are spread over the first third.
     fn quotes(&self) -> Vec<String> {
-        let spread = self.statements.iter().step_by((self.statements.len() / 6).max(1));
-        let mut quotes = Vec::from_iter(spread.take(3).map(|statement| statement.text.to_owned()));
+        let mut seen = BTreeSet::new();
+        let texts = self.statements.iter().map(|statement| statement.text);
+        let distinct = Vec::from_iter(texts.filter(|text| seen.insert(text.to_lowercase())));
+        let spread = distinct.iter().step_by((distinct.len() / 6).max(1));
+        let mut quotes = Vec::from_iter(spread.take(3).map(|&text| text.to_owned()));
         // Where all rows use the same words, two of them are quoted.
         quotes.resize(quotes.len().max(2), quotes[0].clone());
         quotes

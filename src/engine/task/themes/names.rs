@@ -42,6 +42,10 @@ struct Phrase<'a> {
 fn runs(words: &[Word]) -> Vec<Range<usize>> {
     let mut runs = Vec::new();
     for (start, first) in words.iter().enumerate().filter(|(_, word)| !word.is_function_word) {
+        // What follows "how" makes no sense without it.
+        if words[..start].last().is_some_and(|word| word.spelling == "how") {
+            continue;
+        }
         let most = if first.is_han { MOST_CHARACTERS } else { MOST_WORDS };
         let run = words[start..].iter().take(most).zip(start + 1..);
         for (last, end) in run.take_while(|&(word, end)| end == start + 1 || !word.follows_break) {
@@ -74,8 +78,10 @@ fn phrases<'a>(statements: &[&Statement<'a>]) -> Vec<Phrase<'a>> {
         let in_statement = content(words).len();
         for Range { start, end } in runs(words) {
             let (run, next) = (&words[start..end], words.get(end));
-            // The particle completes a phrase such as 凉了.
-            let particle = next.filter(|word| word.spelling == "了" && !word.follows_break);
+            // The particle completes a phrase such as 凉了, but in 太难吃了 it belongs to 太.
+            let follows_tai = words[..start].last().is_some_and(|word| word.spelling == "太");
+            let particle =
+                next.filter(|word| word.spelling == "了" && !word.follows_break && !follows_tai);
             let place = run[0].place.start..particle.unwrap_or(&words[end - 1]).place.end;
             let own = content(run);
             let spelling = run.iter().map(|word| &*word.spelling).collect();

@@ -13,6 +13,8 @@ const STEM_CHARACTERS: usize = 5;
 const WORDS_SHARE: f32 = 0.2;
 /// What praise and a complaint lose of their similarity, as "fast" is close to "slow" in meaning.
 const OPPOSITION: f32 = 0.4;
+/// What two complaints, or two praises, gain in alignment, as they mostly differ in wording alone.
+const AGREEMENT: f32 = 0.15;
 /// The share of the mean meaning that is taken off, as all of one shop's reviews are somewhat alike.
 const CENTRING: f32 = 0.5;
 /// The mean of few statements is their topic, so it counts as if this many more were zero.
@@ -82,7 +84,9 @@ impl Point {
 
     /// How alike two means are in their direction, however loose their statements.
     pub fn alignment(&self, other: &Self) -> f32 {
+        let agreement = |label: usize| self.sentiment[label] * other.sentiment[label];
         cosine(&self.meaning, &other.meaning) - self.opposition(other)
+            + AGREEMENT * (agreement(POSITIVE) + agreement(NEGATIVE))
     }
 
     fn opposition(&self, other: &Self) -> f32 {

@@ -53,8 +53,10 @@ pub(super) fn full_clauses(text: &str) -> Vec<&str> {
 
 /// `text` in pieces that the encoder reads well. Without their last marks, more of them are the same.
 fn pieces(text: &str) -> impl Iterator<Item = &str> {
-    let bare = passages_within(text, PASSAGE_BYTES).map(|own| own.trim_end_matches(LAST_MARKS));
-    bare.filter(|piece| piece.contains(char::is_alphanumeric))
+    let bare = passages_within(text, PASSAGE_BYTES).map(|own| {
+        own.trim_end_matches(LAST_MARKS).trim_end_matches(" and").trim_end_matches(LAST_MARKS)
+    });
+    bare.filter(|piece| piece.contains(char::is_alphabetic))
 }
 
 /// The statements of `text`, from its clauses and their sentiments.

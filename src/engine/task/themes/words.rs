@@ -4,11 +4,13 @@ use emochat_core::is_han;
 use std::ops::Range;
 
 /// Words that say nothing of a topic, so a name neither starts nor ends with one.
-const FUNCTION_WORDS: &str = "a about actually all also am an and any are as at be because been but by \
-    can could did do does even for from get had has have help how i i'd i'm i've if im in is it it's \
-    its just know like many me much must my need now of on or our please pretty quite really said \
-    should so some still tell than that the their them then there there's these they this to told us \
-    very want was way we were what when where which while who why will with would you your \
+const FUNCTION_WORDS: &str = "\
+    a about actually all also am an and any are as at be because been but by can could did do \
+    does even for from get had has have he help her him his how i i'd i'm i've if im in is it \
+    it's its just know like many me much must my need now of on or our please pretty quite \
+    really said saying she should so some still tell than that the their them then there there's \
+    these they this to told us very want was way we were what when where which while who why \
+    will with would you your \
     的 了 是 就 也 还 都 而 且 和 但 啊 吧 呢 吗 我 你 们 这 那 得";
 
 pub(super) struct Word {
