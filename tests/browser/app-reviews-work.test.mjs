@@ -22,8 +22,8 @@ const pickedLabels = (page) => page.locator('#rows select :checked').allTextCont
 const columnOf = async (page, name) => (await downloadedRows(page)).map((row) => row[name]);
 const tick = (page, row) => page.getByLabel(`Row ${row} is checked`, { exact: true }).check();
 
-async function labelled(t, texts = TEXTS) {
-  const { page } = await openApp(t, { mini: true });
+async function labelled(t, { texts = TEXTS, mini = true } = {}) {
+  const { page } = await openApp(t, { mini });
   page.on('dialog', (dialog) => dialog.accept());
   await labelFile(page, 'shop.tsv', texts);
   return { page, before: await pickedLabels(page) };
@@ -109,7 +109,7 @@ test("an earlier release's download cannot show its edits, so learning keeps all
 
 test('the guard of a cell is no part of its text when the file comes back', async (t) => {
   const texts = ['- too small', '@shop thank you'];
-  const { page } = await labelled(t, texts);
+  const { page } = await labelled(t, { texts, mini: false });
   const file = await download(page, 'Download TSV');
   await choose(page, file.name, file.bytes);
   await page.getByText(file.name).waitFor();

@@ -7,10 +7,8 @@ import { confidenceOf, labelOf, type Sheet } from './sheet.js';
 
 /** Where each bar of the histogram starts, in percent. Three labels or more can win with under 50. */
 const BANDS = [0, 60, 70, 80, 90];
-/** The names under a chart's columns have about this many characters together, so that they fit a phone. */
+/** About this many characters fit across a chart on a phone, as the names under its columns or the counts on them. */
 const AXIS_CHARACTERS = 36;
-/** With more columns than this, there is no room for their counts. */
-const COUNTED_COLUMNS = 12;
 
 /** Each row's index in the sheet's list of labels, or -1. */
 export function labelIndices({ rows, labels }: Sheet): Int32Array {
@@ -50,8 +48,9 @@ export function confidenceBars({ rows, labels: { list } }: Sheet, given: Int32Ar
 /** A chart by date and one by rating, where the table has such columns. */
 export function groupCharts(table: Table, series: Series[], given: Int32Array, words: DemoWords): HTMLElement[] {
   return table.groupings.map((grouping) => {
-    const column = element('span', { class: 'muted' }, ` · ${table.header[grouping.column]}`);
-    const caption = element('figcaption', {}, words.groupedBy[grouping.kind], column);
+    const [title, column = ''] = [words.groupedBy[grouping.kind], table.header[grouping.column]];
+    const caption = element('figcaption', {}, title);
+    if (!title.includes(column.toLowerCase())) caption.append(element('span', { class: 'muted' }, ` · ${column}`));
     return element('figure', {}, caption, groupColumns(grouping, series, tallyGroups(series.length, given, grouping), words));
   });
 }
@@ -59,12 +58,13 @@ export function groupCharts(table: Table, series: Series[], given: Int32Array, w
 function groupColumns({ names }: Grouping, series: Series[], groups: Tally[], words: DemoWords): HTMLElement {
   const tallest = Math.max(1, ...groups.map((group) => group.rows));
   const step = Math.ceil(names.join(' ').length / AXIS_CHARACTERS);
+  const hasCounts = groups.length * (tallest.toLocaleString('en').length + 1) <= AXIS_CHARACTERS;
   const columns = groups.map((group, index) => {
     const name = names[index] ?? '';
     const parts = series.length > 1 ? series.map((label, which) => `${label.name} ${group.counts[which]}`) : [];
     const figures = `${name}: ${[words.rowCount(group.rows), ...parts].join(words.comma)}`;
     const isNamed = index % step === 0 && index + step <= names.length;
-    const count = groups.length > COUNTED_COLUMNS ? '' : group.rows.toLocaleString('en');
+    const count = hasCounts ? group.rows.toLocaleString('en') : '';
     return element(
       'li',
       { title: figures },

@@ -62,7 +62,9 @@ export class Detail {
       const rowsWith = (label: number | undefined): Row[] =>
         sheet.rows.filter((_, index) => (label === undefined ? given[index] !== -1 : given[index] === label));
       for (const { label, button } of filters) {
-        setText(button, `${series[label ?? -1]?.name ?? words.all} ${rowsWith(label).length.toLocaleString('en')}`);
+        const count = rowsWith(label).length;
+        setText(button, `${series[label ?? -1]?.name ?? words.all} ${count.toLocaleString('en')}`);
+        button.hidden = count === 0;
         button.setAttribute('aria-pressed', String(label === only));
       }
       const charts = rowsWith(undefined).length > 0 ? groupCharts(sheet.opened.table, series, given, words) : [];

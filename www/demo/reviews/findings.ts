@@ -12,6 +12,8 @@ interface Opinion {
   side: number;
   /** The words that say so. An opinion that came with the file has none until its row is read again. */
   quote?: string;
+  /** Whether its side came with the file. That may be an edit, so the model never replaces it. */
+  isFromFile?: boolean;
 }
 
 export const sideOf = (label: string): number => (SIDES as readonly string[]).indexOf(toneOf(label));
@@ -23,6 +25,8 @@ export class Findings {
   readonly #rows: Row[];
   /** By aspect, then by row. An aspect that is dropped stays here, in case it is typed again. */
   readonly #opinions = new Map<string, (Opinion | undefined)[]>();
+  /** The aspects that each row was last read for, in one string. */
+  readonly #readFor = new Map<Row, string>();
   readonly #onChange: () => void;
 
   /** `earlier` has the aspects that came with the file, with their cells. */
@@ -30,7 +34,7 @@ export class Findings {
     this.#rows = rows;
     this.#onChange = onChange;
     for (const [aspect, cells] of earlier) {
-      const opinions = cells.map((cell) => (cell === undefined ? undefined : { side: sideOf(cell) }));
+      const opinions = cells.map((cell) => (cell === undefined ? undefined : { side: sideOf(cell), isFromFile: true }));
       this.#opinions.set(aspect, opinions);
     }
     this.aspects = [...this.#opinions.keys()];
@@ -63,12 +67,9 @@ export class Findings {
     return row.text && !row.problem ? null : '';
   }
 
-  /** Reads the rows that lack an answer for one of these aspects. A label from the file stays, as it may be an edit. */
+  /** Aspects compete for a text's words, so a row is read again whenever the list differs from the one it was read for. */
   async findAspects(aspects: string[], engine: Emochat, signal: AbortSignal, onProgress: OnProgress): Promise<void> {
-    const lacks = (row: Row, aspect: string): boolean => {
-      const { side, quote } = this.opinion(aspect, row) ?? {};
-      return side !== NOT_SPOKEN && quote === undefined;
-    };
+    const asked = aspects.join('\n');
     const read = async (rows: Row[]): Promise<void> => {
       const texts = rows.map((row) => row.text);
       const results = await engine.aspectsBatch(texts, { aspects, signal, priority: 'background' });
@@ -79,12 +80,14 @@ export class Findings {
         this.#opinions.set(aspect, opinions);
         rows.forEach((row, index) => {
           const { label = '', quote = '' } = results[index]?.find((found) => found.aspect === aspect) ?? {};
-          opinions[row.number - 1] = { side: this.opinion(aspect, row)?.side ?? sideOf(label), quote };
+          const had = opinions[row.number - 1];
+          opinions[row.number - 1] = had?.isFromFile ? { ...had, quote } : { side: sideOf(label), quote };
         });
       }
+      for (const row of rows) this.#readFor.set(row, asked);
       this.#onChange();
     };
-    const pending = this.readable.filter((row) => aspects.some((aspect) => lacks(row, aspect)));
+    const pending = this.readable.filter((row) => this.#readFor.get(row) !== asked);
     await inBatches(pending, read, onProgress);
     this.aspects = aspects;
   }

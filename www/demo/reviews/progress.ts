@@ -7,13 +7,16 @@ const REDRAW_MS = 250;
 
 /** A run's bar, its count of rows, and the sentence that reports it. */
 export class Progress {
+  /** The button that starts this kind of run, and stops it. */
+  readonly button: HTMLButtonElement;
   readonly #bar: HTMLProgressElement;
   readonly #status: HTMLElement;
   readonly #count: HTMLElement;
   readonly #redraw: () => void;
 
   /** `name` starts the ids of the three elements. */
-  constructor(name: string, redraw: () => void) {
+  constructor(name: string, button: HTMLButtonElement, redraw: () => void) {
+    this.button = button;
     this.#bar = find(`${name}-bar`, HTMLProgressElement);
     this.#status = find(`${name}-status`, HTMLElement);
     this.#count = find(`${name}-count`, HTMLElement);

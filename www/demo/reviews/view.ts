@@ -23,7 +23,7 @@ const MOST_ASPECTS = 32;
 const ASPECT_BYTES = 128;
 
 /** Work on the engine. It ends with the sentence that reports it. */
-type Job = (sheet: Sheet, engine: Emochat, signal: AbortSignal) => Promise<string>;
+type Job = (sheet: Sheet, engine: Emochat, signal: AbortSignal, progress: Progress) => Promise<string>;
 
 /** The file's own format, and one that any spreadsheet opens. */
 function formatsOf({ extension }: Table): [own: Table['extension'], other: Table['extension']] {
@@ -41,9 +41,10 @@ export class ReviewsView {
   readonly #mix = find('mix', HTMLInputElement);
   readonly #undo = find('undo', HTMLButtonElement);
   readonly #seeChanges = find('see-changes', HTMLButtonElement);
-  readonly #labelling = new Progress('job', () => this.#show());
-  readonly #finding = new Progress('find', () => this.#show());
-  readonly #findings = new FindingsView(() => (this.#job ? this.#job.controller.abort() : this.#startFinding()));
+  readonly #findings = new FindingsView(() => this.#startOrStop(() => this.#startFinding()));
+  readonly #labelling = new Progress('job', this.#run, () => this.#show());
+  readonly #finding = new Progress('find', this.#findings.button, () => this.#show());
+  readonly #teaching = new Progress('teach', this.#learn, () => this.#show());
   readonly #problem = find('file-problem', HTMLElement);
   readonly #table = new RowsTable(() => this.#show());
   readonly #labels = new LabelList((report) => this.#report(report));
@@ -62,8 +63,8 @@ export class ReviewsView {
     acceptFiles((files) => this.#attempt(() => this.#open(files)));
     acceptClassifier((file) => this.#attempt(() => this.#useClassifier(file)));
     find('sample', HTMLButtonElement).addEventListener('click', () => this.#attempt(() => this.#openSample()));
-    onSingleClick(this.#run, () => (this.#job ? this.#job.controller.abort() : this.#startLabelling()));
-    this.#learn.addEventListener('click', () => this.#start(this.#learnAndRelabel));
+    onSingleClick(this.#run, () => this.#startOrStop(() => this.#startLabelling()));
+    onSingleClick(this.#learn, () => this.#startOrStop(() => this.#start(this.#learnAndRelabel, this.#teaching)));
     this.#undo.addEventListener('click', () => {
       this.#sheet?.undo();
       this.#report(this.#words.undone);
@@ -88,7 +89,7 @@ export class ReviewsView {
     this.#setting = setting;
     this.#words = setting.words;
     this.#problem.textContent = '';
-    for (const progress of [this.#labelling, this.#finding]) progress.report('');
+    this.#clearReports();
     this.#showNoticeOf(setting.models.mini);
     setting.until.addEventListener('abort', () => this.#job?.controller.abort(), { once: true });
     this.#show();
@@ -103,8 +104,12 @@ export class ReviewsView {
     });
   }
 
-  #report(sentence: string): void {
-    if (!this.#job) this.#labelling.report(sentence);
+  #clearReports(): void {
+    for (const progress of [this.#labelling, this.#finding, this.#teaching]) progress.report('');
+  }
+
+  #report(sentence: string, place = this.#teaching): void {
+    if (this.#job?.progress !== place) place.report(sentence);
     this.#show();
   }
 
@@ -147,7 +152,7 @@ export class ReviewsView {
       this.#job = undefined;
       this.#sheet = sheet;
       this.#mix.checked = false;
-      for (const progress of [this.#labelling, this.#finding]) progress.report('');
+      this.#clearReports();
     }
     this.#show();
   }
@@ -159,20 +164,26 @@ export class ReviewsView {
     if (!(await isClassifier(file))) throw new Refusal(words.problems.notClassifier);
     const text = await file.text();
     if (this.#sheet.unsavedClassifier && !confirm(`${words.discardClassifier} ${words.goOn}`)) return;
-    const job: Job = async (sheet, engine, signal) => {
+    const job: Job = async (sheet, engine, signal, progress) => {
       sheet.useOpened(await engine.classifier(text));
-      const labelled = await this.#labelAll(sheet, engine, signal);
+      const labelled = await this.#labelAll(sheet, engine, signal, progress);
       return [words.classifierOpened(file.name), labelled, sheet.lastChange?.kept && words.keptColumn].filter(Boolean).join(' ');
     };
-    this.#start(job, this.#setting?.models.forClassifier(text));
+    this.#start(job, this.#teaching, this.#setting?.models.forClassifier(text));
+  }
+
+  /** While a run is under way, its button stops it and the others are disabled. */
+  #startOrStop(start: () => void): void {
+    if (this.#job) this.#job.controller.abort();
+    else start();
   }
 
   /** The top button labels with the visitor's own topics where there are any, and learns them first if it must. */
   #startLabelling(): void {
     const sheet = this.#sheet;
     const file = sheet?.classifierFile;
-    if (sheet && unlearnedTopics(sheet).length > 0) this.#start(this.#learnAndRelabel);
-    else this.#start(this.#labelAll, file === undefined ? undefined : this.#setting?.models.forClassifier(file));
+    if (sheet && unlearnedTopics(sheet).length > 0) this.#start(this.#learnAndRelabel, this.#labelling);
+    else this.#start(this.#labelAll, this.#labelling, file === undefined ? undefined : this.#setting?.models.forClassifier(file));
   }
 
   /** A chat model cannot do this, so it waits for `emo-mini`, whose notice offers the download. */
@@ -193,11 +204,11 @@ export class ReviewsView {
       }
       return words.found(findings.readable.length, findings.countSpoken(), findings.themes?.length ?? 0);
     };
-    this.#start(job, this.#setting?.models.forFindings(), this.#finding);
+    this.#start(job, this.#finding, this.#setting?.models.forFindings());
   }
 
   /** Work runs on the `required` model, such as the one that its classifier was learned on, or else on the best at hand. */
-  #start(work: Job, required?: EngineLoader, progress = this.#labelling): void {
+  #start(work: Job, progress: Progress, required?: EngineLoader): void {
     const sheet = this.#sheet;
     const models = this.#setting?.models;
     if (!sheet || !models || this.#job) return;
@@ -206,16 +217,17 @@ export class ReviewsView {
     this.#job = job;
     const waiting = models.mini && required === models.chat ? this.#words.waitingForChat : this.#words.waiting;
     this.#showNoticeOf(required ?? models.mini);
+    this.#clearReports();
     progress.begin(waiting, this.#words);
     this.#show();
-    (progress === this.#finding ? this.#findings.button : this.#run).focus();
+    progress.button.focus();
     this.#attempt(async () => {
       let report = '';
       try {
         const loader = required ?? (await models.forFiles(signal));
         this.#showNoticeOf(loader);
         const workOn = (engine: Emochat): Promise<string> =>
-          work(sheet, engine, signal).finally(() => {
+          work(sheet, engine, signal, progress).finally(() => {
             if (engine !== loader.engine && this.#job === job) progress.begin(waiting, this.#words);
           });
         report = await loader.withEngine(workOn, signal);
@@ -234,22 +246,23 @@ export class ReviewsView {
   }
 
   #finish(progress: Progress, report: string): void {
-    const hadFocus = this.#run.matches(':focus');
+    const hadFocus = progress.button.matches(':focus');
     this.#job = undefined;
     progress.report(report);
     this.#show();
     if (progress === this.#finding) this.#findings.refresh();
     else this.#table.rearrange();
-    if (hadFocus && this.#run.hidden) this.#download.focus({ preventScroll: true });
+    const next = progress === this.#teaching ? this.#openClassifier : this.#download;
+    if (hadFocus && (progress.button.hidden || progress.button.disabled)) next.focus({ preventScroll: true });
     this.#onJobEnd();
   }
 
-  readonly #labelAll: Job = async (sheet, engine, signal) => {
-    await sheet.label(engine, signal, this.#labelling.begin(this.#words.labelling, this.#words));
+  readonly #labelAll: Job = async (sheet, engine, signal, progress) => {
+    await sheet.label(engine, signal, progress.begin(this.#words.labelling, this.#words));
     return this.#words.labelled(sheet.rows.filter(labelOf).length);
   };
 
-  readonly #learnAndRelabel: Job = async (sheet, engine, signal) => {
+  readonly #learnAndRelabel: Job = async (sheet, engine, signal, progress) => {
     const words = this.#words;
     const lesson = lessonFrom(sheet, { hasHeads: engine.info.model === MINI_NAME, mixes: this.#mix.checked });
     const { isCorrection, own, sure, taught, scarce, replaced } = lesson;
@@ -257,14 +270,14 @@ export class ReviewsView {
     if (scarce[0]) throw new Refusal(words.labelAdded(scarce[0].name));
     if (untaught.length > 0) throw new Refusal(words.needsExamples(untaught.map(({ name }) => name)));
     if (taught.size < 2) throw new Refusal(words.twoLabels);
-    const advance = this.#labelling.begin(words.learning, { ...words, jobCount: (done, total) => formatPercent(done / total) });
+    const advance = progress.begin(words.learning, { ...words, jobCount: (done, total) => formatPercent(done / total) });
     const classifier = await engine.learn([...own, ...sure], {
       labels: [...taught.keys()],
       signal,
       onProgress: ({ done, total }) => advance(done, total),
     });
     sheet.useLearned(classifier, taught, replaced);
-    await this.#labelAll(sheet, engine, signal);
+    await this.#labelAll(sheet, engine, signal, progress);
     const changed = sheet.changed.length;
     const report = isCorrection
       ? words.corrected(own.length, changed)
@@ -284,7 +297,7 @@ export class ReviewsView {
       ['csv', 'tsv'].includes(format) && table.formulaCells > 0 && this.#words.guarded(table.formulaCells),
       table.extension === 'xlsx' && this.#words.valuesOnly,
     ].filter(Boolean);
-    if (notes.length > 0) this.#report(notes.join(' '));
+    if (notes.length > 0) this.#report(notes.join(' '), this.#labelling);
   }
 
   #stem(): string {
@@ -299,25 +312,24 @@ export class ReviewsView {
     if (!sheet) return;
 
     const busy = this.#job !== undefined;
-    const isFinding = this.#job?.progress === this.#finding;
-    const isLabelling = busy && !isFinding;
+    const stopper = this.#job?.progress.button;
     const started = sheet.rows.some((row) => row.guess ?? row.checked);
     const pending = sheet.pending.length;
     const checked = sheet.rows.filter((row) => row.checked).length;
     const [own, other] = formatsOf(sheet.opened.table);
     const labelRows = unlearnedTopics(sheet).length > 0 ? words.labelRowsYourWay : words.labelRows;
-    setText(this.#run, isLabelling ? words.stop : labelRows(pending));
-    this.#run.hidden = !isLabelling && pending === 0 && started;
-    this.#run.disabled = !isLabelling && (pending === 0 || isFinding);
-    this.#run.classList.toggle('primary', !isLabelling);
-    setText(this.#findings.button, isFinding ? words.stop : words.find);
-    this.#findings.button.disabled = isLabelling;
-    this.#findings.button.classList.toggle('primary', !isFinding && this.#run.hidden);
+    const offer = (button: HTMLButtonElement, name: string, hasWork: boolean, isNextStep = hasWork): void => {
+      setText(button, button === stopper ? words.stop : name);
+      button.disabled = busy ? button !== stopper : !hasWork;
+      button.classList.toggle('primary', !busy && isNextStep);
+    };
+    this.#run.hidden = stopper !== this.#run && pending === 0 && started;
+    offer(this.#run, labelRows(pending), pending > 0);
+    offer(this.#findings.button, words.find, true, this.#run.hidden && !sheet.findings.themes);
+    offer(this.#learn, words.learn(checked), checked > 0);
     setText(this.#download, words.download(own));
     setText(this.#downloadOther, words.download(other));
     this.#download.classList.toggle('primary', this.#run.hidden);
-    setText(this.#learn, words.learn(checked));
-    this.#learn.disabled = busy || checked === 0;
     this.#openClassifier.disabled = busy;
     this.#saveClassifier.hidden = !sheet.hasClassifier;
     find('mix-choice', HTMLElement).hidden = !hasTopicsBesideSentiments(sheet);
