@@ -50,7 +50,7 @@ test('a list stays empty where the text has nothing for it', async () => {
   for (const items of [{ type: 'string' }, { type: 'string', 'x-quote': true }]) {
     const schema = objectOf({ people: { type: 'array', items } });
     assert.deepEqual((await chat('Hoovered, then defrosted the freezer.', { schema })).value, { people: [] });
-    assert.deepEqual((await chat('Hoovered, then rang Beatrix.', { schema })).value, { people: ['Beatrix'] });
+    assert.deepEqual((await chat('Cleaned the oven and rang Beatrix.', { schema })).value, { people: ['Beatrix'] });
   }
   const schema = objectOf({ planets: { type: 'array', items: { type: 'string' } } });
   assert.ok((await chat('Name three planets.', { schema })).value.planets.length > 0);
