@@ -37,6 +37,8 @@ test('zero-shot-classification ranks the labels', async (t) => {
   const { sequence, labels, scores } = await classify('The striker scored a goal', ['cooking', 'sports']);
   assert.deepEqual([sequence, labels, scores[0] > scores[1]], ['The striker scored a goal', ['sports', 'cooking'], true]);
   await assert.rejects(classify('a', ['b', 'c'], { multi_label: true }), /multi_label/);
+  const [about, notAbout] = await classify(['The striker scored a goal', 'Boil the rice for ten minutes'], 'sports');
+  assert.deepEqual([about.labels, notAbout.labels, about.scores[0] > notAbout.scores[0]], [['sports'], ['sports'], true]);
 });
 
 test('text-generation adds a message, and streams it', async (t) => {
@@ -47,6 +49,11 @@ test('text-generation adds a message, and streams it', async (t) => {
   const [{ generated_text: talk }] = await generate(messages, { max_new_tokens: 10, streamer });
   assert.deepEqual(talk, [...messages, { role: 'assistant', content: pieces.join('') }]);
   assert.match(pieces.join(''), /Paris/);
+
+  const seen = [];
+  const counting = new TextStreamer(generate.tokenizer, { callback_function: (piece) => seen.push(piece), token_callback_function: () => seen.push(0) });
+  await generate(messages, { max_new_tokens: 10, streamer: counting });
+  assert.deepEqual(seen, [`${messages[0].content}\n`, ...pieces].flatMap((piece) => [0, piece]));
 });
 
 test("feature-extraction gives the embedder's vectors, and other tasks are refused by name", async (t) => {
@@ -55,5 +62,8 @@ test("feature-extraction gives the embedder's vectors, and other tasks are refus
   t.after(embedder.dispose);
   const tensor = await extract(['a', 'b'], { pooling: 'mean', normalize: true });
   assert.deepEqual([tensor.dims, tensor.tolist()[1]], [[2, 384], [...(await embedder.embed(['b']))[0]]]);
+  assert.deepEqual([tensor[1].dims, tensor[-1].tolist(), [...tensor].map((row) => [...row.data])], [[384], tensor.tolist()[1], tensor.tolist()]);
+  assert.equal(tensor[1][2].item(), tensor.data[386]);
+  assert.throws(() => tensor[2], RangeError);
   await assert.rejects(pipeline('image-classification'), { code: 'invalid_option', message: /image-classification/ });
 });

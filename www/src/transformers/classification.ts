@@ -28,7 +28,7 @@ export function sentiment(ai: Emochat) {
 }
 
 /** The model only chooses among labels, so a single one is weighed against this. */
-const rivalOf = (label: string): string => (/^\s*other\s*$/i.test(label) ? 'something else' : 'other');
+const rivalOf = (label: string): string => (/^\s*something else\s*$/i.test(label) ? 'other' : 'something else');
 
 export function zeroShot(ai: Emochat) {
   return async (texts: string | string[], candidates: string | string[], options: { multi_label?: boolean } = {}): Promise<Ranked | Ranked[]> => {
