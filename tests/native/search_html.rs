@@ -92,6 +92,14 @@ fn hidden_struck_and_raised_text_reads_as_it_looks() {
             "Wide.",
         ),
         (
+            "<p style='DISPLAY : None !important; display: block'>No.<p style=visibility:collapse>No.\
+            <p style='position: absolute; left: -9999px'>No.<p style=font-size:0>No.\
+            <p style='display: none; display: block; opacity: 0; --its-display: none'>Shown.",
+            "Shown.",
+        ),
+        ("<details><summary>Hours</summary><p>Open.<p style=display:none>No.", "Hours | Open."),
+        ("<details><summary>Hours</summary><div style=display:none>Open.", "Hours | Open."),
+        (
             "Dish&shy;wash&#8203;er<video>No video.</video><form><label>Name</label></form>",
             "Dishwasher",
         ),

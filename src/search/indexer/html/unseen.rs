@@ -9,6 +9,8 @@ use super::panels::{Panels, is_in_heading, tab};
 use scraper::{ElementRef, Html};
 
 const NAVIGATION_NODES: usize = 5000;
+/// Pages hide text by moving it this far or further, in any unit.
+const OFF_SCREEN: f32 = -9000.0;
 
 pub(super) fn remove(document: &mut Html, panels: &Panels) {
     let is_undisplayed = |element| is_undisplayed(element) && panels.name(element).is_none();
@@ -52,12 +54,35 @@ fn is_undisplayed(element: ElementRef) -> bool {
     };
     let by_class = selector!(".hidden, .d-none, .is-hidden, .hide").matches(&element)
         && !element.value().classes().any(shows_again);
-    // Docusaurus closes its `details` by a style.
-    let is_folded = parent(element).is_some_and(|outer| outer.value().name() == "details");
+    // Docusaurus closes its `details` by a style on all that follows the summary.
+    let is_folded = selector!("details > summary + :last-child").matches(&element);
     never.matches(&element)
         || by_class
         || element.attr("hidden").is_some_and(|hidden| !hidden.eq_ignore_ascii_case("until-found"))
-        || style(element).contains("display:none") && !is_folded
+        || declared(element, "display") == "none" && !is_folded
+}
+
+/// The value that its `style` gives the property, or nothing. The last one counts, unless another is
+/// important.
+fn declared(element: ElementRef, property: &str) -> String {
+    let style = style(element);
+    let values = style.split(';').filter_map(|own| own.strip_prefix(property)?.strip_prefix(':'));
+    let value = values.max_by_key(|own| own.ends_with("!important"));
+    value.unwrap_or_default().trim_end_matches("!important").to_owned()
+}
+
+/// Whether its `style` leaves nothing to see. A low opacity does not count, as it often starts an
+/// animation.
+fn is_styled_away(element: ElementRef) -> bool {
+    let length = |property| {
+        declared(element, property).trim_end_matches(char::is_alphabetic).parse::<f32>().ok()
+    };
+    let is_off_screen = |property| length(property).is_some_and(|own| own <= OFF_SCREEN);
+    ["hidden", "collapse"].contains(&declared(element, "visibility").as_str())
+        || declared(element, "content-visibility") == "hidden"
+        || ["left", "top", "text-indent"].into_iter().any(is_off_screen)
+        // Children may set a size of their own.
+        || length("font-size") == Some(0.0) && element.child_elements().next().is_none()
 }
 
 /// Whether it is there for only some readers. Of an icon and its words for a screen reader, the words
@@ -77,7 +102,7 @@ fn is_blank(element: ElementRef) -> bool {
     if icon.matches(&element) {
         return !parent(element).is_some_and(is_cell) || neighbours.next().is_some();
     }
-    style(element).contains("visibility:hidden") || selector!(".invisible").matches(&element)
+    is_styled_away(element) || selector!(".invisible").matches(&element)
 }
 
 /// Struck text is what no longer holds, such as an earlier price.
