@@ -26,6 +26,8 @@ const markdown = new Marked({
       token.href = token.href.replace(/^([\w-]+)\.md/, '$1.html');
       return false;
     },
+    // The pictures show the app that the reader is in, and the site does not have them.
+    image: () => '',
   },
 });
 
