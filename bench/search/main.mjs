@@ -1,4 +1,4 @@
-/** Prints the accuracy tables of docs/search.md: `node bench/search/main.mjs DATA_FOLDER`. Nothing is fitted on these sites. */
+/** Prints the accuracy tables of docs/search.md: `node bench/search/main.mjs DATA_FOLDER`. Nothing is fitted on their pages. */
 import { percent, printTable, progress } from '../report.mjs';
 import { ask, build, holds, real, shop, written, xquad } from './sites.mjs';
 
@@ -7,7 +7,7 @@ const SCORE_RANGES = [0.2, 0.4, 0.6, 0.8, 1];
 
 /** @type {(index: string, questions: import('./sites.mjs').Question[], keywordsOnly: boolean) => object[]} */
 const outcomes = (index, questions, keywordsOnly) =>
-  ask(index, questions, keywordsOnly).map((found, at) => {
+  ask(index, questions, keywordsOnly ? 'keywords' : 'reranking').map((found, at) => {
     const [quote, best] = found[0] ?? ['', { score: 0, is_answer: false }];
     return {
       isAnswerable: questions[at].answers.length > 0,

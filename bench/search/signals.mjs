@@ -1,4 +1,5 @@
 /** Prints what `train/search` fits on, as JSON Lines: `node bench/search/signals.mjs DATA_FOLDER`. */
+import { documented } from './documents.mjs';
 import { ask, build, holds, licences, real, shop, written, xquad } from './sites.mjs';
 
 const [folder] = process.argv.slice(2);
@@ -12,6 +13,7 @@ function articles(language) {
 /** No adapter was trained on any of these. */
 const KINDS = {
   manuals: [licences(), ...['python-faq', 'debian-reference', 'debian-reference-zh', 'maint-guide-zh'].map((name) => real(folder, name))],
+  documents: ['django', 'nextcloud', 'handbook-zh', 'gnome-zh', 'kernel-zh', 'office-zh'].map(documented),
   shops: ['bicycles', 'clinic', 'software', 'tea-zh', 'hotel-zh'].map(written),
   chats: [shop(folder, 'sofmattress')],
   articles: ['en', 'zh'].map(articles),
@@ -19,13 +21,13 @@ const KINDS = {
 
 for (const [kind, sites] of Object.entries(KINDS)) {
   for (const site of sites) {
-    const { index } = build(site);
+    const { index, report } = build(site);
     for (const weights of ['keywords', site.language === 'zh' ? 'multilingual-2' : 'english-2']) {
-      for (const [at, found] of ask(index, site.questions, weights === 'keywords').entries()) {
+      for (const [at, found] of ask(index, site.questions, weights === 'keywords' ? 'keywords' : 'reranking').entries()) {
         const question = site.questions[at];
         const allowed = found.filter(([, candidate]) => !candidate.is_barred);
         const candidates = allowed.map(([quote, { signals }]) => ({ signals, right: holds(quote, question) }));
-        console.log(JSON.stringify({ site: site.name, kind, weights, answerable: question.answers.length > 0, candidates }));
+        console.log(JSON.stringify({ site: site.name, sentences: report.sentences, kind, weights, answerable: question.answers.length > 0, candidates }));
       }
     }
   }

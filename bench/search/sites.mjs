@@ -8,7 +8,7 @@ import { fixedSample, readTable } from '../sentiment/rows.mjs';
 
 /**
  * @typedef {{ question: string, answers: string[], anyCase?: boolean }} Question No answers: the site does not say.
- * @typedef {{ signals: Record<string, number>, score: number, is_answer: boolean, is_barred: boolean }} Candidate
+ * @typedef {{ text: string, signals: Record<string, number>, score: number, is_answer: boolean, is_barred: boolean }} Candidate
  * @typedef {{ name: string, language: string, files: Record<string, string | Buffer>, questions: Question[] }} Site
  */
 
@@ -16,7 +16,7 @@ const HERE = join(ROOT, 'bench/search');
 const OUT_OF_SCOPE = 'NO_NODES_DETECTED';
 
 const escape = (text) => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
-const languageOf = (name) => (name.endsWith('-zh') ? 'zh' : 'en');
+export const languageOf = (name) => (name.endsWith('-zh') ? 'zh' : 'en');
 
 /** A quote is right if it holds any of a row's answers, which ` | ` divides. @type {(name: string, anyCase: boolean) => Question[]} */
 const questionsOf = (name, anyCase) =>
@@ -111,12 +111,12 @@ export function build({ name, files }) {
 
 /**
  * Each question's candidates with their quotes, best first. It runs natively, with the same bits as a browser.
- * @type {(index: string, questions: Question[], keywordsOnly: boolean) => [string, Candidate][][]}
+ * @type {(index: string, questions: Question[], stage: 'keywords' | 'retrieval' | 'reranking') => [string, Candidate][][]}
  */
-export function ask(index, questions, keywordsOnly) {
+export function ask(index, questions, stage) {
   const input = questions.map(({ question }) => `${question.replace(/\s+/g, ' ')}\n`).join('');
   const tool = join(dirname(EMOCHAT), 'examples/search-candidates');
-  const printed = execFileSync(tool, keywordsOnly ? [index, 'keywords'] : [index], { input, encoding: 'utf8', maxBuffer: Infinity });
+  const printed = execFileSync(tool, [index, stage], { input, encoding: 'utf8', maxBuffer: Infinity });
   return printed.trimEnd().split('\n').map((line) => JSON.parse(line));
 }
 

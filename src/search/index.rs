@@ -31,6 +31,8 @@ struct Derived {
     /// For each passage, five indices: its page, its paragraph in the page, and its place in the
     /// paragraph, in the page and under its heading.
     positions: Vec<[u32; 5]>,
+    /// The passages that start a paragraph and those that start a section, and then the number of all.
+    bounds: [Vec<usize>; 2],
     keywords: Keywords,
     repeats: RepeatedSentences,
     titles: Titles,
@@ -149,7 +151,12 @@ impl Index {
                     }
                 }
             }
+            let bounds = |place: usize| {
+                let starts = (0..positions.len()).filter(|&at| positions[at][place] == 0);
+                starts.chain([positions.len()]).collect()
+            };
             Derived {
+                bounds: [2, 4].map(bounds),
                 positions,
                 keywords: Keywords::new(self.pages().flat_map(Page::passages)),
                 repeats: RepeatedSentences::new(self.pages()),
@@ -160,6 +167,11 @@ impl Index {
 
     pub(super) fn keywords(&self) -> &Keywords {
         &self.derived().keywords
+    }
+
+    /// Where paragraphs start and end, and where sections do.
+    pub(super) fn bounds(&self) -> &[Vec<usize>; 2] {
+        &self.derived().bounds
     }
 
     pub(super) fn repeats(&self) -> &RepeatedSentences {

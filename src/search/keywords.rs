@@ -28,7 +28,31 @@ pub(super) struct Matches {
     pub terms: Vec<(f32, Vec<u32>)>,
 }
 
+/// BM25's weight of a term that occurs `count` times in a text of `length` times the mean length.
+fn frequency(count: f32, length: f32) -> f32 {
+    count * (K1 + 1.0) / (count + K1 * (1.0 + B * (length - 1.0)))
+}
+
 impl Matches {
+    /// For each passage, the BM25 score of the paragraph or section that it is in. `bounds` are where
+    /// each of those starts, and where the last one ends.
+    pub fn bm25_within(&self, bounds: &[usize]) -> Vec<f32> {
+        let mean_length = self.bm25.len() as f32 / (bounds.len() - 1) as f32;
+        let mut scores = vec![0.0; self.bm25.len()];
+        for (share, holders) in &self.terms {
+            let mut rest = &holders[..];
+            while let Some(&first) = rest.first() {
+                let next = bounds.partition_point(|&bound| bound <= first as usize);
+                let span = bounds[next - 1]..bounds[next];
+                let count = rest.partition_point(|&holder| (holder as usize) < span.end);
+                let gain = share * frequency(count as f32, span.len() as f32 / mean_length);
+                scores[span].iter_mut().for_each(|score| *score += gain);
+                rest = &rest[count..];
+            }
+        }
+        scores
+    }
+
     /// The share of the question's terms, weighted by IDF, that occur in these passages.
     pub fn coverage(&self, passages: std::ops::Range<usize>) -> f32 {
         let is_there = |holders: &[u32]| {
@@ -113,12 +137,23 @@ impl Keywords {
         for posting in postings {
             let share = idf(posting) / total;
             for &(passage, count) in posting {
-                let length = 1.0 + B * (self.lengths[passage as usize] / mean_length - 1.0);
-                let frequency = count as f32 * (K1 + 1.0) / (count as f32 + K1 * length);
-                matches.bm25[passage as usize] += share * frequency;
+                let length = self.lengths[passage as usize] / mean_length;
+                matches.bm25[passage as usize] += share * frequency(count as f32, length);
             }
             matches.terms.push((share, posting.iter().map(|&(passage, _)| passage).collect()));
         }
         matches
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Matches;
+
+    #[test]
+    fn terms_in_neighbouring_sentences_add_up_in_their_paragraph() {
+        let terms = vec![(0.5, vec![0, 2]), (0.5, vec![1])];
+        let matches = Matches { bm25: vec![0.0; 6], terms };
+        assert_eq!(matches.bm25_within(&[0, 2, 4, 6]), [1.0, 1.0, 0.5, 0.5, 0.0, 0.0]);
     }
 }

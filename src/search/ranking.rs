@@ -13,7 +13,8 @@ use serde::Serialize;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-/// A quote takes in a second sentence only if it then has at most this many bytes.
+/// A quote takes in further sentences of its paragraph while it has at most this many, and these bytes.
+const QUOTE_SENTENCES: usize = 3;
 const QUOTE_BYTES: usize = 600;
 /// The reranker reads outer headings only while all the headings have at most this many bytes.
 const HEADING_BYTES: usize = 48;
@@ -27,8 +28,10 @@ const FOCUS_GAIN: f32 = 1.0;
 #[derive(Serialize)]
 pub struct Candidate {
     pub(super) passage: usize,
-    /// The passages to quote: itself, and perhaps a neighbour.
+    /// The passages to quote: itself, and perhaps its neighbours.
     pub(super) quoted: Range<usize>,
+    /// What the reranker reads.
+    text: String,
     signals: Signals,
     /// It is a lesser copy of a sentence, is about another thing or version, or was found by its title alone.
     is_barred: bool,
@@ -56,23 +59,26 @@ impl Index {
             encoders.filter(|_| self.is_embedded() && text.contains(char::is_alphanumeric));
         let text = corrected(text, self.keywords(), encoders);
         let subject = focus.filter(|_| *is_about_focus);
-        let (folded, retrieval) = (fold(&text), self.retrieve(&text, subject, encoders)?);
+        let weights = Weights::of(encoders.map(Encoders::set), self.sentences());
+        let retrieval = self.retrieve(&text, subject, encoders, &weights.settings)?;
+        let folded = fold(&text);
         let (asked, mut candidates) = (terms(&folded), Vec::new());
         for passage in self.shortlist(&retrieval, *focus) {
-            let read =
-                |own: &dyn Encoders| own.relevance(&text, &self.passage(passage).for_reranker());
-            let relevance = encoders.map_or(Ok(0.0), read)?;
-            let (page, quoted) =
-                (self.page_of(passage), self.with_neighbour(passage, &retrieval.scores));
+            let read = self.passage(passage).for_reranker();
+            let relevance = encoders.map_or(Ok(0.0), |own| own.relevance(&text, &read))?;
+            let page = self.page_of(passage);
+            let [quoted, measured] = [QUOTE_SENTENCES, weights.settings.measured_sentences]
+                .map(|most| self.with_neighbours(passage, most, &retrieval.scores));
             let is_barred = retrieval.copy_weights[passage] < 1.0
                 || subject.is_some_and(|subject| self.are_rivals(subject, page))
                 || self.names_another_page(page, &asked)
                 || self.lacks_the_version(passage, &asked)
                 || encoders.is_none() && self.shares_only_its_title(passage, &asked);
-            let signals = self.signals(&folded, &retrieval, passage, &quoted, relevance);
+            let signals = self.signals(&folded, &retrieval, passage, &measured, relevance);
             candidates.push(Candidate {
                 passage,
                 quoted,
+                text: read,
                 signals,
                 is_barred,
                 merit: 0.0,
@@ -82,7 +88,7 @@ impl Index {
         }
         add_best_signals(&mut candidates);
         let is_in_focus = |passage| Some(self.page_of(passage)) == *focus;
-        decide(&mut candidates, &Weights::of(encoders.map(Encoders::set)), is_in_focus);
+        decide(&mut candidates, &weights, is_in_focus);
         Ok(Ranking { candidates, retrieval_scores: retrieval.scores })
     }
 
@@ -108,6 +114,7 @@ impl Index {
                 ("relevance_by_length", relevance * length),
                 ("cosine", cosines[passage]),
                 ("bm25", matches.bm25[passage]),
+                ("section_bm25", retrieval.section_bm25[passage]),
                 ("quote_coverage", coverage),
                 ("coverage_by_length", coverage * length),
                 ("paragraph_coverage", matches.coverage(self.paragraph_around(passage))),
@@ -143,26 +150,35 @@ impl Index {
         passage - sentence..passage - sentence + paragraph.sentences.len()
     }
 
-    /// Extends a quote by the better of the sentences next to it, since an exception often follows its
-    /// rule, and a pronoun its subject.
-    fn with_neighbour(&self, passage: usize, retrieval_scores: &[f32]) -> Range<usize> {
-        let (paragraph, bytes) =
-            (self.paragraph_around(passage), |own| self.passage(own).text().len());
-        let fits = |other: &usize| {
-            paragraph.contains(other) && bytes(passage) + bytes(*other) <= QUOTE_BYTES
-        };
-        let neighbours = [passage.wrapping_sub(1), passage + 1].into_iter().filter(fits);
-        let other = neighbours
-            .max_by(|&a, &b| retrieval_scores[a].total_cmp(&retrieval_scores[b]))
-            .unwrap_or(passage);
-        passage.min(other)..passage.max(other) + 1
+    /// Extends a quote to `most` sentences, each time by the better of those next to it, since an
+    /// exception often follows its rule, and a pronoun its subject.
+    fn with_neighbours(
+        &self,
+        passage: usize,
+        most: usize,
+        retrieval_scores: &[f32],
+    ) -> Range<usize> {
+        let (paragraph, mut quoted) = (self.paragraph_around(passage), passage..passage + 1);
+        let bytes = |own| self.passage(own).text().len();
+        while quoted.len() < most {
+            let room = QUOTE_BYTES.saturating_sub(quoted.clone().map(bytes).sum());
+            let fits = |other: &usize| paragraph.contains(other) && bytes(*other) <= room;
+            let neighbours = [quoted.start.wrapping_sub(1), quoted.end].into_iter().filter(fits);
+            let better =
+                |a: &usize, b: &usize| retrieval_scores[*a].total_cmp(&retrieval_scores[*b]);
+            let Some(other) = neighbours.max_by(better) else { break };
+            quoted = quoted.start.min(other)..quoted.end.max(other + 1);
+        }
+        quoted
     }
 }
 
 /// Adds what the candidates say together: whether any is relevant, and how far ahead each one is.
 fn add_best_signals(candidates: &mut [Candidate]) {
     let allowed = candidates.iter().filter(|own| !own.is_barred);
-    let relevances = Vec::from_iter(allowed.map(|own| own.signals.0["relevance"]));
+    let [relevances, cosines] = ["relevance", "cosine"]
+        .map(|name| Vec::from_iter(allowed.clone().map(|own| own.signals.0[name])));
+    let mean_cosine = cosines.iter().sum::<f32>() / cosines.len().max(1) as f32;
     let best = relevances.iter().copied().reduce(f32::max);
     // With few candidates, the missing ones count as doubtful.
     let runners_up = relevances.iter().map(|own| own.max(-3.0) + 3.0).sum::<f32>()
@@ -170,6 +186,7 @@ fn add_best_signals(candidates: &mut [Candidate]) {
     for Candidate { signals: Signals(signals), .. } in candidates {
         signals.insert("best_relevance", best.unwrap_or(signals["relevance"]));
         signals.insert("other_relevance", runners_up / 7.0);
+        signals.insert("mean_cosine", mean_cosine);
     }
 }
 

@@ -1,10 +1,11 @@
 //! Chooses the few passages that the reranker has time to read.
 
-use super::encoders::{EncoderSet, Encoders};
+use super::encoders::Encoders;
 use super::index::Index;
 use super::keywords::Matches;
 use super::terms::fold;
 use super::vector::QueryVector;
+use super::weights::Settings;
 use emochat_core::Result;
 
 /// The reranker reads this many passages, which is most of a question's time.
@@ -14,6 +15,9 @@ const BY_MEANING: usize = 2;
 const BY_KEYWORDS: usize = 1;
 /// Scales the score of a section's first sentence, which most often answers its heading.
 const OPENING_WEIGHT: f32 = 1.07;
+/// Scales the score of a scrap such as "Tip" or "For example:", which is found by its headings alone.
+const SCRAP_WEIGHT: f32 = 0.85;
+const SCRAP_BYTES: usize = 20;
 /// Scales the scores of the page that a pronoun stands for.
 const SUBJECT_WEIGHT: f32 = 1.5;
 /// The best passage of the page in focus is read too, if it has this share of the best score.
@@ -22,6 +26,7 @@ const FOCUS_SHARE: f32 = 0.6;
 /// How every passage fits a question, before reranking.
 pub(super) struct Retrieval {
     pub matches: Matches,
+    pub section_bm25: Vec<f32>,
     pub cosines: Vec<f32>,
     /// Less than 1 for the copies of a sentence that another page has a better copy of.
     pub copy_weights: Vec<f32>,
@@ -51,31 +56,40 @@ impl Index {
         question: &str,
         subject: Option<usize>,
         encoders: Option<&dyn Encoders>,
+        settings: &Settings,
     ) -> Result<Retrieval> {
         let matches = self.keywords().matches(&fold(question));
         let query = encoders.map(|encoders| encoders.embed(question)).transpose()?;
         let query = query.map(|own| QueryVector::new(&own));
-        // Beside BM25, the English embedder is worth more than the multilingual one.
-        let is_multilingual = encoders.map(Encoders::set).is_some_and(EncoderSet::is_multilingual);
-        let cosine_weight = if is_multilingual { 1.5 } else { 4.0 };
+        let [paragraph_bm25, section_bm25] =
+            self.bounds().each_ref().map(|bounds| matches.bm25_within(bounds));
+        let [own_share, paragraph_share, section_share] = settings.keyword_shares;
         let about = subject.map(|page| self.passages_of(page)).unwrap_or_default();
         let score = |(passage, bm25): (usize, &f32)| {
             let found = self.passage(passage);
             let cosine =
                 query.as_ref().zip(found.vector).map_or(0.0, |(query, own)| query.cosine(own));
-            let weight = if found.place_in_section == 0 { OPENING_WEIGHT } else { 1.0 };
+            let weight = match found.place_in_section {
+                0 => OPENING_WEIGHT,
+                _ if found.text().len() < SCRAP_BYTES && found.paragraph.is_prose() => SCRAP_WEIGHT,
+                _ => 1.0,
+            };
+            let bm25 = own_share * bm25
+                + paragraph_share * paragraph_bm25[passage]
+                + section_share * section_bm25[passage];
             let weight = if about.contains(&passage) { weight * SUBJECT_WEIGHT } else { weight };
-            (cosine, weight * (bm25 + cosine_weight * cosine))
+            (cosine, weight * (bm25 + settings.cosine_weight * cosine))
         };
         let (cosines, scores): (Vec<_>, Vec<_>) =
             matches.bm25.iter().enumerate().map(score).unzip();
         let copy_weights = self.repeats().weights(&scores);
-        Ok(Retrieval { matches, cosines, scores: weighted(&scores, &copy_weights), copy_weights })
+        let scores = weighted(&scores, &copy_weights);
+        Ok(Retrieval { matches, section_bm25, cosines, copy_weights, scores })
     }
 
     /// The passages to rerank. `focus` is a page.
     pub(super) fn shortlist(&self, retrieval: &Retrieval, focus: Option<usize>) -> Vec<usize> {
-        let Retrieval { matches, cosines, copy_weights, scores } = retrieval;
+        let Retrieval { matches, cosines, copy_weights, scores, .. } = retrieval;
         let best = top_indices(scores, RERANKED);
         let in_focus = focus.map(|page| self.passages_of(page)).and_then(|page| {
             let own = page.start + top_indices(&scores[page], 1).pop()?;

@@ -203,6 +203,8 @@ fn an_index_of_version_1_opens_with_its_encoders() {
     );
     assert_eq!(ask(&[])[0]["title"], "Shipping");
     assert_ne!(ask(&[])[0]["score"], ask(&["--keywords-only"])[0]["score"]);
+    let answer = run(&fixtures, &["answer", "Do you ship on Mondays?", "--index", "index-v1"]);
+    assert!(answer["quote"].as_str().unwrap().contains("We ship on Mondays."), "{answer}");
 }
 
 #[test]

@@ -10,6 +10,18 @@ fn quoting(markdown: &str) -> impl Fn(&str) -> String + use<> {
 }
 
 #[test]
+fn a_sentence_brings_two_neighbours_if_they_fit() {
+    let long = format!("It is {}long.", "very ".repeat(120));
+    let quote = quoting(&format!(
+        "Tents are green. Poles are steel. Pegs are tin. Ropes are hemp.\n\n\
+        Stoves burn gas. Lamps burn oil. {long}"
+    ));
+    assert_eq!(quote("tents"), "Tents are green. Poles are steel. Pegs are tin.");
+    assert_eq!(quote("ropes"), "Poles are steel. Pegs are tin. Ropes are hemp.");
+    assert_eq!(quote("stoves"), "Stoves burn gas. Lamps burn oil.");
+}
+
+#[test]
 fn a_list_comes_whole_with_its_lead_in() {
     let quote = quoting(
         "We deliver to:\n\n- Europe\n  - France\n  - Spain\n- [Japan](/japan/)\n\nParcels are insured.\n\n\

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from emo.rows import HAN, ROOT, letters, table
 
@@ -14,6 +14,8 @@ OUT_OF_SCOPE = "NO_NODES_DETECTED"
 SHOP_PASSAGES = 4
 PASSAGES = 3
 WORD = re.compile(f"[a-z]{{4,}}|[{HAN}]")
+
+Row = dict[str, Any]
 
 
 class Lesson(NamedTuple):
@@ -43,6 +45,19 @@ def unmeasured(lessons: list[Lesson]) -> list[Lesson]:
     sites = ROOT.glob("bench/search/sites/*.tsv")
     measured = {letters(row["question"]) for path in sites for row in table(path)}
     return [lesson for lesson in lessons if letters(lesson.question) not in measured]
+
+
+def retrieved(rows: list[Row], count: int, random: Random) -> list[Lesson]:
+    """Questions with `count` of our own retrieval's candidates, from bench/search/lessons.mjs."""
+    made = []
+    for row in rows:
+        right = [own["text"] for own in row["candidates"] if own["answers"]]
+        # A neighbour of the answer is neither right nor wrong, since its quote holds the answer.
+        wrong = [own["text"] for own in row["candidates"] if not own["is_quoted"]]
+        chosen = random.sample(right, len(right))[:1] + random.sample(wrong, len(wrong))
+        if chosen and bool(right) == row["answerable"]:
+            made.append(Lesson(row["question"], chosen[:count], row["answerable"]))
+    return unmeasured(made)
 
 
 def shops(random: Random) -> list[Lesson]:

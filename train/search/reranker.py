@@ -1,22 +1,28 @@
-"""Trains the rerankers' adapters to tell an answer from a near miss."""
+"""Trains the rerankers' adapters to tell an answer from a near miss.
+
+It reads what bench/search/lessons.mjs prints.
+"""
 
 import argparse
+import json
+import sys
 from pathlib import Path
 from random import Random
 from typing import Any
 
 import torch
 import torch.nn.functional as F
-from peft import LoraConfig, PeftModel, get_peft_model
+from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from descent import descend
 from precision import PRODUCTS
 from search import lessons
-from search.lessons import Lesson
+from search.lessons import Lesson, Row
 
 ENGLISH = "cross-encoder/ms-marco-MiniLM-L6-v2"
 MULTILINGUAL = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+CHAT = "curekart"
 RANK = 16
 QUESTIONS_A_STEP = 8
 # A step's pairs go through the model in groups of this many, by length, so that little is padding.
@@ -28,8 +34,13 @@ def logits_of(model: Any, tokenizer: Any, step: list[Lesson]) -> list[Any]:
     pairs = [(lesson.question, own) for lesson in step for own in lesson.passages]
     order = torch.tensor([len(ids) for ids in tokenizer(pairs).input_ids]).argsort()
     groups = ([pairs[at] for at in group] for group in order.split(GROUP))
-    inputs = (tokenizer(group, padding=True, return_tensors="pt") for group in groups)
-    logits = torch.cat([model(**own).logits.float()[:, 0] for own in inputs])[order.argsort()]
+    # PyTorch compiles its kernels again for each shape, so there must be few.
+    inputs = (
+        tokenizer(group, padding=True, pad_to_multiple_of=8, return_tensors="pt")
+        for group in groups
+    )
+    with torch.autocast("cpu", PRODUCTS, enabled=torch.float32 != PRODUCTS):
+        logits = torch.cat([model(**own).logits.float()[:, 0] for own in inputs])[order.argsort()]
     return list(logits.split([len(lesson.passages) for lesson in step]))
 
 
@@ -62,7 +73,15 @@ def teach(model: Any, base: str, rows: list[Lesson], rate: float, without_answer
 
 
 def published(base: str) -> Any:
-    return AutoModelForSequenceClassification.from_pretrained(base, dtype=PRODUCTS)
+    """On a CPU, eager attention has much the faster backward pass."""
+    model = AutoModelForSequenceClassification.from_pretrained(
+        base, dtype=PRODUCTS, attn_implementation="eager"
+    )
+    # The classifier reads only the first token, so the last layer can drop the others early.
+    model.base_model.encoder.layer[-1].attention.output.register_forward_pre_hook(
+        lambda _, states: tuple(own[:, :1] for own in states)
+    )
+    return model
 
 
 def adapted(base: str, layers: str) -> Any:
@@ -77,51 +96,46 @@ def save(model: Any, folder: Path) -> None:
     (folder / "README.md").unlink()
 
 
+def english_lessons(rows: list[Row], folder: Path, random: Random) -> list[Lesson]:
+    """A question that comes twice has other wrong passages the second time."""
+    documents = [row for row in rows if row["site"] != CHAT]
+    return [
+        *lessons.retrieved(documents * 2, 5, random),
+        *lessons.retrieved([row for row in rows if row["site"] == CHAT], 4, random),
+        *lessons.manuals("manuals", random),
+        *random.sample(lessons.shops(random), 2200),
+        *lessons.businesses(folder, 400, random),
+        *lessons.bank(folder, 300, random),
+    ]
+
+
+def multilingual_lessons(folder: Path, random: Random) -> list[Lesson]:
+    """What it learns in English carries over to Chinese, of which there is less."""
+    return [
+        *lessons.manuals("manuals-zh", random),
+        *lessons.manuals("manuals-zh", random),
+        *lessons.manuals("manuals", random),
+        *random.sample(lessons.shops(random), 600),
+        *random.sample(lessons.customers(folder, random), 150),
+        *lessons.businesses(folder, 100, random),
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument(
-        "--first-pass", type=Path, help="an English adapter that has had its first pass"
-    )
-    arguments, random = parser.parse_args(), Random(SEED)
+    arguments, rows = parser.parse_args(), [json.loads(line) for line in sys.stdin]
     torch.manual_seed(SEED)
-    shops, customers = lessons.shops(random), lessons.customers(arguments.data, random)
-    manuals = lessons.manuals("manuals", random)
-    businesses, bank = (
-        lessons.businesses(arguments.data, 600, random),
-        lessons.bank(arguments.data, 400, random),
-    )
 
-    if arguments.first_pass:
-        model = PeftModel.from_pretrained(
-            published(ENGLISH), arguments.first_pass, is_trainable=True
-        )
-    else:
-        model = adapted(ENGLISH, "[1-5]")
-        teach(model, ENGLISH, shops, rate=1e-3, without_answer=0.0)
-    rows = [
-        *manuals,
-        *lessons.manuals("manuals", random),
-        *customers,
-        *businesses,
-        *bank,
-        *random.sample(shops, 300),
-    ]
-    teach(model, ENGLISH, rows, rate=5e-4, without_answer=0.3)
+    model = adapted(ENGLISH, "[1-5]")
+    english = english_lessons(rows, arguments.data, Random(SEED))
+    teach(model, ENGLISH, english, rate=6e-4, without_answer=0.2)
     save(model, arguments.out / "reranker")
 
-    # What it learns in English carries over to Chinese, of which there is less.
     model = adapted(MULTILINGUAL, "[5-9]|1[01]")
-    chinese = [*lessons.manuals("manuals-zh", random), *lessons.manuals("manuals-zh", random)]
-    rows = [
-        *chinese,
-        *manuals,
-        *random.sample(shops, 600),
-        *random.sample(customers, 150),
-        *businesses[:100],
-    ]
-    teach(model, MULTILINGUAL, rows, rate=1e-3, without_answer=0.3)
+    multilingual = multilingual_lessons(arguments.data, Random(SEED))
+    teach(model, MULTILINGUAL, multilingual, rate=1e-3, without_answer=0.3)
     save(model, arguments.out / "multilingual-reranker")
 
 

@@ -13,13 +13,15 @@ from emo.probes import minimise
 
 PENALTY = 0.003
 # A wrong quote costs more than a missing one, so the bar rises until this share gets none.
-DECLINED = {"english-2": 0.92, "multilingual-2": 0.88, "keywords": 0.8}
-KIND_SHARES = {"manuals": 3, "chats": 1.5, "shops": 1, "articles": 1.5}
+DECLINED = {"english-2": 0.87, "multilingual-2": 0.88, "keywords": 0.8}
+KIND_SHARES = {"manuals": 2.5, "documents": 1.5, "chats": 1.5, "shops": 1, "articles": 1.5}
+# As in src/search/weights.rs.
+SMALL_SITE = 150
 ORDER = ["relevance", "cosine", "bm25", "quote_coverage", "coverage_by_length", "sentence_length"]
-ORDER += ["place_in_section", "opens_reply"]
+ORDER += ["place_in_section", "opens_reply", "section_bm25"]
 ODDS = ["question_length", "relevance", "relevance_by_length", "other_relevance", "cosine", "bm25"]
 ODDS += ["quote_coverage", "coverage_by_length", "paragraph_coverage", "site_coverage", "personal"]
-ODDS += ["best_relevance", "place_in_section", "sentence_length"]
+ODDS += ["best_relevance", "place_in_section", "sentence_length", "mean_cosine"]
 
 Row = dict[str, Any]
 Weights = dict[str, float]
@@ -29,6 +31,7 @@ class Decision(NamedTuple):
     order: Weights
     odds: Weights
     bar: float
+    small_site_bar: float
 
 
 def shares(rows: list[Row]) -> Any:
@@ -99,20 +102,32 @@ def outcomes(rows: list[Row], order: Weights, odds: Weights) -> tuple[Any, Any]:
     return scores, torch.tensor([bool(own and own["right"]) for own in best])
 
 
-def fit(rows: list[Row]) -> Decision:
-    order = fit_order(rows)
-    odds = fit_odds(rows, order)
+def is_small(row: Row) -> bool:
+    return bool(row["sentences"] < SMALL_SITE)
+
+
+def fit_bar(rows: list[Row], order: Weights, odds: Weights) -> float:
     unanswerable = [row for row in rows if not row["answerable"]]
     scores, places = outcomes(unanswerable, order, odds)[0].sort()
     bar = scores[shares(unanswerable)[places].cumsum(0) >= DECLINED[rows[0]["weights"]]][0].item()
-    return Decision(order, odds, round(bar, 3))
+    return round(float(bar), 3)
+
+
+def fit(rows: list[Row]) -> Decision:
+    order = fit_order(rows)
+    odds = fit_odds(rows, order)
+    bar = fit_bar([row for row in rows if not is_small(row)], order, odds)
+    small_site_bar = fit_bar([row for row in rows if is_small(row)], order, odds)
+    return Decision(order, odds, bar, max(bar, small_site_bar))
 
 
 def report(rows: list[Row], decision: Decision) -> None:
     for kind in sorted({row["kind"] for row in rows}):
         own = [row for row in rows if row["kind"] == kind]
         scores, right = outcomes(own, decision.order, decision.odds)
-        answerable, quoted = torch.tensor([row["answerable"] for row in own]), scores > decision.bar
+        bars = [decision.small_site_bar if is_small(row) else decision.bar for row in own]
+        answerable = torch.tensor([row["answerable"] for row in own])
+        quoted = scores > torch.tensor(bars)
         marks = (right[answerable], (right & quoted)[answerable], ~quoted[~answerable])
         print(
             "  {}: {:.1%} first, {:.1%} quoted, {:.1%} declined".format(
@@ -122,7 +137,7 @@ def report(rows: list[Row], decision: Decision) -> None:
 
 
 def main() -> None:
-    """Earlier rerankers keep the weights that the file has for them."""
+    """Each entry keeps its settings, and earlier rerankers keep their weights too."""
     rows, path = [json.loads(line) for line in sys.stdin], Path(sys.argv[1])
     decisions = json.loads(path.read_text())
     for name in sorted({row["weights"] for row in rows}):
@@ -130,7 +145,7 @@ def main() -> None:
         decision = fit(own)
         print(name)
         report(own, decision)
-        decisions[name] = decision._asdict()
+        decisions[name] |= decision._asdict()
     path.write_text(json.dumps(decisions, indent=2, sort_keys=True) + "\n")
 
 
