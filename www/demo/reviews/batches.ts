@@ -1,5 +1,5 @@
 import { EmochatError } from '../../src/index.js';
-import type { Row } from './sheet.js';
+import type { Row } from './row.js';
 
 /** Enough to fill the engine's passes, and few enough that Stop loses only a moment's work. */
 const ROWS_PER_CALL = 8;

@@ -4,7 +4,8 @@ import type { DemoWords } from '../words.js';
 import { groupCharts } from './charts.js';
 import { paint, type Series } from './labels.js';
 import { SHOWN_CHARACTERS } from './rows.js';
-import type { Row, Sheet } from './sheet.js';
+import type { Row } from './row.js';
+import type { Sheet } from './sheet.js';
 
 const ROWS_AT_FIRST = 10;
 const MORE_ROWS = 50;

@@ -1,7 +1,7 @@
 import { toneOf } from '../../src/elements/mood.js';
 import type { Emochat, Theme } from '../../src/index.js';
 import { inBatches, type OnProgress } from './batches.js';
-import type { Row } from './sheet.js';
+import type { Row } from './row.js';
 
 /** An aspect's labels. They are held by their index here, which is the same in every language. */
 export const SIDES = ['positive', 'neutral', 'negative'] as const;

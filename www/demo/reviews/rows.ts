@@ -3,7 +3,8 @@ import { formatPercent } from '../../src/elements/words.js';
 import { find } from '../page.js';
 import type { DemoWords } from '../words.js';
 import { paint, type Label } from './labels.js';
-import { confidenceOf, labelOf, type Row, type Sheet } from './sheet.js';
+import type { Row } from './row.js';
+import { confidenceOf, labelOf, type Sheet } from './sheet.js';
 
 const ROWS_PER_PAGE = 25;
 /** Only what is shown is cut. The model and the download get the whole cell. */

@@ -3,37 +3,10 @@ import type { Earlier, Results, RowResult, Table, TableChoices } from '../../src
 import { inBatches, type OnProgress } from './batches.js';
 import { Findings } from './findings.js';
 import { areBuiltIn, isTopic, Labels, type Label } from './labels.js';
+import type { Learned, Row } from './row.js';
 
 /** Each step holds a label for every row, so only this many can be undone. */
 const UNDO_STEPS = 20;
-
-/** A classifier's file, and the sheet's label for each of its own, in their order. */
-interface Learned {
-  readonly file: string;
-  readonly labels: ReadonlyMap<string, Label>;
-}
-
-interface Guess {
-  /** The labels with their scores, likeliest first. A guess that came with the file has only one. */
-  ranked: (readonly [Label, number | undefined])[];
-  source: Exclude<RowResult['source'], 'checked' | undefined>;
-  truncated?: boolean;
-  /** The classifier that made it, if any did since the file was opened. */
-  by?: Learned;
-}
-
-export interface Row {
-  /** From 1, not counting the header. */
-  readonly number: number;
-  readonly cells: readonly string[];
-  readonly text: string;
-  /** What the model said. */
-  guess?: Guess;
-  /** The label that the visitor chose or confirmed. */
-  checked?: Label;
-  /** Why the reader or the engine refused this row. */
-  problem?: { kind: 'unreadableRow' | 'tooLong' | 'noText'; message: string };
-}
 
 /** A file, and how it was read. */
 export interface Opened {
