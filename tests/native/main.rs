@@ -4,6 +4,7 @@ mod accuracy;
 mod adapters;
 mod answers;
 mod architectures;
+mod aspect_model;
 mod cli;
 mod cli_cases;
 mod cli_files;
