@@ -32,7 +32,7 @@ test('the tiny model', { timeout: 600_000 }, async (t) => {
       return [ai, session, classifier].map((each) => Object.keys(each).sort().join(' '));
     });
     assert.deepEqual(members, [
-      'ask both chat classifier dispose emo emoBatch fetch info learn metrics ready route session setRules stream',
+      'ask aspects aspectsBatch both chat classifier dispose emo emoBatch fetch info learn metrics ready route session setRules stream themes',
       'chat close export prefill stream',
       'accuracy classify classifyBatch export labels',
     ]);
