@@ -38,8 +38,23 @@ spreadsheet() { node_tests tests/spreadsheet/*.test.mjs; }
 # Only when asked for, as it installs five site generators, and needs: apt-get install hugo jekyll jekyll-theme-minima
 generators() { node_tests tests/generators/*.test.mjs; }
 
-(($# > 0)) || set -- lint models native arm server node_api browser docs soak
-for stage in "$@"; do
-  echo "== $stage (at $SECONDS s)"
-  "$stage"
-done
+run_stages() {
+  for stage in "$@"; do
+    echo "== $stage (at $SECONDS s)"
+    "$stage"
+  done
+}
+
+if (($# > 0)); then
+  run_stages "$@"
+else
+  run_stages models native arm
+  # The later stages mostly leave a core idle, so lint runs beside them.
+  lint_log=$CACHE/lint.log
+  nice -n 19 scripts/test.sh lint >"$lint_log" 2>&1 &
+  linting=$!
+  run_stages server node_api browser docs soak
+  wait "$linting" || lint_status=$?
+  cat "$lint_log"
+  exit "${lint_status:-0}"
+fi
