@@ -1,4 +1,4 @@
-/** Prints the accuracy table of docs/aspects.md: `node bench/aspects/main.mjs DATA_FOLDER MODEL [--only SET]`. */
+/** Prints the accuracy table of the README beside it: `node bench/aspects/main.mjs DATA_FOLDER MODEL [--only SET]`. */
 import assert from 'node:assert/strict';
 import { parseArgs } from 'node:util';
 import { percent, printTable, progress } from '../report.mjs';

@@ -1,4 +1,4 @@
-/** Scores chat replies, and prints the table of docs/chat.md. `./build.sh score-chat DATA_FOLDER` packs the models and runs it. */
+/** Scores chat replies, and prints the table of the README beside it. `./build.sh score-chat DATA_FOLDER` packs the models and runs it. */
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';

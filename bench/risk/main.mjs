@@ -1,5 +1,5 @@
 /**
- * Prints the figures of docs/safety.md: `node bench/risk/main.mjs DATA_FOLDER MODEL... [--also FILE] [--time]`.
+ * Prints the figures of the README beside it: `node bench/risk/main.mjs DATA_FOLDER MODEL... [--also FILE] [--time]`.
  * `--also` names more messages of people at risk, with the columns `source` and `text`.
  * `--time` also measures what the detector adds to the first model's first token.
  */

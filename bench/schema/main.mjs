@@ -1,4 +1,4 @@
-/** Prints the figures of docs/schemas.md: `node bench/schema/main.mjs MODEL [--only NAME]`. */
+/** Prints the figures of the README beside it: `node bench/schema/main.mjs MODEL [--only NAME]`. */
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { startServer } from '../../tests/server/support.mjs';

@@ -1,4 +1,4 @@
-/** Prints the accuracy tables of docs/search.md: `node bench/search/main.mjs DATA_FOLDER`. Nothing is fitted on their pages. */
+/** Prints the accuracy tables of the README beside it: `node bench/search/main.mjs DATA_FOLDER`. Nothing is fitted on their pages. */
 import { percent, printTable, progress } from '../report.mjs';
 import { ask, build, holds, real, shop, written, xquad } from './sites.mjs';
 

@@ -1,5 +1,5 @@
 /**
- * Prints what `learn` does to rows that it was not given, for the table of docs/sentiment.md:
+ * Prints what `learn` does to rows that it was not given, for the table of the README beside it:
  * `node bench/sentiment/learning.mjs DATA_FOLDER MODEL... [--draws N] [--only RE]`.
  */
 import { createHash } from 'node:crypto';

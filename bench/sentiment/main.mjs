@@ -1,4 +1,4 @@
-/** Prints the accuracy table of docs/sentiment.md: `node bench/sentiment/main.mjs DATA_FOLDER MODEL... [--also FILE]`. */
+/** Prints the accuracy table of the README beside it: `node bench/sentiment/main.mjs DATA_FOLDER MODEL... [--also FILE]`. */
 import { basename, join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { ROOT } from '../paths.mjs';

@@ -18,8 +18,8 @@ test('the elements import where there is no DOM', async () => {
   assert.deepEqual(Object.keys(await import('emochat/elements')), []);
 });
 
-test('the example in docs/embedding.md works under a strict policy', async (t) => {
-  const [, example] = /```html\n(.*?)```/s.exec(await readFile(join(ROOT, 'docs/embedding.md'), 'utf8'));
+test('the example in docs/elements.md works under a strict policy', async (t) => {
+  const [, example] = /```html\n(.*?)```/s.exec(await readFile(join(ROOT, 'docs/elements.md'), 'utf8'));
   const mounts = { '/emochat/': join(ROOT, 'pkg'), '/model/': join(MODELS, 'tiny'), '/emo-mini/': join(MODELS, 'emo-mini') };
   const server = await serve({ mounts, files: { '/': example }, headers: { 'content-security-policy': POLICY } });
   t.after(() => server.close());

@@ -169,8 +169,8 @@ test('the conversation follows the answer’s link and comes Back, in that tab o
   }
 });
 
-test('the example in docs/search.md works in a sub-folder, and shows code as code and a long list from its start', { timeout: 60_000 }, async (t) => {
-  const [, example] = /```html\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/search.md'), 'utf8'));
+test('the example in docs/help-box.md works in a sub-folder, and shows code as code and a long list from its start', { timeout: 60_000 }, async (t) => {
+  const [, example] = /```html\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/help-box.md'), 'utf8'));
   const { chat } = await shopWith(t, example, { path: '/shop/kettles/', settings: PHONE });
   assert.equal(await (await send(chat, 'How do I heat water from Python?')).locator('code').innerText(), CODE);
   const turn = await send(chat, 'How do I descale the kettle?');

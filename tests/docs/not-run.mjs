@@ -11,7 +11,6 @@ export const COMMANDS = {
   'npm install': "tests/install/release.test.mjs installs the release's tarballs.",
   './build.sh check-preset': 'It downloads the published weights of each default model.',
   './build.sh bench': 'It downloads gigabytes of other engines and measures for many minutes.',
-  './build.sh soak': 'It lasts half an hour. The soak stage runs the same program for seconds.',
 };
 
 /**

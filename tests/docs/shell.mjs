@@ -17,7 +17,7 @@ const PROGRAMS = ['cat', 'cp', 'curl', 'head', 'ls', 'mkdir'];
 /** No snippet reaches the hub, so `index` finds its encoders where scripts/test-models.sh has left them. */
 const { HF_HUB_CACHE = join(process.env.HF_HOME ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'huggingface'), 'hub') } =
   process.env;
-const NEEDS_MINI = /^emochat (aspects|themes|report) /m;
+const NEEDS_MINI = /^(npx )?emochat (aspects|themes|report) /m;
 const PRELUDE = await readFile(new URL('prelude.sh', import.meta.url), 'utf8');
 
 /** @type {(line: string) => boolean} */

@@ -1,7 +1,5 @@
 // Finds the code blocks of the manual.
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { ROOT } from '../browser/support/server.mjs';
+import { MANUAL, readPage } from './pages.mjs';
 
 /**
  * @typedef {object} Snippet
@@ -27,8 +25,4 @@ export function snippetsOf(page, markdown) {
 }
 
 /** @type {() => Snippet[]} */
-export function allSnippets() {
-  const docs = readdirSync(join(ROOT, 'docs'), { recursive: true }).filter((name) => name.endsWith('.md'));
-  const pages = ['README.md', ...docs.sort().map((name) => `docs/${name}`)];
-  return pages.flatMap((page) => snippetsOf(page, readFileSync(join(ROOT, page), 'utf8')));
-}
+export const allSnippets = () => MANUAL.flatMap((page) => snippetsOf(page, readPage(page)));

@@ -71,7 +71,7 @@ async function presets() {
 export async function workspace(t) {
   const folder = await scratch(t);
   await mkdir(join(folder, 'my-site'));
-  await cp(join(ROOT, 'pkg'), join(folder, 'pkg'), { recursive: true, dereference: true });
+  await cp(join(ROOT, 'pkg'), join(folder, 'node_modules/emochat/pkg'), { recursive: true, dereference: true });
   for (const [name, text] of Object.entries(FILES)) await writeFile(join(folder, name), text);
   // A model on disk comes before a preset of its name, so the tiny one stands in and nothing is downloaded.
   for (const name of ['my-model', ...(await presets())])

@@ -1,4 +1,4 @@
-//! Measures how many planted facts each kind of session memory gives back. See docs/sessions.md.
+//! Measures how many planted facts each kind of session memory gives back. See README.md.
 
 mod conversations;
 
