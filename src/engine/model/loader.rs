@@ -105,6 +105,7 @@ impl WeightLoader {
         let [chat, emo] = AdapterTask::ALL.map(|task| Adapter::read(header, &config, task));
         let mut model = Model::empty(config, [chat?, emo?]);
         model.pack_arguments = origin::pack_arguments(header);
+        model.languages = header.text(origin::LANGUAGES_KEY).unwrap_or_default().to_owned();
         if plan.iter().all(|tensor| tensor.name != ROPE_FACTORS) {
             model.set_rope_factors(&[]);
         }

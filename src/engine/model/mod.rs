@@ -27,5 +27,6 @@ pub use emochat_kernel::Pool;
 pub(crate) use forward::Runner;
 pub(crate) use kv_cache::KvCache;
 pub use loader::WeightLoader;
+pub use origin::LANGUAGES_KEY;
 pub(crate) use span::{EarlyExit, Readout, Span};
 pub(crate) use weights::Model;

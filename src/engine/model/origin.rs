@@ -9,9 +9,18 @@ use emochat_kernel::Bits;
 
 /// Names the hub's file that a preset's weights came from. No file holds it: the loader adds it.
 pub(crate) const HUB_FILE_KEY: &str = "emochat.hub_file";
+/// Holds the languages that `pack` trimmed the vocabulary to, such as `en,zh`.
+pub const LANGUAGES_KEY: &str = "emochat.languages";
 
 /// The arguments of `pack`. What the model does not tell is in capitals, as in the command's help.
 pub(super) fn pack_arguments(header: &Header) -> String {
+    match header.text(LANGUAGES_KEY) {
+        Some(languages) => untrimmed_arguments(header) + " --languages " + languages,
+        None => untrimmed_arguments(header),
+    }
+}
+
+fn untrimmed_arguments(header: &Header) -> String {
     let name = header.text("general.name").unwrap_or_default();
     // `pack` adds this key to the safetensors that it converts, and never to a GGUF.
     if header.words("emochat.end_tokens").is_none() {

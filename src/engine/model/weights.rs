@@ -36,6 +36,8 @@ pub(crate) struct Model {
     pub config: Config,
     /// The arguments of the `emochat pack` command that makes these weights.
     pub pack_arguments: String,
+    /// The languages that the vocabulary was trimmed to. It is empty for a whole vocabulary.
+    pub(super) languages: String,
     /// The adapters, in the order of [`AdapterTask::ALL`].
     adapters: [Option<Adapter>; 2],
     /// RoPE's angle per position, for each pair of a head's dimensions.
@@ -59,6 +61,7 @@ impl Model {
             ),
             adapters,
             pack_arguments: String::new(),
+            languages: String::new(),
             kv_meter: Arc::default(),
             config,
         }
@@ -130,8 +133,9 @@ impl Model {
         self.cache_bytes(cache.depth(), cache.len() % PAGE + tokens)
     }
 
-    /// A hash of one row of every matrix in the first `depth` layers, and of the label adapter.
-    /// Stored classifiers hold it, so it depends on values alone, never on their layout.
+    /// A hash of one row of every matrix in the first `depth` layers, of the label adapter, and of a
+    /// trimmed vocabulary's languages. Stored classifiers hold it, so it depends on values alone, never
+    /// on their layout.
     pub fn fingerprint(&self, depth: usize) -> String {
         let mut hash = Sha256::new();
         for layer in self.layers.iter().take(depth).filter_map(OnceLock::get) {
@@ -146,6 +150,7 @@ impl Model {
         if let Some(adapter) = &self.adapters[AdapterTask::Emo as usize] {
             hash.update(adapter.digest);
         }
+        hash.update(&self.languages);
         hash.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
     }
 }

@@ -40,7 +40,7 @@ impl FittedOn {
     /// A sentence with the command that makes the right weights, for a user who has loaded `other`.
     fn how_to_pack(&self, other: &Self, is_deep_enough: bool) -> String {
         // The file may be a stranger's, and the reader will paste this into a shell.
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || " ._/=-".contains(c);
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || " ._/=,-".contains(c);
         if let Some(arguments) = self.pack.as_ref().filter(|text| text.chars().all(is_plain)) {
             return format!("`emochat pack {arguments} --out DIR` makes it.");
         }
