@@ -16,13 +16,16 @@ const { values, positionals } = parseArgs({ options: { out: { type: 'string' } }
 const out = resolve(values.out ?? join(ROOT, 'release'));
 const { scripts, devDependencies, imports, ...published } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 const { version, license } = published;
+const { GITHUB_SERVER_URL, GITHUB_REPOSITORY } = process.env;
+/** npm takes a package from a trusted publisher only if it names the repository whose workflow built it. */
+const repository = GITHUB_REPOSITORY && { type: 'git', url: `git+${GITHUB_SERVER_URL}/${GITHUB_REPOSITORY}.git` };
 
 /** `files` maps names in the package to paths. @type {(manifest: object, files: Record<string, string>) => void} */
 function pack(manifest, files) {
   mkdirSync(out, { recursive: true });
   const folder = mkdtempSync(join(out, 'partial-'));
   try {
-    writeFileSync(join(folder, 'package.json'), `${JSON.stringify(manifest, null, 2)}\n`);
+    writeFileSync(join(folder, 'package.json'), `${JSON.stringify({ ...manifest, repository }, null, 2)}\n`);
     for (const [name, path] of Object.entries({ LICENSE: 'LICENSE', ...files }))
       cpSync(resolve(ROOT, path), join(folder, name), { recursive: true, dereference: true });
     const tarball = execSync('npm pack --loglevel error', { cwd: folder, encoding: 'utf8' }).trim();
@@ -52,6 +55,8 @@ const PARTS = {
       license,
       os: [process.platform],
       cpu: [process.arch],
+      // Only Linux may have this field. Elsewhere npm finds no libc, and so no match.
+      libc: process.platform === 'linux' ? [process.report.getReport().header.glibcVersionRuntime ? 'glibc' : 'musl'] : undefined,
       // Yarn would otherwise leave the program in a zip file.
       preferUnplugged: true,
     };
