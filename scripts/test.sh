@@ -15,6 +15,7 @@ wasm_clippy() {
 
 lint() {
   cargo fmt --all --check
+  cargo fmt --manifest-path scripts/bindgen/Cargo.toml --check
   cargo clippy --locked --release --all-targets "${native_crates[@]}" -- -D warnings
   wasm_clippy --package 'emochat-wasm-*' -- -D warnings
   wasm_clippy --package emochat-kernel -- -D warnings -Ctarget-feature=+relaxed-simd
@@ -31,7 +32,9 @@ node_api() { node_tests tests/node/*.test.mjs; }
 browser() { node_tests tests/browser/*.test.mjs; }
 docs() { node_tests tests/docs/*.test.mjs; }
 soak() { node tests/soak/soak.mjs --minutes 0.1 --model tiny; }
-# Only when asked for, as it compiles the project four more times, and installs Next.js and Angular.
+# Only when asked for, as it compiles the whole command again.
+arm_command() { scripts/test-arm-command.sh; }
+# Only when asked for, as it compiles our crates again for each way to install, and installs Next.js and Angular.
 install() { node_tests tests/install/*.test.mjs; }
 # Only when asked for, as it needs LibreOffice: apt-get install libreoffice-calc-nogui
 spreadsheet() { node_tests tests/spreadsheet/*.test.mjs; }
@@ -45,16 +48,27 @@ run_stages() {
   done
 }
 
+# Runs at exit, so that lint is waited for and shown after a failed stage too.
+finish_lint() {
+  local status=$?
+  wait "$linting" || status=$?
+  cat "$lint_log"
+  ((status == 0)) || echo "== failed: see the last stage before lint, and lint" >&2
+  exit "$status"
+}
+
 if (($# > 0)); then
   run_stages "$@"
 else
   run_stages models native arm
   # The later stages mostly leave a core idle, so lint runs beside them.
   lint_log=$CACHE/lint.log
-  nice -n 19 scripts/test.sh lint >"$lint_log" 2>&1 &
+  # In a process group of its own, so that all of it can be stopped: Ctrl-C does not reach a background job.
+  set -m
+  nice -n 19 scripts/test.sh lint </dev/null >"$lint_log" 2>&1 &
   linting=$!
+  set +m
+  trap 'kill -- "-$linting"' INT TERM
+  trap finish_lint EXIT
   run_stages server node_api browser docs soak
-  wait "$linting" || lint_status=$?
-  cat "$lint_log"
-  exit "${lint_status:-0}"
 fi
