@@ -2,6 +2,7 @@
 
 use super::budget::Reservation;
 use super::call_state::CallState;
+use super::prefixes::Prefix;
 use super::resources::Resources;
 use crate::model::{AdapterTask, KvCache, Readout, Span};
 use std::ops::Deref;
@@ -53,7 +54,23 @@ impl CallHandle {
         adapter: Option<AdapterTask>,
     ) -> (KvCache, usize) {
         let empty = self.resources.model.cache(depth).with_adapter(adapter);
-        let prefix = self.resources.prefixes.entry(tokens, empty);
+        self.complete(&self.resources.prefixes.entry(tokens, empty), tokens, depth).await
+    }
+
+    /// Like `prefix`, through all layers. It is read from the device if an earlier page saved it.
+    pub async fn chat_prefix(
+        &self,
+        tokens: &[u32],
+        adapter: Option<AdapterTask>,
+    ) -> (KvCache, usize) {
+        let Resources { model, prefixes, .. } = &*self.resources;
+        let prefix = prefixes.entry(tokens, model.cache(model.config.layers).with_adapter(adapter));
+        prefixes.saved.ask_for(&prefix);
+        self.until(|| !prefix.awaits_file()).await;
+        self.complete(&prefix, tokens, model.config.layers).await
+    }
+
+    async fn complete(&self, prefix: &Prefix, tokens: &[u32], depth: usize) -> (KvCache, usize) {
         let computed = || prefix.cache.borrow().len();
         let found = computed();
         loop {

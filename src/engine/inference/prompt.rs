@@ -180,6 +180,6 @@ impl Prompt {
                 return (cache, common);
             }
         }
-        call.prefix(self.shared(), call.resources.model.config.layers, self.adapter).await
+        call.chat_prefix(self.shared(), self.adapter).await
     }
 }

@@ -99,16 +99,35 @@ impl KvCache {
     /// The stored form: the version, depth and length, the tokens, then each page's scales and
     /// codes.
     pub fn to_words(&self) -> Vec<u32> {
-        let mut words = vec![STORED_VERSION, self.depth as u32, self.len() as u32];
+        let mut words = Vec::with_capacity(self.stored_words());
+        self.append_words(&mut words);
+        words
+    }
+
+    pub(super) fn page_bytes(&self) -> usize {
+        KvPage::bytes(self.depth * self.heads.key_values, self.heads.size)
+    }
+
+    /// The length of [`Self::to_words`].
+    pub(super) fn stored_words(&self) -> usize {
+        3 + self.len() + self.pages.len() * self.page_bytes() / size_of::<u32>()
+    }
+
+    pub(super) fn append_words(&self, words: &mut Vec<u32>) {
+        words.extend(&[STORED_VERSION, self.depth as u32, self.len() as u32]);
         words.extend(&self.tokens);
-        for page in &self.pages {
-            let page = page.with_slots(self.depth * self.heads.key_values);
+        let (slots, zeros) = (self.depth * self.heads.key_values, vec![0.0; self.heads.size]);
+        for (index, page) in self.pages.iter().enumerate() {
+            let mut page = page.with_slots(slots);
+            // The last page still holds the keys and values of any tokens that were cut off.
+            for position in self.len() - index * PAGE..PAGE {
+                (0..slots).for_each(|slot| page.store(slot, position, &zeros, &zeros));
+            }
             words.extend(page.scales.iter().map(|scale| scale.to_bits()));
             let pair =
                 |&[low, high]: &[i16; 2]| u32::from(low as u16) | u32::from(high as u16) << 16;
             words.extend(page.codes.as_chunks().0.iter().map(pair));
         }
-        words
     }
 
     /// Fills this empty cache from [`Self::to_words`]. `None` unless they have this version and

@@ -12,6 +12,7 @@ use emochat_core::Result;
 use emochat_core::progress::{OnProgress, PackStage};
 use std::task::{Context, Poll, Waker};
 
+pub use super::saved_kv::SavedKv;
 pub use crate::inference::lacks_layers_for;
 pub use crate::task::emo::{Fitted, NGRAMS_KEY};
 

@@ -6,6 +6,7 @@ use super::chat_dispatch::Dispatcher;
 use super::chat_model::ChatModel;
 use super::heap;
 use super::routing::Routing;
+use super::saved_kv::SavedKv;
 use super::state::Engine;
 use super::supplement::Supplement;
 use crate::inference::{Clock, Resources};
@@ -14,7 +15,9 @@ use crate::options::Options;
 use crate::preset::Preset;
 use crate::task::emo::PackedProbes;
 use emochat_core::{Result, error};
+use sha2::{Digest, Sha256};
 use std::rc::Rc;
+use twox_hash::XxHash64;
 
 /// What the engine is made from, besides the model.
 struct Setup {
@@ -35,6 +38,8 @@ pub struct Loading {
     warm: bool,
     /// The additions to a preset that comes from the hub. They are taken when the header arrives.
     supplement: Option<Supplement>,
+    /// The supplement holds an adapter, which the hash of the model's file does not cover.
+    supplement_hash: u64,
 }
 
 impl Loading {
@@ -55,12 +60,14 @@ impl Loading {
             loaded: None,
             warm: false,
             supplement: None,
+            supplement_hash: 0,
         })
     }
 
     /// Declares that the bytes to come are a preset's file from the hub. Call it before the first
     /// `push`.
     pub fn use_preset(&mut self, name: &str, supplement: Vec<u8>) {
+        self.supplement_hash = XxHash64::oneshot(0, &supplement);
         self.supplement = Preset::find(name).map(|preset| Supplement::new(preset, supplement));
     }
 
@@ -128,6 +135,23 @@ impl Loading {
             )),
             None => Ok(()),
         }
+    }
+
+    /// Turns on KV files, once the header has arrived. `file_hash` must differ for any other bytes
+    /// than those pushed. From here on, the host must serve [`SavedKv`] after each step.
+    pub fn save_kv(&self, file_hash: &str) {
+        let Some(Ok(model)) = self.loaded.as_ref().map(|(_, engine)| engine.chat_model("chat"))
+        else {
+            return;
+        };
+        let (name, supplement) = (&model.resources.model.config.name, self.supplement_hash);
+        // Another release may compute other bits from the same weights.
+        let weights = format!("{} {supplement} {file_hash} {name}", env!("CARGO_PKG_VERSION"));
+        model.resources.prefixes.saved.turn_on(Sha256::digest(weights).into());
+    }
+
+    pub fn saved_kv(&mut self) -> Option<SavedKv<'_>> {
+        self.engine().map(SavedKv)
     }
 
     pub fn engine(&mut self) -> Option<&mut Engine> {

@@ -21,6 +21,7 @@ mod native;
 mod queued_call;
 mod request;
 mod routing;
+mod saved_kv;
 mod scheduler;
 mod sessions;
 mod state;

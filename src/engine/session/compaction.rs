@@ -86,7 +86,7 @@ impl<'a> PromptBuilder<'a> {
             return cache;
         }
         let (model, prefix) = (&self.call.resources.model, &self.session.prefix.tokens);
-        self.call.prefix(prefix, model.config.layers, model.adapter_for(AdapterTask::Chat)).await.0
+        self.call.chat_prefix(prefix, model.adapter_for(AdapterTask::Chat)).await.0
     }
 
     /// The view and the prompt for `text`. While the prompt is over the cap, it drops the oldest

@@ -18,6 +18,7 @@ mod recall;
 mod record;
 mod registry;
 mod residents;
+mod saved_kv;
 mod state;
 mod summary;
 #[cfg(test)]

@@ -3,6 +3,7 @@
 mod ahead;
 mod budget;
 mod moving;
+mod saved_kv;
 mod turns;
 mod window;
 
