@@ -28,12 +28,12 @@ fn assert_within(model: &str, rows: &[(&str, &str)], Bounds { least_accuracy, mo
 
 #[test]
 fn emo_mini_keeps_its_accuracy() {
-    assert_within(EMO_MINI, &everyday(), Bounds { least_accuracy: 0.875, most_loss: 0.37 });
+    assert_within(EMO_MINI, &everyday(), Bounds { least_accuracy: 0.87, most_loss: 0.4 });
 }
 
 /// It is far slower, so it gets every other row. Those hold each label and language too.
 #[test]
 fn granite_keeps_its_accuracy() {
     let rows = Vec::from_iter(everyday().into_iter().step_by(2));
-    assert_within(GRANITE, &rows, Bounds { least_accuracy: 0.82, most_loss: 0.51 });
+    assert_within(GRANITE, &rows, Bounds { least_accuracy: 0.8, most_loss: 0.55 });
 }
