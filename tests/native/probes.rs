@@ -64,6 +64,15 @@ fn early_exits_give_the_same_bits_in_a_batch_as_alone() {
     }
 }
 
+/// The first part of a text that is split cannot leave early, which costs more than a full pass gains.
+#[test]
+fn a_text_that_may_leave_early_is_not_split_to_fill_a_pass() {
+    let mut engine = open(&cached(GRANITE)).unwrap();
+    let text = "The staff were kind, the beds were soft, the breakfast was wonderful and we will come back";
+    engine.run(Task::EmoBatch(vec![text.into(); 6]), CallOptions::default(), |_| ()).unwrap();
+    assert_eq!(engine.metrics().batch_size.p95, 1.0);
+}
+
 #[test]
 fn every_preset_learns_topics_from_a_few_rows() {
     let rows = [

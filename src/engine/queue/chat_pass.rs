@@ -19,8 +19,8 @@ struct Batch {
 }
 
 impl Batch {
-    fn take(&mut self, index: usize, call: &QueuedCall, mut tokens: usize) {
-        self.tokens += tokens;
+    /// Takes at most `tokens` of a call, and says whether it took any.
+    fn take(&mut self, index: usize, call: &QueuedCall, mut tokens: usize) -> bool {
         let mut spans = call.state.spans.borrow_mut();
         let (mut place, mut taken) = (0, 0);
         while tokens > 0 {
@@ -28,13 +28,25 @@ impl Batch {
                 place += 1;
                 continue;
             }
+            if self.would_spoil_exit(&spans[place], tokens) {
+                break;
+            }
             let mut span = spans.remove(place);
             span.chunk_limit = tokens.min(span.tokens_left());
             tokens -= span.chunk_limit;
+            self.tokens += span.chunk_limit;
             self.spans.push(span);
             self.origins.push((index, place + taken));
             taken += 1;
         }
+        taken > 0
+    }
+
+    /// Only a span's last chunk can leave at an early exit, and the others run through all its
+    /// layers. So a text is not split to fill the room that another text has left.
+    fn would_spoil_exit(&self, span: &Span, room: usize) -> bool {
+        let may_exit = |span: &Span| span.early_exit.is_some();
+        may_exit(span) && span.tokens_left() > room && self.spans.last().is_some_and(may_exit)
     }
 }
 
@@ -68,9 +80,8 @@ impl ChatModel {
             } else {
                 0
             };
-            if tokens > 0 {
+            if batch.take(index, call, tokens) {
                 call.queue_wait_ms.get_or_insert(now - call.state.submitted_at);
-                batch.take(index, call, tokens);
             }
         }
         batch
