@@ -22,7 +22,8 @@ def main(folder: Path, threads: int) -> None:
 
     # One text a call: dynamic quantisation would make a text's scores depend on the rest of its batch.
     def label(text: str) -> str:
-        (logits,) = session.run(None, {"input_ids": [tokenizer.encode(text).ids]})
+        encoding = tokenizer.encode(text)
+        (logits,) = session.run(None, {"input_ids": [encoding.ids], "attention_mask": [encoding.attention_mask]})
         return LABELS[logits.argmax()]
 
     json.dump([label(text) for text in json.load(sys.stdin)], sys.stdout)

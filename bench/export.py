@@ -104,13 +104,16 @@ def export_distilbert(scratch: Path, out: Path) -> None:
     source = download(DISTILBERT)
     model = AutoModelForSequenceClassification.from_pretrained(source, attn_implementation="eager").eval()
     tokenizer = AutoTokenizer.from_pretrained(source)
+    # One of the texts is padded, or the trace could leave the mask out.
+    traced = tokenizer(["A longer text to trace.", "A text."], padding=True, return_tensors="pt")
+    inputs = ["input_ids", "attention_mask"]
     torch.onnx.export(
         model,
-        (tokenizer("A text to trace.", return_tensors="pt")["input_ids"],),
+        tuple(traced[name] for name in inputs),
         scratch / "model.onnx",
-        input_names=["input_ids"],
+        input_names=inputs,
         output_names=["logits"],
-        dynamic_axes={"input_ids": {1: "tokens"}},
+        dynamic_axes={"logits": {0: "texts"}} | {name: {0: "texts", 1: "tokens"} for name in inputs},
         opset_version=17,
         dynamo=False,
     )
