@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use emochat_core::progress::{PackProgress, PackStage};
-use emochat_pack::{PackOptions, Quant, pack};
+use emochat_pack::{Languages, PackOptions, Quant, pack};
 use indicatif::{DecimalBytes, ProgressBar};
 
 use crate::failure::Result;
@@ -20,6 +20,9 @@ pub struct PackArgs {
     /// fast, q8_0, q5_0 or q4_0 [default: fast, or as a GGUF has it]
     #[arg(long, value_name = "TYPE")]
     quant: Option<Quant>,
+    /// Keep only the tokens that these languages need, as in en,zh. English is always kept
+    #[arg(long, value_name = "CODES")]
+    languages: Option<Languages>,
     /// Leave out the layers that only chat needs
     #[arg(long)]
     emo_only: bool,
@@ -39,6 +42,7 @@ fn task_and_folder(given: &str) -> std::result::Result<(String, PathBuf), &'stat
 pub fn run(args: PackArgs, json: bool) -> Result<()> {
     let mut options = PackOptions::default();
     options.quant = args.quant;
+    options.languages = args.languages;
     options.emo_only = args.emo_only;
     options.head = !args.no_head;
     options.adapters = args.adapter;

@@ -13,15 +13,14 @@ use emochat_engine::model::peft::PeftAdapter;
 
 pub(super) struct Adapters {
     chosen: Vec<(AdapterTask, PeftAdapter<'static>)>,
-    /// The preset's trained probes. They are left out if the user's label adapter changes the states
-    /// that they read.
-    pub probes: Option<&'static str>,
+    /// Whether the user gave a label adapter, which changes the states that trained probes read.
+    has_own_for_labels: bool,
 }
 
 impl Adapters {
     /// Call this before downloading the model, so that a mistake is found at once.
     pub fn open(source: &ModelSource, own: &[(String, PathBuf)]) -> Result<Self> {
-        let mut adapters = Self { chosen: Vec::new(), probes: None };
+        let mut adapters = Self { chosen: Vec::new(), has_own_for_labels: false };
         for (name, folder) in own {
             let task =
                 AdapterTask::ALL.into_iter().find(|task| task.name().eq_ignore_ascii_case(name));
@@ -31,10 +30,16 @@ impl Adapters {
             ensure!(!adapters.has(task), InvalidOption, "Two adapters are given for {name}.");
             adapters.chosen.push((task, open_folder(folder)?));
         }
-        adapters.probes = trained::probes(source).filter(|_| !adapters.has(AdapterTask::Emo));
+        adapters.has_own_for_labels = adapters.has(AdapterTask::Emo);
         let ours = trained::adapter(source)?.filter(|(task, _)| !adapters.has(*task));
         adapters.chosen.extend(ours);
         Ok(adapters)
+    }
+
+    /// The trained probes that go with these adapters, if `model` is a preset that has any.
+    pub fn probes(&self, source: &ModelSource, model: &StagedModel) -> Option<&'static str> {
+        let probes = trained::probes(source).or_else(|| trained::probes_after_trimming(model));
+        probes.filter(|_| !self.has_own_for_labels)
     }
 
     fn has(&self, task: AdapterTask) -> bool {

@@ -34,10 +34,14 @@ pub(super) fn config(gguf: &[u8]) -> Result<Config> {
     Config::read(&header(gguf)?)
 }
 
+pub(super) fn tokenizer(gguf: &[u8]) -> Result<Tokenizer> {
+    let header = header(gguf)?;
+    Tokenizer::read(&header, &Config::read(&header)?)
+}
+
 /// Compares the tokenizer in `gguf` with what Hugging Face's library makes of `tokenizer_json`.
 pub(super) fn same_tokens(gguf: &[u8], tokenizer_json: &str) -> Result<()> {
-    let header = header(gguf)?;
-    let ours = Tokenizer::read(&header, &Config::read(&header)?)?;
+    let ours = tokenizer(gguf)?;
     let unreadable = |error| damaged(format!("tokenizer.json: {error}"));
     let mut theirs: tokenizers::Tokenizer = tokenizer_json.parse().map_err(unreadable)?;
     theirs.with_padding(None).with_truncation(None).map_err(unreadable)?;

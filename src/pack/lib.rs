@@ -13,6 +13,7 @@ mod failure;
 mod folder;
 mod gptq;
 mod heads;
+mod languages;
 mod locate;
 mod options;
 mod parts;
@@ -24,8 +25,10 @@ mod staged;
 #[cfg(test)]
 mod tokenizer_tests;
 mod trained;
+mod vocabulary;
 
 pub use emochat_core::progress::{PackProgress, PackStage};
+pub use languages::Languages;
 pub use locate::locate;
 pub use options::{PackOptions, PackReport, Quant};
 pub use pipeline::pack;

@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
+use super::languages::Languages;
 use emochat_core::{Error, Result, error};
 
 /// How to pack a model.
@@ -21,11 +22,14 @@ pub struct PackOptions {
     /// LoRA adapters in PEFT's format: a task (`chat` or `emo`) and a folder. Each replaces any
     /// that the source has for that task.
     pub adapters: Vec<(String, PathBuf)>,
+    /// Keep only the tokens that these languages need, for a smaller download. Other text still
+    /// encodes, in more tokens.
+    pub languages: Option<Languages>,
 }
 
 impl Default for PackOptions {
     fn default() -> Self {
-        Self { quant: None, emo_only: false, head: true, adapters: Vec::new() }
+        Self { quant: None, emo_only: false, head: true, adapters: Vec::new(), languages: None }
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::adapters::Adapters;
 use super::options::{PackOptions, PackReport};
 use super::source::ModelSource;
-use super::{check, emo_mini, emo_only, folder, heads, parts, quantize};
+use super::{check, emo_mini, emo_only, folder, heads, parts, quantize, vocabulary};
 use emochat_core::Result;
 use emochat_core::progress::PackProgress;
 
@@ -28,6 +28,9 @@ pub fn pack(
     let adapters = Adapters::open(&source, &options.adapters)?;
     let quant = options.quant.or(source.default_quant());
     let mut model = source.read(quant, &mut on_progress)?;
+    if let Some(languages) = &options.languages {
+        vocabulary::check_source(&model, languages)?;
+    }
     adapters.add_to(&mut model)?;
     if let Some(quant) = quant {
         quantize::quantize(&mut model, quant, &mut on_progress)?;
@@ -35,10 +38,14 @@ pub fn pack(
     let licence = model.text("general.license").map(str::to_owned);
     let mut notes =
         Vec::from_iter(licence.iter().map(|terms| format!("Licence of the weights: {terms}")));
+    if let Some(languages) = &options.languages {
+        notes.extend(vocabulary::trim(&mut model, languages, &mut on_progress)?);
+    }
     let mut cut_depth = None;
     if options.head && !source.is_large() || options.emo_only {
+        let probes = adapters.probes(&source, &model);
         let (depth, head_notes) =
-            heads::add_heads(&mut model, adapters.probes, options.emo_only, &mut on_progress)?;
+            heads::add_heads(&mut model, probes, options.emo_only, &mut on_progress)?;
         notes.extend(head_notes);
         if options.emo_only {
             emo_only::cut(&mut model, depth);

@@ -78,6 +78,11 @@ impl ModelSource {
             InvalidOption,
             "{name} was trained on its own weights, so it takes neither --quant nor --adapter."
         );
+        ensure!(
+            options.languages.is_none(),
+            InvalidOption,
+            "{name} was trained with its own vocabulary, so it does not take --languages."
+        );
         Ok(())
     }
 

@@ -11,15 +11,27 @@ use super::check;
 use super::failure::damaged;
 use emochat_core::progress::{OnProgress, PackStage};
 use emochat_core::{Result, ensure};
-use emochat_engine::model::adapter;
+use emochat_engine::internal::NGRAMS_KEY;
 use emochat_engine::model::layout::{EMBEDDING, OUTPUT, ROPE_FACTORS, layer_of};
+use emochat_engine::model::{LANGUAGES_KEY, adapter};
 
 pub(super) const END_TOKENS: &str = "emochat.end_tokens";
+pub(super) const TOKENS: &str = "tokenizer.ggml.tokens";
+pub(super) const TOKEN_TYPES: &str = "tokenizer.ggml.token_type";
+pub(super) const MERGES: &str = "tokenizer.ggml.merges";
+
+// GGUF's token types.
+pub(super) const NORMAL: i32 = 1;
+pub(super) const CONTROL: i32 = 3;
+pub(super) const USER_DEFINED: i32 = 4;
+pub(super) const UNUSED: i32 = 5;
 
 #[derive(Default)]
 pub(super) struct StagedModel {
     pub metadata: BTreeMap<String, Value>,
     pub tensors: BTreeMap<String, QTensor>,
+    /// Whether it was read from a packed model that had a preset's trained probes.
+    pub had_trained_probes: bool,
 }
 
 impl StagedModel {
@@ -39,9 +51,10 @@ impl StagedModel {
             on_progress(PackStage::Convert.at(index + 1, content.tensor_infos.len()));
         }
         model.metadata.extend(content.metadata);
+        model.had_trained_probes = model.metadata.contains_key(NGRAMS_KEY);
         // Drop the alignment, which the writer chooses, and the heads, which fit only the old weights.
         model.metadata.retain(|key, _| {
-            key == END_TOKENS
+            [END_TOKENS, LANGUAGES_KEY].contains(&key.as_str())
                 || key.starts_with(adapter::KEY_PREFIX)
                 || !(key == "general.alignment" || key.starts_with("emochat."))
         });
@@ -97,5 +110,14 @@ impl StagedModel {
 
     pub fn text(&self, key: &str) -> Option<&str> {
         Some(self.metadata.get(key)?.to_string().ok()?)
+    }
+
+    /// The entries of a list, and none if the key is missing.
+    pub fn list(&self, key: &str) -> &[Value] {
+        self.metadata.get(key).and_then(|list| list.to_vec().ok()).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn texts(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.list(key).iter().map(|text| text.to_string().map_or("", String::as_str))
     }
 }

@@ -3,10 +3,11 @@
 use sha2::{Digest, Sha256};
 
 use super::source::ModelSource;
+use super::staged::StagedModel;
 use emochat_core::Result;
 use emochat_encoder::{Heads, TrainedForAspects, TrainedForLabels};
-use emochat_engine::model::AdapterTask;
 use emochat_engine::model::peft::PeftAdapter;
+use emochat_engine::model::{AdapterTask, LANGUAGES_KEY};
 use emochat_engine::preset::{EMO_MINI, EMO_SMALL, GRANITE, PRESETS};
 
 /// The files of one preset.
@@ -79,6 +80,12 @@ pub(super) fn probes(source: &ModelSource) -> Option<&'static str> {
     files_for(source).map(|files| files.probes)
 }
 
+/// A packed Granite that is trimmed keeps its trained probes, and so equals one trimmed from the hub.
+pub(super) fn probes_after_trimming(model: &StagedModel) -> Option<&'static str> {
+    let is_granite = model.had_trained_probes && model.text("general.name") == Some(GRANITE);
+    (is_granite && model.text(LANGUAGES_KEY).is_some()).then_some(FOR_GRANITE.probes)
+}
+
 /// A hash of the trained files for `source`, which changes when any is retrained.
 pub(super) fn digest(source: &ModelSource) -> Option<String> {
     let files = if let ModelSource::EmoMini = source {
@@ -90,4 +97,21 @@ pub(super) fn digest(source: &ModelSource) -> Option<String> {
         vec![adapter_config.as_bytes(), adapter_weights, probes.as_bytes(), NGRAMS]
     };
     Some(format!("{:x}", files.iter().fold(Sha256::new(), Sha256::chain_update).finalize()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn trimming_keeps_granites_probes_only_where_they_were() {
+        let keeps_probes = |name, had_trained_probes| {
+            let mut model = StagedModel { had_trained_probes, ..StagedModel::default() };
+            model.set_text("general.name", name);
+            model.set_text(LANGUAGES_KEY, "en");
+            probes_after_trimming(&model).is_some()
+        };
+        assert!(keeps_probes(GRANITE, true));
+        assert!(!keeps_probes(GRANITE, false) && !keeps_probes("another", true));
+    }
 }

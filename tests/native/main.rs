@@ -20,6 +20,7 @@ mod pack;
 mod pack_defaults;
 mod pack_emo;
 mod pack_hub;
+mod pack_languages;
 mod pack_refusals;
 mod pack_support;
 mod probes;

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::generated::{SPECK, Shape};
 use crate::pack_support::*;
 
-fn learn(engine: &mut Engine) -> String {
+pub fn learn(engine: &mut Engine) -> String {
     let rows = [("aaa", "letters"), ("bbb", "letters"), ("111", "digits"), ("222", "digits")];
     let rows = rows.map(|(text, label)| json!({ "text": text, "label": label }));
     let task = Task::Learn(serde_json::from_value(json!(rows)).unwrap());
@@ -21,7 +21,7 @@ fn learn(engine: &mut Engine) -> String {
     }
 }
 
-fn classify(engine: &mut Engine, classifier: &str) -> Result<Output> {
+pub fn classify(engine: &mut Engine, classifier: &str) -> Result<Output> {
     let mut options = CallOptions::default();
     options.classifier = Some(classifier.into());
     engine.run(Task::Emo("ccc".into()), options, |_| ())

@@ -2,4 +2,5 @@
 
 pub mod fuzz;
 pub mod generated;
+pub mod trimmed;
 pub mod unquantised;

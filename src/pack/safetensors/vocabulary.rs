@@ -9,15 +9,11 @@ use super::config::HubConfig;
 use super::files::{Files, read_json, read_text};
 use crate::check;
 use crate::failure::{damaged, unsupported};
-use crate::staged::{END_TOKENS, StagedModel};
+use crate::staged::{
+    CONTROL, END_TOKENS, MERGES, NORMAL, StagedModel, TOKEN_TYPES, TOKENS, UNUSED, USER_DEFINED,
+};
 use emochat_core::Result;
 use emochat_core::progress::OnProgress;
-
-// GGUF's token types.
-const NORMAL: i32 = 1;
-const CONTROL: i32 = 3;
-const USER_DEFINED: i32 = 4;
-const UNUSED: i32 = 5;
 
 const QWEN2_PATTERN: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 const CL100K_PATTERN: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
@@ -60,9 +56,9 @@ pub(super) fn describe(
 
     let typed = |(text, kind)| (Value::String(text), Value::I32(kind));
     let (texts, kinds) = tokens.into_iter().map(typed).unzip();
-    model.set("tokenizer.ggml.tokens", Value::Array(texts));
-    model.set("tokenizer.ggml.token_type", Value::Array(kinds));
-    model.set("tokenizer.ggml.merges", Value::Array(merges(&tokenizer)?));
+    model.set(TOKENS, Value::Array(texts));
+    model.set(TOKEN_TYPES, Value::Array(kinds));
+    model.set(MERGES, Value::Array(merges(&tokenizer)?));
     if let Some(template) = chat_template(files, &settings, on_progress)? {
         model.set_text("tokenizer.chat_template", &template);
     }
