@@ -3,6 +3,8 @@
 //! A tokenizer's own order reflects the text that it was trained on, which for Granite was largely
 //! code. The model's predictions also vouch for the many words that could have stood in a text.
 
+use std::collections::HashMap;
+
 use rayon::prelude::*;
 
 use emochat_core::Result;
@@ -33,9 +35,29 @@ pub(super) fn ranking(
         done += text.len();
         on_progress(PackStage::Calibrate.at(done, total));
     }
+    credit_line_starts(&mut merits, tokenizer);
     let mut tokens: Vec<usize> = (0..merits.len()).collect();
     tokens.sort_by(|&a, &b| merits[b].total_cmp(&merits[a]));
     Ok(tokens)
+}
+
+/// Gives `Parking` the merit of ` Parking` or ` parking`. Any word may begin a line or a reply, and
+/// there the model does not spell out a word whose token is missing: it says something else.
+fn credit_line_starts(merits: &mut [f32], tokenizer: &Tokenizer) {
+    let bytes = |token: usize| tokenizer.bytes(token as u32);
+    let after_space: HashMap<&[u8], f32> = (0..merits.len())
+        .filter_map(|token| Some((bytes(token).strip_prefix(b" ")?, merits[token])))
+        .collect();
+    for (token, merit) in merits.iter_mut().enumerate() {
+        let word = bytes(token);
+        if let [b'A'..=b'Z', rest @ ..] = word
+            && rest.iter().all(u8::is_ascii_lowercase)
+        {
+            for form in [word.to_vec(), word.to_ascii_lowercase()] {
+                *merit = merit.max(after_space.get(form.as_slice()).copied().unwrap_or(0.0));
+            }
+        }
+    }
 }
 
 /// Turns logits into the square roots of their probabilities. The root favours a token that is
