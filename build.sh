@@ -10,37 +10,46 @@ package() {
   npm run --silent build
 }
 
-# everything [COMMAND...] builds the package. Beside that it builds the program, and then runs COMMAND.
-# Each build has stretches on one core or waiting for downloads, which the other fills.
-everything() {
+# package_beside COMMAND... Each of the two has stretches on one core or waiting for downloads, which the other fills.
+package_beside() {
   install_rust_parts
   export CARGO_TERM_PROGRESS_WHEN=never
   # A pipeline, because Ctrl-C does not reach a background job.
-  { cargo build --locked --release && "$@"; } >&2 | package
+  "$@" >&2 | package
+}
+
+everything() { package_beside cargo build --locked --release; }
+
+# site_models SOURCE FOLDER builds $EMOCHAT_PACKER, and packs with it.
+site_models() {
+  if [[ $EMOCHAT_PACKER == "$TARGET/release/emochat" ]]; then
+    cargo build --locked --release
+  else
+    RUSTC_BOOTSTRAP=1 cargo build --locked --config scripts/packer.toml -Zprofile-hint-mostly-unused --profile packer
+  fi
+  scripts/pack-once.sh emo-mini emo-mini
+  [[ $1 == "$2" ]] || scripts/pack-once.sh "$(basename "$2")" "$1" ${quant:+--quant "$quant"}
+  ! $with_large || scripts/pack-once.sh smollm2-1.7b smollm2-1.7b
 }
 
 # site [MODEL]: a preset, or anything else that `emochat pack` takes. The site has emo-mini beside it.
 site() {
   local source=${1:-granite-4.0-350m} model
-  model=site-$(basename "$source")
-  if [[ -f $source/manifest.json ]]; then
-    everything
-  else
-    everything scripts/pack-once.sh "$model" "$source"
-    source=$CACHE/models/$model
-  fi
-  scripts/pack-once.sh emo-mini emo-mini
-  node scripts/build-manual.mjs "$TARGET/release/emochat" "$CACHE/manual"
-  local folders=(--model "$source" --emo-mini "$CACHE/models/emo-mini" --manual "$CACHE/manual")
-  if $with_large; then
-    scripts/pack-once.sh smollm2-1.7b smollm2-1.7b
-    folders+=(--large-model "$CACHE/models/smollm2-1.7b")
-  fi
+  model=$CACHE/models/site-$(basename "$source")${quant:+-$quant}
+  [[ ! -f $source/manifest.json ]] || model=$source
+  # The release build takes minutes longer to compile, so it is used only if it has been built before.
+  export EMOCHAT_PACKER=$TARGET/release/emochat
+  [[ -x $EMOCHAT_PACKER ]] || EMOCHAT_PACKER=$TARGET/packer/emochat
+  package_beside site_models "$source" "$model"
+  node scripts/build-manual.mjs "$EMOCHAT_PACKER" "$CACHE/manual"
+  local folders=(--model "$model" --emo-mini "$CACHE/models/emo-mini" --manual "$CACHE/manual")
+  ! $with_large || folders+=(--large-model "$CACHE/models/smollm2-1.7b")
   node scripts/build-site.mjs "${folders[@]}" --out site
 }
 
 command=${1:-}
 shift || true
+quant=
 # The large model is 3.4 GB to download and 1.1 GB to host, so the app has it only if asked.
 with_large=false
 if [[ ${1:-} == --large ]]; then
@@ -52,6 +61,8 @@ case $command in
   package) package ;;
   site) site "$@" ;;
   demo)
+    # `fast` weights take two minutes to pack. They are a smaller download, which matters little on loopback.
+    quant=q8_0
     site
     exec node scripts/serve.mjs site "$@"
     ;;
@@ -68,7 +79,7 @@ case $command in
     # These mostly wait for downloads, so they run beside the build.
     (install_test_tools && scripts/test-sources.sh) &
     downloads=$!
-    package
+    if (($# > 0)); then package; else package_beside cargo build --locked --release --bins --examples; fi
     wait "$downloads"
     scripts/test.sh "$@"
     ;;

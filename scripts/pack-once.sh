@@ -17,5 +17,5 @@ fi
 stamp=$({ echo "$@"; find "${inputs[@]}" -type f ! -name '*tests.rs' | sort | xargs cat; } | cksum)
 
 [[ -f $out/manifest.json && -f $out.stamp && $(<"$out.stamp") == "$stamp" ]] && exit
-"$TARGET/release/emochat" pack "$@" --out "$out"
+"${EMOCHAT_PACKER:-$TARGET/release/emochat}" pack "$@" --out "$out"
 echo "$stamp" >"$out.stamp"
