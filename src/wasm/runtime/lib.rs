@@ -2,6 +2,8 @@
 
 mod completions;
 mod runtime;
+#[cfg(feature = "chat")]
+mod saved_kv;
 
 use emochat_core::{limits, parts};
 use emochat_engine::model::Helper;

@@ -22,7 +22,7 @@ const CHATS: bool = cfg!(feature = "chat");
 
 #[wasm_bindgen]
 pub struct Runtime {
-    loading: Loading,
+    pub(super) loading: Loading,
     address: usize,
     /// The calls that came through `request`, and whether each streams.
     completions: BTreeMap<u32, (Completion, bool)>,

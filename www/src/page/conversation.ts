@@ -30,8 +30,8 @@ export class Conversation {
   }
 
   /** Starts from an export, or empty. If the engine refuses the export, the conversation stays as it was. */
-  async open(from?: string): Promise<void> {
-    const { id, saved } = await this.#supervisor.request('openSession', { ...this.#settings, from });
+  async open(from?: string, store?: string): Promise<void> {
+    const { id, saved } = await this.#supervisor.request('openSession', { options: { ...this.#settings, from }, store });
     void this.close();
     this.#id = id;
     this.saved = parseExport(saved);
@@ -48,6 +48,11 @@ export class Conversation {
       this.saved = { ...latest, messages: [...this.saved.messages, ...latest.messages] };
     }
     return result?.output;
+  }
+
+  /** Has the worker keep the KV with `saved`, an export that `store` now holds. */
+  noteStored(store: string, saved: string, turns: number): void {
+    void this.#supervisor.requestIfRunning('sessionStored', { id: this.#id, turns, store, saved });
   }
 
   export(): string {

@@ -24,7 +24,7 @@ export class StoredCopy {
   async open(from?: string): Promise<void> {
     this.#overwrites = from !== undefined;
     if (!this.#overwrites) this.#seen = await readSession(this.#name);
-    await this.#conversation.open(from ?? this.#seen);
+    await this.#conversation.open(from ?? this.#seen, this.#overwrites ? undefined : this.#name);
     await this.save();
   }
 
@@ -41,7 +41,7 @@ export class StoredCopy {
       return this.#onWarning?.({ code: 'session_deleted', message });
     }
     const unsaved = this.#conversation.saved.messages.slice(known.length);
-    await this.#conversation.open(JSON.stringify({ ...theirs, messages: [...theirs.messages, ...unsaved] }));
+    await this.#conversation.open(JSON.stringify({ ...theirs, messages: [...theirs.messages, ...unsaved] }), this.#name);
     this.#seen = stored;
   }
 
@@ -57,8 +57,10 @@ export class StoredCopy {
   /** Returns false, and writes nothing, if the store has changed since this session last saw it. */
   async #write(): Promise<boolean> {
     const saved = this.#conversation.export();
-    if (saved === this.#seen) return true;
-    if (!(await replaceSession(this.#name, saved, (stored) => this.#overwrites || stored === this.#seen))) return false;
+    const turns = this.#conversation.saved.messages.length / 2;
+    const mayReplace = (stored?: string): boolean => this.#overwrites || stored === this.#seen;
+    if (saved !== this.#seen && !(await replaceSession(this.#name, saved, mayReplace))) return false;
+    this.#conversation.noteStored(this.#name, saved, turns);
     this.#seen = saved;
     this.#overwrites = false;
     return true;

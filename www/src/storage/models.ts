@@ -3,6 +3,7 @@
  * parts named by their SHA-256, each followed by its checksums, `whole.json` for the model in use and
  * `partial.json` for a download under way. `emo.json` and `emo-partial.json` are the same for its emo-only subset,
  * which shares most of its parts, and `aspects.json` and `aspects-partial.json` for an encoder's model for aspects.
+ * The KV files of its system prompts are there too: see `prefix-kv.ts`.
  * Search keeps its indexes and embedders here too: see `search/worker/cache.ts`.
  */
 import { EmochatError, messageOf } from '../errors.js';

@@ -13,6 +13,8 @@ const SESSIONS: DatabaseSchema = {
 
 interface Row extends StoredSession {
   saved: string;
+  /** The KV file of `saved`. It is in the same row, so that it goes whenever the row is replaced or deleted. */
+  kv?: Blob;
 }
 
 export async function readSession(id: string): Promise<string | undefined> {
@@ -35,6 +37,26 @@ export async function replaceSession(
   });
   if (written) askToPersist();
   return written;
+}
+
+export async function readSessionKv(id: string): Promise<Blob | undefined> {
+  return ((await transact(SESSIONS, 'readonly', (store) => store.get(id))) as Row | undefined)?.kv;
+}
+
+/** Adds `kv` only if the row still holds `saved`, and takes the KV that no longer fits from the oldest rows. */
+export async function writeSessionKv(id: string, saved: string, kv: Blob, filesToKeep: (sizes: number[]) => number): Promise<void> {
+  await transact(SESSIONS, 'readwrite', (store) => {
+    const request = store.getAll();
+    request.onsuccess = () => {
+      const rows = request.result as Row[];
+      const own = rows.find((row) => row.id === id && row.saved === saved);
+      if (!own) return;
+      const others = rows.filter((row) => row !== own && row.kv).sort((a, b) => b.updated - a.updated);
+      const kept = filesToKeep([kv.size, ...others.map((row) => row.kv!.size)]);
+      for (const row of others.slice(kept - 1)) store.put({ ...row, kv: undefined });
+      store.put({ ...own, kv });
+    };
+  });
 }
 
 export async function removeSession(id: string): Promise<void> {

@@ -1,11 +1,11 @@
 import { EmochatError, isFailure } from '../errors.js';
 import type { ModelKind, Setup } from '../protocol.js';
 import type { Info } from '../types.js';
-import { setAccess } from './access.js';
+import { access, setAccess } from './access.js';
 import { loadAspects } from './aspects.js';
 import { startBuild } from './build.js';
 import { partialFile } from './cache.js';
-import { BINDINGS, type Runtime } from './runtime.js';
+import { BINDINGS, type KvRuntime, type Runtime } from './runtime.js';
 import { fetchDataFile } from './data-file.js';
 import { checkRoomFor } from './device-memory.js';
 import { refusePlaceholderFile } from './download.js';
@@ -14,6 +14,7 @@ import { kindOf, oncePerKind } from './model-kind.js';
 import { ProgressTracker } from './progress.js';
 import { nextTask, warn } from './port.js';
 import { Runner } from './runner.js';
+import { SavedKv } from './saved-kv.js';
 import type { RequestContext } from './serve.js';
 import { openSource, type ModelSource } from './source.js';
 
@@ -62,6 +63,12 @@ export async function load(setup: Setup, { update }: RequestContext, onRunner: (
   const cachingIsOff = record === undefined || !setup.cache || record.id.startsWith('file:');
   onRunner(runner);
 
+  /** KV files are tied to the hashes of the cached parts. Node keeps none, as its process outlasts its visitors. */
+  function saveKvIfCached(): void {
+    if (record && kind === 'chat' && !record.only && cache.isComplete(record) && !access.cacheDir)
+      runner.savedKv ??= new SavedKv(runtime as Runtime & KvRuntime, record);
+  }
+
   const info = (cached: boolean): Info => ({
     ...runner.runtime.info(),
     threadsReason,
@@ -73,10 +80,14 @@ export async function load(setup: Setup, { update }: RequestContext, onRunner: (
     checkRoomFor(source.size, BINDINGS[kind]);
     tracker.total = source.size;
     await feed(runner, source, tracker, {
-      onMemoryGrown: shareMemory,
+      onMemoryGrown() {
+        shareMemory();
+        saveKvIfCached();
+      },
       onEmoReady: () => update({ type: 'emo-ready', info: info(expectedCached) }),
     });
     if (record) await cache.commit(record);
+    saveKvIfCached();
     if (cache.disabledReason && !cachingIsOff) warn('not_cached', cache.disabledReason);
     tracker.finish();
     return info(record !== undefined);

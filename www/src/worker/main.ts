@@ -31,7 +31,8 @@ serve<Exclude<Method, keyof SearchMethods>>({
   route: (text) => runner.runtime.route(text),
   setRules: (rules) => runner.runtime.setRules(rules),
   metrics: () => runner.runtime.metrics(),
-  openSession: (options) => sessions.open(options),
+  openSession: ({ options, store }) => sessions.open(options, store),
+  sessionStored: (request) => sessions.stored(request),
   runInSession: (request, context) => sessions.run(request, context),
   closeSession: (id) => sessions.close(id),
   async modelSize({ builds, address, access }) {

@@ -3,6 +3,7 @@ import type { RequestOf, Task } from '../protocol.js';
 import type { HttpResponse } from '../requests.js';
 import type { EngineEvent, Runtime } from './runtime.js';
 import { nextTask, post, warn } from './port.js';
+import type { SavedKv } from './saved-kv.js';
 import type { RequestContext } from './serve.js';
 
 interface PendingCall {
@@ -13,6 +14,10 @@ interface PendingCall {
 
 /** Steps the engine while it has work, and handles the page's messages between steps. */
 export class Runner {
+  /** Present once a chat model is whole in the browser's cache. */
+  savedKv?: SavedKv;
+  /** Called whenever the engine has run out of work. */
+  onIdle?: () => void;
   readonly #calls = new Map<number, PendingCall>();
   #stepping = false;
   #timer?: number;
@@ -70,12 +75,15 @@ export class Runner {
 
   async #stepUntilIdle(): Promise<void> {
     let wait: number | undefined;
-    do {
+    for (;;) {
       await nextTask();
       wait = this.runtime.waitMs();
-      if (wait === 0) for (const event of this.runtime.step()) this.#deliver(event);
-    } while (wait === 0);
+      if (wait !== 0) break;
+      for (const event of this.runtime.step()) this.#deliver(event);
+      await this.savedKv?.exchangePrefixes();
+    }
     this.#stepping = false;
+    if (wait === undefined) this.onIdle?.();
     if (wait !== undefined) this.#timer = setTimeout(() => this.wake(), Math.ceil(wait));
     // A call is waiting for layers that will not arrive. Ending this worker lets the next call resume the download.
     else if (this.#loadFailure && this.#calls.size > 0) post({ type: 'fatal', failure: this.#loadFailure });

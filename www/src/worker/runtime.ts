@@ -48,6 +48,17 @@ export interface Runtime {
   closeSession(id: string): void;
 }
 
+/** What the chat module's runtime has for KV files. */
+export interface KvRuntime {
+  saveKv(fileHash: string): void;
+  wantedPrefix(): string | undefined;
+  /** An empty file says that there is none. Returns whether it was used. */
+  supplyPrefix(file: Uint8Array): boolean;
+  unsavedPrefix(): [name: string, file: Uint8Array] | undefined;
+  sessionKv(id: string, turns: number): Uint8Array<ArrayBuffer> | undefined;
+  restoreSessionKv(id: string, file: Uint8Array): boolean;
+}
+
 export interface Bindings {
   default: (source: { module_or_path: WebAssembly.Module; memory?: WebAssembly.Memory }) => Promise<unknown>;
   Runtime: new (options: object, detector: Uint8Array) => Runtime;
@@ -68,3 +79,5 @@ interface PresetBindings {
 export const BINDINGS = { chat, encoder } as Record<ModelKind, Bindings>;
 
 export const { Hasher, findPreset } = chat as PresetBindings;
+
+export const { kvFilesToKeep } = chat;

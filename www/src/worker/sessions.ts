@@ -6,10 +6,19 @@ import type { RequestContext } from './serve.js';
 export class Sessions {
   /** The number of finished turns in each open session. */
   readonly #turns = new Map<string, number>();
+  /** The stored sessions whose KV is yet to be written. That waits until the engine has prepared their next turn. */
+  readonly #unsavedKv = new Map<string, RequestOf<'sessionStored'>>();
+  /** The number of turns with which a session's KV was read from the store. */
+  readonly #restoredTurns = new Map<string, number>();
+  #writingKv = Promise.resolve();
 
-  constructor(private readonly runner: Runner) {}
+  constructor(private readonly runner: Runner) {
+    runner.onIdle = () => this.#unsavedKv.forEach(({ id }) => this.#writeKv(id));
+  }
 
-  open(options: object): ResultOf<'openSession'> {
+  async open(options: object, store?: string): Promise<ResultOf<'openSession'>> {
+    const { savedKv } = this.runner;
+    const kvFile = store === undefined ? undefined : await savedKv?.readSession(store);
     // The id is random, so that it cannot collide with that of a session from before a crash.
     const id = this.runner.runtime.openSession({
       ...options,
@@ -17,8 +26,23 @@ export class Sessions {
     });
     this.runner.wake();
     const saved = this.runner.runtime.exportSession(id, 0);
-    this.#turns.set(id, (JSON.parse(saved) as { messages: unknown[] }).messages.length / 2);
+    const turns = (JSON.parse(saved) as { messages: unknown[] }).messages.length / 2;
+    this.#turns.set(id, turns);
+    if (kvFile && savedKv?.restoreSession(id, kvFile)) this.#restoredTurns.set(id, turns);
     return { id, saved };
+  }
+
+  stored(request: RequestOf<'sessionStored'>): void {
+    const { id, turns } = request;
+    if (!this.#turns.has(id) || this.#restoredTurns.get(id) === turns) return;
+    this.#unsavedKv.set(id, request);
+    this.runner.wake();
+  }
+
+  #writeKv(id: string): void {
+    const request = this.#unsavedKv.get(id);
+    this.#unsavedKv.delete(id);
+    if (request) this.#writingKv = Promise.all([this.#writingKv, this.runner.savedKv?.writeSession(request)]).then(() => undefined);
   }
 
   async run(
@@ -27,7 +51,7 @@ export class Sessions {
   ): Promise<ResultOf<'runInSession'>> {
     if (this.#turns.get(id) !== turns) {
       if (from === undefined) return undefined;
-      this.close(id);
+      void this.close(id);
       this.runner.runtime.openSession({ id, from });
       this.#turns.set(id, turns);
     }
@@ -37,8 +61,12 @@ export class Sessions {
     return { output, latest: this.runner.runtime.exportSession(id, turns) };
   }
 
-  close(id: string): void {
+  /** The session is closed when this returns, and its KV is stored when the promise resolves. */
+  close(id: string): Promise<void> {
+    this.#writeKv(id);
+    this.#restoredTurns.delete(id);
     if (this.#turns.delete(id)) this.runner.runtime.closeSession(id);
     this.runner.wake();
+    return this.#writingKv;
   }
 }
