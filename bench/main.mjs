@@ -25,7 +25,7 @@ import { printResults } from './tables.mjs';
  */
 
 /** These record a figure in each run, and the report gives the medians. */
-const REPEATED = ['speed', 'threads', 'load', 'native', 'sessions', 'speculation'];
+const REPEATED = ['speed', 'threads', 'load', 'native', 'sessions', 'returning', 'speculation'];
 const SECTIONS = [...REPEATED, 'kl', 'adapter', 'schema', 'sentiment', 'scheduler', 'search', 'accuracy'];
 const LINES = ['prefill24', 'prefill512', 'decode128', 'decode2048', 'emo', 'limits'];
 const SIZES = {
