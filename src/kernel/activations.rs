@@ -18,6 +18,8 @@ pub struct Activations {
     pub(super) blocks: usize,
     /// 1, or 2 where each token has a second set of blocks for what rounding the first lost.
     pub(super) terms: usize,
+    #[cfg(all(target_arch = "wasm32", not(target_feature = "relaxed-simd")))]
+    pub(super) triples: super::triples::Triples,
 }
 
 impl Activations {
@@ -28,8 +30,16 @@ impl Activations {
         columns: usize,
     ) -> DisjointSlice<'_, Codes> {
         (self.tokens, self.terms, self.blocks) = (tokens, terms, columns / BLOCK);
+        #[cfg(all(target_arch = "wasm32", not(target_feature = "relaxed-simd")))]
+        self.triples.clear();
         self.codes.resize(self.codes.len().max(tokens * terms * self.blocks), Codes::default());
         DisjointSlice::new(&mut self.codes)
+    }
+
+    /// To be called once all the codes are written. Plain wasm SIMD wants them in a second form.
+    pub(super) fn finish(&mut self) {
+        #[cfg(all(target_arch = "wasm32", not(target_feature = "relaxed-simd")))]
+        self.triples.fill(&self.codes[..self.tokens * self.terms * self.blocks], self.blocks);
     }
 
     /// The rows as their first terms give them.
@@ -116,14 +126,15 @@ impl Cpu {
         out: &mut Activations,
     ) {
         let (isa, tokens, blocks) = (self.isa, rows.len() / columns, terms * columns / BLOCK);
-        let out = out.reshape(tokens, terms, columns);
+        let codes = out.reshape(tokens, terms, columns);
         self.pool.run(tokens, &|tokens, _| {
             for token in tokens {
                 let row = &rows[token * columns..][..columns];
                 // SAFETY: a task owns its token's blocks.
-                let out = unsafe { out.part(token * blocks, blocks) };
+                let out = unsafe { codes.part(token * blocks, blocks) };
                 dispatch!(isa, |s| quantise_row(s, row, norm, out));
             }
         });
+        out.finish();
     }
 }

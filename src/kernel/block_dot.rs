@@ -1,12 +1,10 @@
 //! One block of a panel times the same block of some tokens, in exact integers.
 
 use super::narrow;
-use super::simd::{Codes, Simd, Vector, WIDENED, opaque, unrolled};
-use std::mem::MaybeUninit;
+use super::simd::{Codes, Simd, Vector, opaque, unrolled};
 
 /// The vectors of a block of narrow weights that is ready to multiply.
-pub(super) const UNPACKED: usize = 1 + 8 * WIDENED;
-pub(super) type BlockCopy = [MaybeUninit<Vector>; UNPACKED];
+pub(super) const UNPACKED: usize = 1 + 8;
 
 /// A block's number of steps and the mask for narrow weights, both hidden from the compiler. The
 /// browser would otherwise rebuild the mask at each use.
@@ -34,44 +32,41 @@ pub(super) fn wide_block<S: Simd, const T: usize>(
     (sums, s.as_float(s.shift_left::<13>(s.shift_right::<13>(s.load_int(&vectors[0].0)))))
 }
 
-/// The same for 4-bit and 5-bit weights, packed or unpacked. Fills all of `copy` with them, unpacked.
+/// The same for 4-bit and 5-bit weights, packed or unpacked.
 #[inline(always)]
 pub(super) fn narrow_block<S: Simd, const BITS: usize, const T: usize>(
     s: S,
     vectors: &[Vector],
     codes: &[&Codes; T],
     (steps, mask): (usize, S::I),
-    mut copy: Option<&mut BlockCopy>,
 ) -> ([S::I; T], S::F) {
     let mut sums = [mask; T];
     for (sums, codes) in sums.iter_mut().zip(codes) {
         *sums = s.splat_int(codes.narrow_starts[usize::from(BITS == 5)]);
     }
     // One token leaves registers free, so steps that share words follow each other with no exit between.
-    let shares_words = BITS == 5 && T == 1 && WIDENED == 1;
+    let shares_words = BITS == 5 && T == 1;
     unrolled!(if shares_words && place % 3 != 2 { 8 } else { steps }, |place| {
         let step = if shares_words { narrow::SHARING_ORDER[place] } else { place };
-        let mut weights = [mask; WIDENED];
-        if vectors.len() == 1 + BITS {
-            weights = s.widen(narrow::unpack(s, &vectors[1..], step, mask));
-        } else {
-            for (part, weights) in weights.iter_mut().enumerate() {
-                *weights = s.load_int(&vectors[1 + step * WIDENED + part].0);
-            }
-        }
-        if let Some(copy) = &mut copy {
-            for part in 0..WIDENED {
-                copy[1 + step * WIDENED + part].write(Vector(s.to_int_array(weights[part])));
-            }
-        }
+        let weights = match vectors.len() {
+            UNPACKED => s.load_int(&vectors[1 + step].0),
+            _ => s.and(narrow::unmasked(s, &vectors[1..], step), mask),
+        };
         s.narrow_dot(&mut sums, weights, codes, step);
     });
     for sums in &mut sums {
         *sums = s.finish_narrow(*sums);
     }
-    let scales = s.load_int(&vectors[0].0);
-    if let Some(copy) = copy {
-        copy[0].write(Vector(s.to_int_array(scales)));
-    }
-    (sums, s.as_float(scales))
+    (sums, s.as_float(s.load_int(&vectors[0].0)))
+}
+
+/// A block of narrow weights with a byte for each.
+#[inline(always)]
+pub(super) fn unpack_block<S: Simd>(s: S, vectors: &[Vector], mask: S::I) -> [Vector; UNPACKED] {
+    let mut unpacked = [vectors[0]; UNPACKED];
+    unrolled!(8, |step| {
+        let weights = s.and(narrow::unmasked(s, &vectors[1..], step), mask);
+        unpacked[1 + step] = Vector(s.to_int_array(weights));
+    });
+    unpacked
 }

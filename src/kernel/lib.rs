@@ -21,11 +21,14 @@ mod matmul;
 mod matrix;
 mod narrow;
 mod pool;
+mod read_ahead;
 mod screen;
 mod simd;
 #[cfg(test)]
 mod tests;
 mod tiles;
+#[cfg(all(target_arch = "wasm32", not(target_feature = "relaxed-simd")))]
+mod triples;
 mod vector;
 
 pub use activations::Activations;

@@ -6,7 +6,7 @@ use super::attention::Run;
 use super::lora::{LoraBatch, LoraChoice};
 use super::matrix::{GROUP, Matrix, PANELS};
 use super::pool::DisjointSlice;
-use super::simd::{Codes, Isa, Simd, dispatch};
+use super::simd::{Codes, Isa, LANES, Simd, dispatch};
 use super::tiles::{Group, Products};
 use super::vector::swiglu;
 use std::ops::Range;
@@ -35,6 +35,18 @@ fn gate_block<S: Simd>(
     let lost = quantise_block(s, values, out);
     if let Some(fine) = fine {
         quantise_block(s, lost, fine);
+    }
+}
+
+/// `out` is shorter than `products` in a matrix's last group.
+#[inline(always)]
+fn add_scaled<S: Simd>(s: S, scale: f32, products: &Products, out: &mut [f32]) {
+    let (whole, rest) = out.as_chunks_mut();
+    for (out, products) in whole.iter_mut().zip(products) {
+        *out = s.to_array(s.add(s.load(out), s.mul(s.splat(scale), s.load(products))));
+    }
+    for (out, product) in rest.iter_mut().zip(&products.as_flattened()[whole.len() * LANES..]) {
+        *out += scale * product;
     }
 }
 
@@ -102,9 +114,7 @@ impl Cpu {
                     for (token, products) in tokens.zip(&*products) {
                         // SAFETY: a task owns its group's columns of every row.
                         let out = unsafe { out.part(token * width + column + index * GROUP, rows) };
-                        for (out, product) in out.iter_mut().zip(products.as_flattened()) {
-                            *out += scale * product;
-                        }
+                        dispatch!(isa, |s| add_scaled(s, scale, products, out));
                     }
                 }
             }
@@ -123,7 +133,7 @@ impl Cpu {
     ) {
         assert!(gate.rows() == up.rows() && gate.rows().is_multiple_of(GROUP));
         let (isa, groups) = (self.isa, gate.groups());
-        let out = out.reshape(input.tokens, input.terms, gate.rows());
+        let codes = out.reshape(input.tokens, input.terms, gate.rows());
         self.pool.run(groups, &|indices, _| {
             let [mut gates, mut ups] = [[Products::default(); CHUNK]; 2];
             for index in indices {
@@ -136,7 +146,7 @@ impl Cpu {
                     for (token, (gate, up)) in tokens.zip(gates.iter().zip(&ups)) {
                         // SAFETY: a task owns its group's block of every term.
                         let term = |term| unsafe {
-                            &mut out.part((token * input.terms + term) * groups + index, 1)[0]
+                            &mut codes.part((token * input.terms + term) * groups + index, 1)[0]
                         };
                         let (coarse, fine) = (term(0), (input.terms == 2).then(|| term(1)));
                         dispatch!(isa, |s| gate_block(s, gate, up, coarse, fine));
@@ -144,6 +154,7 @@ impl Cpu {
                 }
             }
         });
+        out.finish();
     }
 
     /// One row of `matrix` times the one token of `input`: the bits that `add_products` would give.

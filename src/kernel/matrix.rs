@@ -79,9 +79,15 @@ impl Matrix {
         self.blocks * self.bits.vectors_per_block()
     }
 
-    #[inline(always)]
-    pub(super) fn panel(&self, index: usize) -> &[Vector] {
+    fn panel(&self, index: usize) -> &[Vector] {
         &self.planes[index % PANELS][index / PANELS * self.panel_len()..][..self.panel_len()]
+    }
+
+    /// The panels of a group. Past the last group they are empty.
+    #[inline(always)]
+    pub(super) fn group(&self, index: usize) -> [&[Vector]; PANELS] {
+        let range = index * self.panel_len()..(index + 1) * self.panel_len();
+        from_fn(|panel| self.planes[panel].get(range.clone()).unwrap_or_default())
     }
 
     /// Adds the next row from its blocks: a scale with at most the precision of an `f16`, and

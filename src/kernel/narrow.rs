@@ -63,9 +63,10 @@ pub(super) fn unpack_words(bits: usize, words: [u32; 8]) -> [u32; 8] {
     })
 }
 
-/// One step of eight rows, as unsigned bytes. `words` is a block without its header.
+/// One step of eight rows, as unsigned bytes with other bits above them, which [`mask`] removes.
+/// `words` is a block without its header.
 #[inline(always)]
-pub(super) fn unpack<S: Simd>(s: S, words: &[Vector], step: usize, mask: S::I) -> S::I {
+pub(super) fn unmasked<S: Simd>(s: S, words: &[Vector], step: usize) -> S::I {
     // A macro, because a shift must be a constant.
     macro_rules! part {
         ($step:literal, $index:literal) => {{
@@ -73,13 +74,12 @@ pub(super) fn unpack<S: Simd>(s: S, words: &[Vector], step: usize, mask: S::I) -
             s.shift_right_unsigned::<{ PART.1 as i32 }>(s.load_int(&words[PART.0].0))
         }};
     }
-    let unmasked = match (words.len(), step) {
+    match (words.len(), step) {
         (4, 0 | 2 | 4 | 6) => s.load_int(&words[step / 2].0),
         (4, _) => s.shift_right_unsigned::<4>(s.load_int(&words[step / 2].0)),
         (_, ..5) => s.load_int(&words[step].0),
         (_, 5) => s.xor(part!(5, 0), part!(5, 1)),
         (_, 6) => s.xor(part!(6, 0), part!(6, 1)),
         _ => s.xor(s.xor(part!(7, 0), part!(7, 1)), part!(7, 2)),
-    };
-    s.and(unmasked, mask)
+    }
 }

@@ -161,6 +161,31 @@ fn narrow_weights_give_the_bits_of_the_same_weights_in_bytes() {
 
 #[cfg_attr(not(target_arch = "wasm32"), test)]
 #[cfg_attr(target_arch = "wasm32", unsafe(no_mangle))]
+fn prompts_are_exact_on_both_sides_of_a_16_bit_sum() {
+    const COLUMNS: usize = 35 * BLOCK;
+    let mut random = Random(9);
+    let matrices = [Bits::Four, Bits::Five].map(|bits| random.matrix(40, COLUMNS, bits).0);
+    // Sixteen codes of 127 and one of `last`. Times weights of −16, 15 is the last that fits.
+    for (last, sign) in [(15.0, 1.0), (15.0, -1.0), (16.0, -1.0), (17.0, 1.0)] {
+        // More than one chunk, and the second starts inside a triple.
+        let mut rows = random.floats(41 * COLUMNS);
+        for row in rows.chunks_mut(COLUMNS) {
+            row[..16].fill(127.0 * sign);
+            row[16] = last * sign;
+            row[17..BLOCK].fill(0.0);
+        }
+        for terms in [1, 2] {
+            everywhere(|cpu| {
+                let mut input = Activations::default();
+                cpu.quantise(terms, &rows, COLUMNS, None, &mut input);
+                products(cpu, &matrices.each_ref(), &input)
+            });
+        }
+    }
+}
+
+#[cfg_attr(not(target_arch = "wasm32"), test)]
+#[cfg_attr(target_arch = "wasm32", unsafe(no_mangle))]
 fn screening_gives_the_largest_products_exactly_and_the_rest_closely() {
     const ROWS: usize = 5003;
     let mut random = Random(8);

@@ -1,30 +1,33 @@
 //! The inner loops of the matmul: one group of a matrix's rows times some tokens, tile by tile.
 
 use super::activations::Activations;
-use super::block_dot::{BlockCopy, UNPACKED, hidden_constants, narrow_block, wide_block};
+use super::block_dot::{UNPACKED, hidden_constants, narrow_block, unpack_block, wide_block};
 use super::matrix::{Bits, Matrix, PANELS};
+use super::read_ahead::ReadAhead;
 use super::simd::{Codes, Isa, LANES, Simd, Vector, dispatch, opaque, unrolled};
 use std::array::from_fn;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 /// A group's outputs for one token.
 pub(super) type Products = [[f32; LANES]; PANELS];
 
-/// Blocks of each panel that are unpacked at a time, to stay in the caches.
-const SEGMENT: usize = 32;
+/// Blocks of a panel that are unpacked at a time, to stay in the first-level cache.
+pub(super) const SEGMENT: usize = 32;
 
 /// The same blocks of a group's panels, and the tokens that they are multiplied with.
 /// `V` is the vectors in a block.
 struct Strip<'a, const BITS: usize, const V: usize> {
     panels: [&'a [[Vector; V]]; PANELS],
+    /// The same blocks of the next group, as the matrix holds them.
+    next: [&'a [Vector]; PANELS],
     /// From the first token's first block on, with `stride` blocks from one token to the next.
     codes: &'a [Codes],
     stride: usize,
 }
 
 impl<const BITS: usize, const V: usize> Strip<'_, BITS, V> {
-    /// Adds the `set`th `P` panels by `T` tokens to `out`, with the sums in registers. A tile of one
-    /// narrow panel can fill `copy` with its blocks, unpacked.
+    /// Adds the `set`th `P` panels by `T` tokens to `out`, with the sums in registers.
     #[inline(always)]
     fn tile<S: Simd, const P: usize, const T: usize>(
         &self,
@@ -32,47 +35,42 @@ impl<const BITS: usize, const V: usize> Strip<'_, BITS, V> {
         (set, first_token): (usize, usize),
         hidden: (usize, S::I),
         out: &mut [Products; T],
-        mut copy: Option<&mut [BlockCopy; SEGMENT]>,
+        ahead: &mut ReadAhead,
     ) {
         let (panels, blocks) = (&self.panels.as_chunks::<P>().0[set], self.panels[0].len());
         assert!(panels.iter().all(|panel| panel.len() == blocks));
         let tokens: [_; T] = from_fn(|t| &self.codes[(first_token + t) * self.stride..][..blocks]);
-        let mut totals = [[s.splat(0.0); T]; P];
-        for (panel, totals) in (set * P..).zip(&mut totals) {
-            for (total, out) in totals.iter_mut().zip(&*out) {
-                *total = s.load(&out[panel]);
-            }
-        }
+        // The totals stay in memory. In registers, a browser puts off adding to them, and spills.
+        let out = opaque(out);
         for block in 0..blocks {
+            if T >= 4 {
+                ahead.touch();
+            }
             // SAFETY: each token and panel has that many blocks.
             let codes: [&Codes; T] = from_fn(|t| unsafe { tokens[t].get_unchecked(block) });
             unrolled!(P, |panel| {
                 // SAFETY: as above.
                 let vectors = unsafe { panels[panel].get_unchecked(block) };
-                let copy = copy.as_mut().map(|copy| &mut copy[block]);
                 let (sums, scales) = match BITS {
                     8 => wide_block(s, vectors, &codes, hidden.0),
-                    _ => narrow_block::<S, BITS, T>(s, vectors, &codes, hidden, copy),
+                    _ => narrow_block::<S, BITS, T>(s, vectors, &codes, hidden),
                 };
-                for (t, total) in totals[panel].iter_mut().enumerate() {
+                for (t, out) in out.iter_mut().enumerate() {
+                    let total = &mut out[set * P + panel];
                     let scales = s.mul(scales, s.splat(codes[t].scale));
-                    *total = s.add(*total, s.mul(s.to_float(sums[t]), scales));
+                    *total = s.to_array(s.add(s.load(total), s.mul(s.to_float(sums[t]), scales)));
                 }
             });
         }
-        for (panel, totals) in (set * P..).zip(totals) {
-            for (total, out) in totals.into_iter().zip(&mut *out) {
-                out[panel] = s.to_array(total);
-            }
-        }
     }
 
-    /// Does as many whole tiles as there are from token `first` on, and returns the token after them.
-    /// With few tokens, memory sets the pace, so those tiles read several planes at once.
+    /// Does as many whole tiles of those `sets` as there are from token `first` on, and returns the
+    /// token after them. With few tokens, memory sets the pace, so those tiles read several planes at once.
     #[inline(always)]
     fn tiles<S: Simd, const P: usize, const T: usize>(
         &self,
         s: S,
+        sets: Range<usize>,
         first: usize,
         out: &mut [Products],
     ) -> usize {
@@ -85,9 +83,11 @@ impl<const BITS: usize, const V: usize> Strip<'_, BITS, V> {
             #[inline(always)]
             move || {
                 let hidden = hidden_constants::<S, BITS>(s);
-                for set in 0..opaque(PANELS / P) {
+                for set in opaque(sets) {
+                    let turns = whole.len() * self.panels[0].len();
+                    let ahead = &mut ReadAhead::new(self.next[set], turns);
                     for (index, out) in whole.iter_mut().enumerate() {
-                        self.tile::<S, P, T>(s, (set, first + index * T), hidden, out, None);
+                        self.tile::<S, P, T>(s, (set, first + index * T), hidden, out, ahead);
                     }
                 }
             },
@@ -96,38 +96,41 @@ impl<const BITS: usize, const V: usize> Strip<'_, BITS, V> {
     }
 
     #[inline(always)]
-    fn large_tiles<S: Simd>(&self, s: S, mut first: usize, out: &mut [Products]) -> usize {
+    fn large_tiles<S: Simd>(&self, s: S, panels: Range<usize>, out: &mut [Products]) -> usize {
+        let mut done = 0;
         if S::TILE_TOKENS == 8 {
-            first = self.tiles::<S, 1, 8>(s, first, out);
+            done = self.tiles::<S, 1, 8>(s, panels.clone(), done, out);
         }
-        self.tiles::<S, 1, 4>(s, first, out)
+        self.tiles::<S, 1, 4>(s, panels, done, out)
     }
 
-    /// As [`Self::large_tiles`] for narrow weights, which the first `T` tokens' tiles unpack for the
-    /// rest. Unpacking them apart would wait for memory with nothing to compute.
+    /// As [`Self::large_tiles`] for narrow weights, which are unpacked once for all the tokens.
     #[inline(always)]
-    fn unpacking_tiles<S: Simd, const T: usize>(&self, s: S, out: &mut [Products]) -> usize {
-        let copies = &mut [[[MaybeUninit::uninit(); UNPACKED]; SEGMENT]; PANELS];
+    fn unpacked_tiles<S: Simd>(&self, s: S, out: &mut [Products]) -> usize {
+        let copy = &mut [MaybeUninit::uninit(); SEGMENT];
         let mut done = 0;
-        for first in (0..self.panels[0].len()).step_by(SEGMENT) {
-            let blocks = SEGMENT.min(self.panels[0].len() - first);
-            let (codes, stride) = (&self.codes[first..], self.stride);
-            let panels = from_fn(|panel| &self.panels[panel][first..][..blocks]);
-            let (packed, leading) = (Self { panels, codes, stride }, &mut out.as_chunks_mut().0[0]);
-            s.enter(
-                #[inline(always)]
-                || {
-                    let hidden = hidden_constants::<S, BITS>(s);
-                    for (panel, copy) in copies[..opaque(PANELS)].iter_mut().enumerate() {
-                        packed.tile::<S, 1, T>(s, (panel, 0), hidden, leading, Some(copy));
-                    }
-                },
-            );
-            let panels = from_fn(|panel| {
-                // SAFETY: the tiles have filled these blocks.
-                unsafe { copies[panel][..blocks].as_flattened().assume_init_ref() }.as_chunks().0
-            });
-            done = Strip::<BITS, UNPACKED> { panels, codes, stride }.large_tiles(s, T, out);
+        for panel in 0..opaque(PANELS) {
+            for (segment, packed) in self.panels[panel].chunks(SEGMENT).enumerate() {
+                s.enter(
+                    #[inline(always)]
+                    || {
+                        let (_, mask) = hidden_constants::<S, BITS>(s);
+                        for (vectors, copy) in packed.iter().zip(&mut *copy) {
+                            copy.write(unpack_block(s, vectors, mask));
+                        }
+                    },
+                );
+                let first = segment * SEGMENT;
+                let next = self.next[panel].get(first * V..(first + packed.len()) * V);
+                let unpacked = Strip::<BITS, UNPACKED> {
+                    // SAFETY: these blocks have just been written.
+                    panels: [unsafe { copy[..packed.len()].assume_init_ref() }; PANELS],
+                    next: [next.unwrap_or_default(); PANELS],
+                    codes: &self.codes[first..],
+                    stride: self.stride,
+                };
+                done = unpacked.large_tiles(s, panel..panel + 1, out);
+            }
         }
         done
     }
@@ -155,21 +158,20 @@ impl Group<'_> {
         out: &mut [Products],
     ) {
         let strip = Strip::<BITS, V> {
-            panels: from_fn(|panel| self.matrix.panel(self.index * PANELS + panel).as_chunks().0),
+            panels: self.matrix.group(self.index).map(|panel| panel.as_chunks().0),
+            next: self.matrix.group(self.index + 1),
             codes: self.input.since_term(terms.first),
             stride: terms.step * self.input.blocks,
         };
         out.fill(Products::default());
-        let mut done = if BITS == 8 || out.len() < 2 * S::TILE_TOKENS {
-            strip.large_tiles(s, 0, out)
-        } else if S::TILE_TOKENS == 8 {
-            strip.unpacking_tiles::<S, 8>(s, out)
+        let mut done = if BITS < 8 && S::MULTIPLIES_BYTES && out.len() >= 2 * S::TILE_TOKENS {
+            strip.unpacked_tiles(s, out)
         } else {
-            strip.unpacking_tiles::<S, 4>(s, out)
+            strip.large_tiles(s, 0..PANELS, out)
         };
-        done = strip.tiles::<S, 1, 3>(s, done, out);
-        done = strip.tiles::<S, 2, 2>(s, done, out);
-        strip.tiles::<S, 4, 1>(s, done, out);
+        done = strip.tiles::<S, 1, 3>(s, 0..PANELS, done, out);
+        done = strip.tiles::<S, 2, 2>(s, 0..PANELS / 2, done, out);
+        strip.tiles::<S, PANELS, 1>(s, 0..1, done, out);
     }
 
     /// Fills `out` with the products of as many tokens.
@@ -195,6 +197,10 @@ impl Group<'_> {
     }
 
     fn multiply_terms(&self, isa: Isa, terms: Terms, out: &mut [Products]) {
+        #[cfg(all(target_arch = "wasm32", not(target_feature = "relaxed-simd")))]
+        if terms.step == 1 && self.multiply_in_triples(isa, terms.first, out) {
+            return;
+        }
         dispatch!(isa, |s| match self.matrix.bits {
             Bits::Four => self.cover::<_, 4, 5>(s, terms, out),
             Bits::Five => self.cover::<_, 5, 6>(s, terms, out),

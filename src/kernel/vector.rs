@@ -11,6 +11,10 @@ pub(super) fn sum_lanes([a, b, c, d, e, f, g, h]: [f32; LANES]) -> f32 {
     ((a + e) + (c + g)) + ((b + f) + (d + h))
 }
 
+#[cfg(target_arch = "wasm32")]
+pub(super) use super::simd::max_lane;
+
+#[cfg(not(target_arch = "wasm32"))]
 #[inline(always)]
 pub(super) fn max_lane([a, b, c, d, e, f, g, h]: [f32; LANES]) -> f32 {
     let max = |a: f32, b: f32| if a < b { b } else { a };

@@ -1,9 +1,6 @@
 //! The operations that each instruction set provides.
 
 pub const LANES: usize = 8;
-/// The vectors that [`Simd::widen`] makes of one. Plain wasm SIMD cannot multiply bytes.
-pub const WIDENED: usize =
-    if cfg!(all(target_arch = "wasm32", not(target_feature = "relaxed-simd"))) { 2 } else { 1 };
 
 /// Eight lanes in memory.
 #[derive(Clone, Copy)]
@@ -44,6 +41,8 @@ pub trait Simd: Copy {
 
     /// Tokens in a matmul tile: as many as leave the sums in registers.
     const TILE_TOKENS: usize = 4;
+    /// False for plain wasm SIMD, whose narrowest product is of 16-bit numbers.
+    const MULTIPLIES_BYTES: bool = true;
 
     /// Runs `kernel` compiled for this instruction set, as a function of its own.
     fn enter<R>(self, kernel: impl FnOnce() -> R) -> R;
@@ -105,18 +104,12 @@ pub trait Simd: Copy {
         step: usize,
     );
 
-    /// Puts unsigned bytes in the form that [`Simd::narrow_dot`] reads.
-    #[inline(always)]
-    fn widen(self, bytes: Self::I) -> [Self::I; WIDENED] {
-        [bytes; WIDENED]
-    }
-
     /// As [`Simd::dot`], for unsigned weights below 32, times code − zero. The products of a whole
     /// block fit two sums of 16 bits, which saves widening each where there is no dot instruction.
     fn narrow_dot<const T: usize>(
         self,
         sums: &mut [Self::I; T],
-        weights: [Self::I; WIDENED],
+        weights: Self::I,
         codes: &[&Codes; T],
         step: usize,
     );

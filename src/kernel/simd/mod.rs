@@ -10,7 +10,11 @@ mod wasm;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-pub use contract::{Codes, LANES, Simd, Vector, WIDENED};
+pub use contract::{Codes, LANES, Simd, Vector};
+#[cfg(all(target_arch = "wasm32", not(target_feature = "relaxed-simd")))]
+pub use wasm::Wasm;
+#[cfg(target_arch = "wasm32")]
+pub use wasm::max_lane;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Isa {
@@ -111,12 +115,12 @@ macro_rules! dispatch {
     };
 }
 
-/// A count for `unrolled!`, which on wasm is hidden from the compiler. Given straight-line code,
-/// LLVM's wasm back end puts all the loads first, and the browser then spills them. An exit that
-/// might be taken after each step keeps the steps in order, which triples the speed.
+/// Hides a value from the compiler on wasm, such as the count for `unrolled!`. Given straight-line
+/// code, LLVM's wasm back end puts all the loads first, and the browser then spills them. An exit
+/// that might be taken after each step keeps the steps in order, which triples the speed.
 #[inline(always)]
-pub fn opaque(steps: usize) -> usize {
-    if cfg!(target_arch = "wasm32") { std::hint::black_box(steps) } else { steps }
+pub fn opaque<T>(value: T) -> T {
+    if cfg!(target_arch = "wasm32") { std::hint::black_box(value) } else { value }
 }
 
 /// Runs `body` for each `step` below `steps`, of at most eight, with no loop left in the code.

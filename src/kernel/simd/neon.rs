@@ -3,7 +3,7 @@
 //! Each `unsafe` here is sound for the same two reasons: a `Neon` comes only from `detect`, and
 //! memory is reached only through references to arrays of the size moved.
 
-use super::contract::{Codes, LANES, Simd, WIDENED};
+use super::contract::{Codes, LANES, Simd};
 use std::arch::{aarch64::*, asm, is_aarch64_feature_detected};
 
 #[derive(Debug, Clone, Copy)]
@@ -191,10 +191,10 @@ impl Simd for Neon {
     fn narrow_dot<const T: usize>(
         self,
         sums: &mut [Self::I; T],
-        weights: [Self::I; WIDENED],
+        weights: Self::I,
         codes: &[&Codes; T],
         step: usize,
     ) {
-        self.dot(sums, weights[0], codes, 8 + step);
+        self.dot(sums, weights, codes, 8 + step);
     }
 }

@@ -1,6 +1,6 @@
 //! The reference that every instruction set is tested against, and what runs where there is none.
 
-use super::contract::{Codes, LANES, Simd, WIDENED};
+use super::contract::{Codes, LANES, Simd};
 use std::array::from_fn;
 
 #[derive(Debug, Clone, Copy)]
@@ -119,10 +119,10 @@ impl Simd for Scalar {
     fn narrow_dot<const T: usize>(
         self,
         sums: &mut [Self::I; T],
-        weights: [Self::I; WIDENED],
+        weights: Self::I,
         codes: &[&Codes; T],
         step: usize,
     ) {
-        self.dot(sums, weights[0], codes, 8 + step);
+        self.dot(sums, weights, codes, 8 + step);
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Each `unsafe` here moves exactly the bytes of an array that it holds a reference to.
 
-use super::contract::{Codes, LANES, Simd, WIDENED};
+use super::contract::{Codes, LANES, Simd};
 use std::arch::wasm32::*;
 use std::hint::black_box;
 
@@ -30,9 +30,20 @@ pub fn emulates_dot() -> bool {
     i32x4_extract_lane::<0>(sums) == 2 * i32::from(i16::MAX)
 }
 
+/// As [`max_lane`](crate::vector::max_lane). Browsers would branch on each comparison of scalars.
+#[inline(always)]
+pub fn max_lane(lanes: [f32; LANES]) -> f32 {
+    let [low, high] = unsafe { std::mem::transmute::<[f32; LANES], [v128; 2]>(lanes) };
+    let four = f32x4_pmax(low, high);
+    let two = f32x4_pmax(four, i32x4_shuffle::<2, 3, 0, 1>(four, four));
+    f32x4_extract_lane::<0>(f32x4_pmax(two, i32x4_shuffle::<1, 0, 3, 2>(two, two)))
+}
+
 impl<const IN_PAIRS: bool> Simd for Wasm<IN_PAIRS> {
     type F = [v128; 2];
     type I = [v128; 2];
+
+    const MULTIPLIES_BYTES: bool = cfg!(target_feature = "relaxed-simd");
 
     // Browsers swap in optimised code only between calls, so kernels stay short functions.
     #[inline(never)]
@@ -159,24 +170,14 @@ impl<const IN_PAIRS: bool> Simd for Wasm<IN_PAIRS> {
         codes: &[&Codes; T],
         step: usize,
     ) {
-        integer::dot(sums, weights, codes, step, IN_PAIRS.then_some(self.ones));
-    }
-
-    #[cfg(not(target_feature = "relaxed-simd"))]
-    #[inline(always)]
-    fn widen(self, [low, high]: Self::I) -> [Self::I; WIDENED] {
-        let low_bytes = i32x4_splat(self.ones * 0xff);
-        [
-            [v128_and(low, low_bytes), v128_and(high, low_bytes)],
-            [u16x8_shr(low, 8), u16x8_shr(high, 8)],
-        ]
+        integer::dot(sums, weights, codes, step, self.ones, IN_PAIRS);
     }
 
     #[inline(always)]
     fn narrow_dot<const T: usize>(
         self,
         sums: &mut [Self::I; T],
-        weights: [Self::I; WIDENED],
+        weights: Self::I,
         codes: &[&Codes; T],
         step: usize,
     ) {
@@ -223,14 +224,15 @@ mod integer {
         weights: [v128; 2],
         codes: &[&Codes; T],
         step: usize,
-        ones: Option<i32>,
+        ones: i32,
+        in_pairs: bool,
     ) {
         for (sums, codes) in sums.iter_mut().zip(codes) {
             let codes = i32x4_splat(codes.words[step]);
             for (sum, weights) in sums.iter_mut().zip(weights) {
-                *sum = match ones {
-                    None => i32x4_relaxed_dot_i8x16_i7x16_add(weights, codes, *sum),
-                    Some(ones) => {
+                *sum = match in_pairs {
+                    false => i32x4_relaxed_dot_i8x16_i7x16_add(weights, codes, *sum),
+                    true => {
                         let pairs = i16x8_relaxed_dot_i8x16_i7x16(weights, codes);
                         i32x4_add(*sum, i32x4_dot_i16x8(pairs, i32x4_splat(ones)))
                     }
@@ -243,7 +245,7 @@ mod integer {
     #[inline(always)]
     pub fn narrow_dot<const T: usize>(
         sums: &mut [[v128; 2]; T],
-        [weights]: [[v128; 2]; 1],
+        weights: [v128; 2],
         codes: &[&Codes; T],
         step: usize,
         in_pairs: bool,
@@ -260,8 +262,9 @@ mod integer {
     }
 }
 
-/// Plain SIMD multiplies 16-bit pairs. Shifts split four weights into the even and the odd pair,
-/// and codes are stored widened in that order, with the zero point already taken off.
+/// Plain SIMD multiplies 16-bit numbers, and two weights `v` and `w` lie in one as `v + 256w`. Their
+/// products with `a` and `b` come to `(v + 256w) × a + w × (b − 256a)`, so only `w` needs a shift.
+/// Codes are stored as those two factors, with the zero point already taken off.
 #[cfg(not(target_feature = "relaxed-simd"))]
 mod integer {
     use super::*;
@@ -270,43 +273,49 @@ mod integer {
 
     #[inline(always)]
     pub fn store_codes(mut codes: [v128; 4], zero: i32, out: &mut Codes) {
+        let mut even_sums = i32x4_splat(0);
         for eight in &mut codes {
             let centred = i16x8_sub(*eight, i16x8_splat(zero as i16));
-            *eight = i16x8_shuffle::<0, 2, 1, 3, 4, 6, 5, 7>(centred, centred);
+            even_sums = i32x4_add(even_sums, i32x4_dot_i16x8(centred, i32x4_splat(1)));
+            let factors = i16x8_sub(centred, i32x4_shl(centred, 24));
+            *eight = i16x8_shuffle::<0, 2, 1, 3, 4, 6, 5, 7>(factors, factors);
         }
+        // Takes off the 128 that `dot` adds to each `v`.
+        let even_sums = unsafe { std::mem::transmute::<v128, [i32; 4]>(even_sums) };
+        out.zero = -128 * even_sums.iter().sum::<i32>();
         out.words = unsafe { std::mem::transmute::<[v128; 4], [i32; 16]>(codes) };
     }
 
     #[inline(always)]
-    pub fn start_dot(_weight_sums: [v128; 2], _codes: &Codes) -> [v128; 2] {
-        [i32x4_splat(0); 2]
+    pub fn start_dot(_weight_sums: [v128; 2], codes: &Codes) -> [v128; 2] {
+        [i32x4_splat(codes.zero); 2]
     }
 
     #[inline(always)]
     pub fn dot<const T: usize>(
         sums: &mut [[v128; 2]; T],
-        weights: [v128; 2],
+        [low, high]: [v128; 2],
         codes: &[&Codes; T],
         step: usize,
-        _ones: Option<i32>,
+        ones: i32,
+        _in_pairs: bool,
     ) {
-        // Not a loop: the last step of the build aims for size, and would leave it one.
-        let high_bytes = |[low, high]: [v128; 2]| [i16x8_shr(low, 8), i16x8_shr(high, 8)];
-        let even = [i16x8_shl(weights[0], 8), i16x8_shl(weights[1], 8)];
-        add_pairs(sums, high_bytes(even), codes, 2 * step);
-        add_pairs(sums, high_bytes(weights), codes, 2 * step + 1);
+        // A low byte counts as unsigned, so its sign is flipped.
+        let signs = i32x4_splat(ones << 7);
+        add_pairs(sums, [v128_xor(low, signs), v128_xor(high, signs)], codes, 2 * step);
+        add_pairs(sums, [i16x8_shr(low, 8), i16x8_shr(high, 8)], codes, 2 * step + 1);
     }
 
     #[inline(always)]
     pub fn narrow_dot<const T: usize>(
         sums: &mut [[v128; 2]; T],
-        [even, odd]: [[v128; 2]; 2],
+        [low, high]: [v128; 2],
         codes: &[&Codes; T],
         step: usize,
         _in_pairs: bool,
     ) {
-        add_pairs(sums, even, codes, 2 * step);
-        add_pairs(sums, odd, codes, 2 * step + 1);
+        add_pairs(sums, [low, high], codes, 2 * step);
+        add_pairs(sums, [u16x8_shr(low, 8), u16x8_shr(high, 8)], codes, 2 * step + 1);
     }
 
     #[inline(always)]

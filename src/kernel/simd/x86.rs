@@ -3,7 +3,7 @@
 //! Each `unsafe` here is sound for the same two reasons: an `Avx2` comes only from `detect`, and
 //! memory is reached only through references to arrays of a register's size.
 
-use super::contract::{Codes, LANES, Simd, WIDENED};
+use super::contract::{Codes, LANES, Simd};
 use std::arch::x86_64::*;
 
 /// The dot products. A CPU may have either encoding of VNNI without the other.
@@ -204,18 +204,18 @@ impl<const DOT: u8> Simd for Avx2<DOT> {
     fn narrow_dot<const T: usize>(
         self,
         sums: &mut [Self::I; T],
-        weights: [Self::I; WIDENED],
+        weights: Self::I,
         codes: &[&Codes; T],
         step: usize,
     ) {
         for (sums, codes) in sums.iter_mut().zip(codes) {
             let codes = self.splat_int(codes.words[8 + step]);
             *sums = if DOT == AVX_VNNI {
-                unsafe { _mm256_dpbusd_avx_epi32(*sums, weights[0], codes) }
+                unsafe { _mm256_dpbusd_avx_epi32(*sums, weights, codes) }
             } else if DOT == AVX512_VNNI {
-                unsafe { _mm256_dpbusd_epi32(*sums, weights[0], codes) }
+                unsafe { _mm256_dpbusd_epi32(*sums, weights, codes) }
             } else {
-                unsafe { _mm256_add_epi16(*sums, _mm256_maddubs_epi16(weights[0], codes)) }
+                unsafe { _mm256_add_epi16(*sums, _mm256_maddubs_epi16(weights, codes)) }
             };
         }
     }
