@@ -145,11 +145,6 @@ impl Config {
         Ok(config)
     }
 
-    /// How many terms the inputs of a layer's matrices are quantised in.
-    pub fn activation_terms(&self, layer: usize) -> usize {
-        if self.architecture.sensitive_layers.contains(&layer) { 2 } else { 1 }
-    }
-
     pub fn query_width(&self) -> usize {
         self.heads.queries * self.heads.size
     }

@@ -6,7 +6,7 @@ use super::config::Config;
 use super::output_head::{HeadBatch, quantise_for_head};
 use super::span::{Readout, Span};
 use super::weights::{Layer, Model};
-use emochat_kernel::{Activations, Cpu, Isa, Lora, LoraChoice, Pool, Run};
+use emochat_kernel::{Activations, Bits, Cpu, Isa, Lora, LoraChoice, Pool, Run};
 use std::sync::Arc;
 
 /// Buffers that grow to the largest batch and are then reused. `rows` is the tokens in the batch.
@@ -156,7 +156,7 @@ impl Runner {
         let (cpu, config) = (&self.cpu, &self.model.config);
         let Scratch { runs, hidden, rope, qkv, input, low_rank, recorder, .. } = &mut self.scratch;
         cpu.quantise(
-            config.activation_terms(index),
+            activation_terms(config, layer, index),
             hidden,
             config.hidden,
             Some((&layer.attention_norm, config.epsilon)),
@@ -197,7 +197,13 @@ impl Runner {
         attended.resize(hidden.len() / config.hidden * config.query_width(), 0.0);
         let history_of = |sequence: usize| spans[sequence].history();
         cpu.attend(config.heads, index, &history_of, runs, qkv, scores, attended);
-        cpu.quantise(config.activation_terms(index), attended, config.query_width(), None, input);
+        cpu.quantise(
+            activation_terms(config, layer, index),
+            attended,
+            config.query_width(),
+            None,
+            input,
+        );
         let site = LoraSite {
             model: &self.model,
             spans,
@@ -213,7 +219,7 @@ impl Runner {
         let (cpu, config) = (&self.cpu, &self.model.config);
         let Scratch { runs, hidden, input, gated, low_rank, recorder, .. } = &mut self.scratch;
         cpu.quantise(
-            config.activation_terms(index),
+            activation_terms(config, layer, index),
             hidden,
             config.hidden,
             Some((&layer.ffn_norm, config.epsilon)),
@@ -314,6 +320,12 @@ impl LoraChoice for LoraSite<'_> {
     fn of(&self, run: &Run) -> Option<&Lora> {
         self.model.lora(self.spans[run.sequence].cache.adapter(), self.layer, self.projection)
     }
+}
+
+/// The terms of a layer's quantised inputs. Beside the error of narrow weights, a second gains little.
+fn activation_terms(config: &Config, layer: &Layer, index: usize) -> usize {
+    let is_sensitive = config.architecture.sensitive_layers.contains(&index);
+    if is_sensitive && layer.query.bits == Bits::Eight { 2 } else { 1 }
 }
 
 fn apply_rope(head: &mut [f32], rope: &[f32], pairs: RopePairs) {
