@@ -18,6 +18,7 @@
  * @property {boolean} [ours]
  * @property {boolean} [labels] It has an `emo` call, as ours do.
  * @property {boolean} [headless] Its folder has no sentiment heads, so the lines that label leave it out.
+ * @property {boolean} [otherModel] It runs another model with the same tokenizer, so it is in no ratio.
  * @property {boolean} [generated] Its weights are random, so its text is too.
  * @property {boolean} [slow] The long prompts take it minutes.
  * @property {number} [maxThreads]
@@ -77,7 +78,14 @@ export const ENGINES = {
       if (model !== SMOLLM2) return undefined;
       const engine = emochat('emochat, Qwen-size model,', 'qwen-size-bench', { speculate: false });
       // Greedy text from random weights loops, and the engine would stop it.
-      return { ...engine, generated: true, page: { ...engine.page, temperature: 1 } };
+      return { ...engine, otherModel: true, generated: true, page: { ...engine.page, temperature: 1 } };
+    },
+  },
+  large: {
+    formats: ['q4_0'],
+    on(model) {
+      if (model !== SMOLLM2) return undefined;
+      return { ...ourBuild('emochat, SmolLM2-1.7B,', 'smollm2-1.7b'), otherModel: true, slow: true };
     },
   },
   onnx: {
@@ -133,8 +141,8 @@ export function contenders(plan, model) {
   });
 }
 
-/** Those of ours that have real weights. @type {typeof contenders} */
-export const ourContenders = (plan, model) => contenders(plan, model).filter(({ ours, generated }) => ours && !generated);
+/** Those of ours that run `model` itself. @type {typeof contenders} */
+export const ourContenders = (plan, model) => contenders(plan, model).filter(({ ours, otherModel }) => ours && !otherModel);
 
 /** @type {(engine: Engine, speculate: boolean) => Engine} */
 export function withSpeculation(engine, speculate) {

@@ -51,7 +51,7 @@ const QUICK_SIZES = {
 
 const HELP = `Usage: ./build.sh bench [options] [FILE.tsv...]
 
-Prints Markdown tables; progress goes to standard error. docs/performance.md has the method.
+Prints Markdown tables; progress goes to standard error. bench/README.md has the method.
 
   FILE.tsv         labelled rows for the accuracy section, under the header label<TAB>text
   --sections LIST  ${SECTIONS.join(',')}

@@ -10,7 +10,7 @@ import { figure, progress } from './report.mjs';
  * @property {number} [threads]
  * @property {string} engine
  * @property {boolean} [ours]
- * @property {boolean} [generated] Its weights are random, so it is in no ratio.
+ * @property {boolean} [otherModel] It runs another model than the table's, so it is in no ratio.
  * @property {string} line
  * @property {number} [value]
  * @property {string} [note] Stands in the cell when there is no value.
@@ -33,10 +33,10 @@ export function openResults(machine, path) {
   const results = [];
   return {
     results,
-    record({ table, model, threads }, { name, ours, generated }, measured) {
+    record({ table, model, threads }, { name, ours, otherModel }, measured) {
       const { line, value, note } = measured;
       if (!note && !Number.isFinite(value)) throw new Error(`${name} gave ${value} for ${line}.`);
-      results.push({ table, model: model.name, threads, engine: name, ours, generated, ...measured, machine });
+      results.push({ table, model: model.name, threads, engine: name, ours, otherModel, ...measured, machine });
       if (path) appendFileSync(path, `${JSON.stringify(results.at(-1))}\n`);
       progress(`${name}, ${line}: ${note ?? figure(value)}`);
     },

@@ -67,7 +67,7 @@ export function compare(results) {
 
 /** @param {Result[]} results */
 function printRatios(results) {
-  const compared = results.filter(({ better, generated }) => better && !generated);
+  const compared = results.filter(({ better, otherModel }) => better && !otherModel);
   const builds = [...byEngine(compared.filter(({ ours }) => ours)).keys()];
   const rows = [...groupBy(compared, titleOf)].flatMap(([title, table]) =>
     [...groupBy(table, ({ line }) => line)].flatMap(([line, own]) => {

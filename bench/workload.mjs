@@ -97,7 +97,7 @@ export function longPrompt(model, earlier, tokens) {
  * @type {(model: Model, cached: number) => Prompt}
  */
 export function factPrompt(model, cached) {
-  return chatPrompt(model, systemOf(model, cached), 'What is the capital of France?');
+  return chatPrompt(model, systemOf(model, cached), 'What is the capital of France? Answer with its name alone.');
 }
 export const FACT_ANSWER = /Paris/;
 

@@ -56,7 +56,7 @@ export async function run(plan) {
       const name = language.toLowerCase();
       return { line: `KL, ${language}`, tokens: readJson(floatFile(model, `${name}.json`)), file: `${name}.f32` };
     });
-    const engines = contenders(plan, model).filter(({ cannot, generated }) => !cannot && !generated);
+    const engines = contenders(plan, model).filter(({ cannot, otherModel }) => !cannot && !otherModel);
     await sideBySide(engines.toReversed(), availableParallelism(), async (engine) => {
       /** @type {OnFigure} */
       const onFigure = (figure) => plan.record({ table: 'KL', model }, engine, figure);

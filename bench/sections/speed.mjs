@@ -22,7 +22,7 @@ function multiplyAddsPerToken(model) {
 
 /** @type {(plan: Plan, setting: Setting, medians: Awaited<ReturnType<typeof climb>>) => Promise<void>} */
 async function recordShares({ record }, setting, { prefill512, decode128 }) {
-  const ours = [...prefill512.keys()].filter((engine) => engine.ours && !engine.generated && decode128.has(engine));
+  const ours = [...prefill512.keys()].filter((engine) => engine.ours && !engine.otherModel && decode128.has(engine));
   if (ours.length === 0) return;
   const limits = await measureCoreLimits(setting.threads);
   for (const engine of ours) {
