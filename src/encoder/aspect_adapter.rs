@@ -9,9 +9,9 @@ use crate::file::{EncoderFile, EncoderWriter, damaged, halves};
 use crate::label_encoder::{ABOUT, LabelEncoder, read_adapter};
 use crate::label_packing::{OTHER_BITS, add_adapter};
 use emochat_core::{Result, ensure};
-use emochat_kernel::Lora;
 use safetensors::SafeTensors;
 use serde::{Deserialize, Serialize};
+use std::rc::Rc;
 
 const MAGIC: [u8; 4] = *b"EMOA";
 const VERSION: u32 = 1;
@@ -34,7 +34,7 @@ pub struct TrainedForAspects<'a> {
 }
 
 pub struct AspectAdapter {
-    adapter: Adapter,
+    adapter: Rc<Adapter>,
     head: AspectHead,
 }
 
@@ -75,7 +75,7 @@ impl AspectAdapter {
     }
 
     pub fn weight_bytes(&self) -> usize {
-        self.adapter.iter().flatten().map(Lora::bytes).sum::<usize>() + self.head.bytes()
+        self.adapter.bytes() + self.head.bytes()
     }
 
     /// `state` is the mean of a name's plain states.
@@ -83,21 +83,24 @@ impl AspectAdapter {
         self.head.query(state)
     }
 
-    /// Each passage's evidence for each query, from one pass. Its support is for the passage's own
+    /// The adapter with which a passage is read for [`Self::weigh`].
+    pub fn adapter(&self) -> &Rc<Adapter> {
+        &self.adapter
+    }
+
+    /// The evidence for each query in one passage's states. Its support is for the passage's own
     /// tokens, without the two that frame them.
     pub fn weigh(
         &self,
         encoder: &LabelEncoder,
-        passages: &[&[u32]],
+        states: &[f32],
         queries: &[AspectQuery],
-    ) -> Result<Vec<Vec<Evidence>>> {
-        encoder.read_states(passages, Some(&self.adapter), |states| {
-            let mut evidence = self.head.weigh(encoder.cpu(), states, queries);
-            for Evidence { support, .. } in &mut evidence {
-                support.pop();
-                support.remove(0);
-            }
-            evidence
-        })
+    ) -> Vec<Evidence> {
+        let mut evidence = self.head.weigh(encoder.cpu(), states, queries);
+        for Evidence { support, .. } in &mut evidence {
+            support.pop();
+            support.remove(0);
+        }
+        evidence
     }
 }

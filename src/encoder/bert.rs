@@ -4,6 +4,7 @@ use crate::file::{EncoderFile, WORDS};
 use emochat_core::{Result, ensure, limits};
 use emochat_kernel::{Activations, BLOCK, Cpu, Lora, LoraChoice, Matrix, Run};
 use serde::{Deserialize, Serialize};
+use std::array::from_fn;
 
 /// As in transformers' `config.json`.
 #[derive(Serialize, Deserialize)]
@@ -61,7 +62,23 @@ struct Layer {
 }
 
 /// For each layer, a LoRA for each of its matmuls, or none at all.
-pub(crate) type Adapter = Vec<Vec<Lora>>;
+pub struct Adapter(pub(crate) Vec<Vec<Lora>>);
+
+impl Adapter {
+    /// The memory that it takes.
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.iter().flatten().map(Lora::bytes).sum()
+    }
+}
+
+/// The tokens of each text whose last states are wanted.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wanted {
+    All,
+    /// Most of the last layer is then left out for the others.
+    #[cfg_attr(not(feature = "search"), allow(dead_code))]
+    First,
+}
 
 /// One text's tokens. `types` says which text of a pair each belongs to, and is empty for a lone text.
 #[derive(Clone, Copy)]
@@ -127,41 +144,45 @@ impl Bert {
         matrices.chain([&self.words, &self.positions, &self.types]).map(Matrix::bytes).sum()
     }
 
-    /// Each token's last state, text after text. A text gets the same bits in any company.
+    /// Each text's last states, from one pass. A text gets the same bits in any company.
     pub fn states(
         &self,
         cpu: &Cpu,
         texts: &[Sequence],
         adapter: Option<&Adapter>,
-    ) -> Result<Vec<f32>> {
+        wanted: Wanted,
+    ) -> Result<Vec<Vec<f32>>> {
         let (width, head_size) = (self.width(), self.width() / self.config.num_attention_heads);
         let norm = |rows: &mut [f32], Norm { scale, bias }: &Norm| {
             cpu.layer_norm(rows, scale, bias, self.config.layer_norm_eps);
         };
-        let mut hidden = Vec::new();
-        texts.iter().try_for_each(|&text| self.embed(text, &mut hidden))?;
+        let (mut hidden, mut runs) = (Vec::new(), Vec::new());
+        for &text in texts {
+            runs.push(run(hidden.len() / width, text.tokens.len()));
+            self.embed(text, &mut hidden)?;
+        }
         norm(&mut hidden, &self.norm);
-        let (mut attended, mut pass) =
-            (vec![0.0; hidden.len()], Pass::new(cpu, hidden.len() / width));
+        let (mut qkv, mut attended) = (vec![0.0; 3 * hidden.len()], vec![0.0; hidden.len()]);
+        let mut pass = Pass::new(cpu, width);
         for (index, layer) in self.layers.iter().enumerate() {
-            let mut apply = |matmul: usize, rows: &[f32], residual: &[f32]| {
-                let lora = adapter.and_then(|adapter| adapter[index].get(matmul));
-                pass.project(&layer.linears[matmul], lora, rows, residual)
-            };
-            let (qkv, mut start) = (apply(0, &hidden, &[]), 0);
-            for len in texts.iter().map(|text| text.tokens.len() * width) {
-                let out = &mut attended[start..][..len];
-                cpu.attend_all(&qkv[3 * start..][..3 * len], width, head_size, out);
-                start += len;
+            let [to_qkv, from_heads, up, down] = from_fn(|matmul| Adapted {
+                linear: &layer.linears[matmul],
+                lora: adapter.and_then(|adapter| adapter.0[index].get(matmul)),
+            });
+            pass.project(&to_qkv, &hidden, false, &mut qkv);
+            cpu.attend_all(&runs, &qkv, (width, head_size), &mut attended);
+            if wanted == Wanted::First && index + 1 == self.layers.len() {
+                keep_first_rows(&mut runs, width, [&mut hidden, &mut attended]);
             }
-            hidden = apply(1, &attended, &hidden);
+            pass.project(&from_heads, &attended, true, &mut hidden);
             norm(&mut hidden, &layer.attention_norm);
-            let mut inner = apply(2, &hidden, &[]);
-            cpu.gelu(&mut inner);
-            hidden = apply(3, &inner, &hidden);
+            pass.feed_forward(&up, &down, &mut hidden);
             norm(&mut hidden, &layer.norm);
         }
-        Ok(hidden)
+        Ok(runs
+            .iter()
+            .map(|run| hidden[run.first_row * width..][..run.rows * width].into())
+            .collect())
     }
 
     /// Appends each token's first state to `hidden`.
@@ -202,44 +223,81 @@ impl Linear {
         }
         Ok(linear)
     }
+
+    fn parts(&self) -> (&[Matrix], &[f32]) {
+        (&self.weights, &self.biases)
+    }
+
+    /// Its outputs for one row of inputs. It must have a single matrix, which may have any number
+    /// of rows.
+    #[cfg(feature = "search")]
+    pub fn apply(&self, cpu: &Cpu, row: &[f32]) -> Vec<f32> {
+        let (mut input, mut out) = (Activations::default(), self.biases.clone());
+        cpu.quantise(1, row, row.len(), None, &mut input);
+        cpu.add_products(&[&self.weights[0]], &input, None, 1.0, &mut out);
+        out
+    }
 }
 
-/// The scratch memory for the matmuls of some tokens.
-pub(crate) struct Pass<'a> {
+fn run(first_row: usize, rows: usize) -> Run {
+    Run { sequence: 0, first_row, rows, first_position: 0 }
+}
+
+/// Shrinks each run to its first row, and closes the gaps in `buffers`.
+fn keep_first_rows(runs: &mut [Run], width: usize, buffers: [&mut Vec<f32>; 2]) {
+    for buffer in buffers {
+        for (row, Run { first_row, .. }) in runs.iter().enumerate() {
+            buffer.copy_within(first_row * width..(first_row + 1) * width, row * width);
+        }
+        buffer.truncate(runs.len() * width);
+    }
+    runs.iter_mut().enumerate().for_each(|(row, own)| *own = run(row, 1));
+}
+
+/// A matmul's weights, with the LoRA that all texts of a pass have there.
+struct Adapted<'a> {
+    linear: &'a Linear,
+    lora: Option<&'a Lora>,
+}
+
+impl LoraChoice for Adapted<'_> {
+    fn of(&self, _: &Run) -> Option<&Lora> {
+        self.lora
+    }
+}
+
+/// The scratch memory for the matmuls of a pass.
+struct Pass<'a> {
     cpu: &'a Cpu,
-    runs: [Run; 1],
+    width: usize,
     input: Activations,
+    inner: Activations,
     low_rank: Vec<f32>,
 }
 
-struct ForEveryRun<'a>(Option<&'a Lora>);
-
-impl LoraChoice for ForEveryRun<'_> {
-    fn of(&self, _: &Run) -> Option<&Lora> {
-        self.0
-    }
-}
-
 impl<'a> Pass<'a> {
-    pub fn new(cpu: &'a Cpu, tokens: usize) -> Self {
-        let runs = [Run { sequence: 0, first_row: 0, rows: tokens, first_position: 0 }];
-        Self { cpu, runs, input: Activations::default(), low_rank: Vec::new() }
+    fn new(cpu: &'a Cpu, width: usize) -> Self {
+        let (input, inner, low_rank) = Default::default();
+        Self { cpu, width, input, inner, low_rank }
     }
 
-    /// `rows` through each matrix of `linear`, side by side, plus `residual` if there is one.
-    pub fn project(
-        &mut self,
-        linear: &Linear,
-        lora: Option<&Lora>,
-        rows: &[f32],
-        residual: &[f32],
-    ) -> Vec<f32> {
-        let (Self { cpu, runs, input, low_rank }, choice) = (self, ForEveryRun(lora));
-        let mut out = linear.biases.repeat(runs[0].rows);
-        out.iter_mut().zip(residual).for_each(|(sum, value)| *sum += value);
-        cpu.quantise(1, rows, rows.len() / runs[0].rows, None, input);
-        let lora = cpu.lora_down(runs, &choice, input, low_rank);
-        cpu.add_products(&Vec::from_iter(&linear.weights), input, lora, 1.0, &mut out);
-        out
+    /// Puts `rows` through a matmul. The result is added to `out` if that is a `residual`.
+    fn project(&mut self, matmul: &Adapted, rows: &[f32], residual: bool, out: &mut [f32]) {
+        let Self { cpu, width, input, low_rank, .. } = self;
+        let all = [run(0, rows.len() / *width)];
+        cpu.quantise(1, rows, *width, None, input);
+        let lora = cpu.lora_down(&all, matmul, input, low_rank);
+        cpu.linear(matmul.linear.parts(), input, lora, residual, out);
+    }
+
+    /// Adds `down(GELU(up(hidden)))` to `hidden`.
+    fn feed_forward(&mut self, up: &Adapted, down: &Adapted, hidden: &mut [f32]) {
+        let Self { cpu, width, input, inner, low_rank } = self;
+        let all = [run(0, hidden.len() / *width)];
+        cpu.quantise(1, hidden, *width, None, input);
+        let lora = cpu.lora_down(&all, up, input, low_rank);
+        cpu.linear_gelu(up.linear.parts(), input, lora, inner);
+        let lora = cpu.lora_down(&all, down, inner, low_rank);
+        cpu.linear(down.linear.parts(), inner, lora, true, hidden);
     }
 }

@@ -3,12 +3,13 @@
 //!
 //! Its file is [`MAGIC`], a version as a `u32`, and then an encoder's safetensors.
 
-use crate::bert::{Adapter, Bert, BertConfig, Matmul, Sequence};
+use crate::bert::{Adapter, Bert, BertConfig, Matmul, Sequence, Wanted};
 use crate::file::{CONFIG, EncoderFile, damaged};
 use crate::unigram::{END, START, Unigram};
 use emochat_core::{Result, limits};
 use emochat_kernel::{Cpu, Isa, Lora, LoraB, Pool};
 use serde::{Deserialize, Serialize};
+use std::rc::Rc;
 
 /// The first bytes of the file, where a chat model has `GGUF`.
 pub const MAGIC: [u8; 4] = *b"EMOE";
@@ -43,13 +44,15 @@ pub struct LabelEncoder {
     about: About,
     tokenizer: Unigram,
     network: Bert,
-    adapter: Adapter,
+    adapter: Rc<Adapter>,
     cpu: Cpu,
 }
 
 impl LabelEncoder {
     /// The most tokens of one text, which leaves positions for its start and end.
     pub const MOST_TOKENS: usize = 510;
+    /// The tokens that it adds to each text: its start and its end.
+    pub const FRAME_TOKENS: usize = 2;
 
     pub fn read(bytes: &[u8], pool: Pool) -> Result<(Self, Heads<'_>)> {
         let file = EncoderFile::parse_versioned(bytes, MAGIC, "The encoder", VERSION)?;
@@ -82,7 +85,7 @@ impl LabelEncoder {
     }
 
     pub fn weight_bytes(&self) -> usize {
-        self.network.weight_bytes() + self.adapter.iter().flatten().map(Lora::bytes).sum::<usize>()
+        self.network.weight_bytes() + self.adapter.bytes()
     }
 
     pub fn threads(&self) -> usize {
@@ -98,36 +101,26 @@ impl LabelEncoder {
         self.tokenizer.encode(text)
     }
 
-    /// The mean of each text's last states, from one pass. The adapter makes them good for
-    /// sentiment, and without it they tell topics apart.
-    pub fn mean_states(&self, texts: &[&[u32]], adapted: bool) -> Result<Vec<Vec<f32>>> {
-        self.read_states(texts, adapted.then_some(&self.adapter), |states| {
-            let states = states.chunks_exact(self.width());
-            let (mut mean, share) = (vec![0.0; self.width()], (states.len() as f32).recip());
-            for state in states {
-                mean.iter_mut().zip(state).for_each(|(mean, value)| *mean += share * value);
-            }
-            mean
-        })
+    /// It makes the states good for sentiment, and without it they tell topics apart.
+    pub fn adapter(&self) -> &Rc<Adapter> {
+        &self.adapter
     }
 
-    /// Runs one pass, and gives `read` each text's last states, with those of its start and end.
-    pub(crate) fn read_states<T>(
-        &self,
-        texts: &[&[u32]],
-        adapter: Option<&Adapter>,
-        read: impl Fn(&[f32]) -> T,
-    ) -> Result<Vec<T>> {
+    /// Runs one pass, and gives each text's last states, with those of its start and end.
+    pub fn states(&self, texts: &[&[u32]], adapter: Option<&Adapter>) -> Result<Vec<Vec<f32>>> {
         let framed = Vec::from_iter(texts.iter().map(|&text| [&[START], text, &[END]].concat()));
         let sequences = Vec::from_iter(framed.iter().map(|tokens| Sequence { tokens, types: &[] }));
-        let states = self.network.states(&self.cpu, &sequences, adapter)?;
-        let mut rest = states.as_slice();
-        let read = |tokens: &Vec<u32>| {
-            let (own, after) = rest.split_at(tokens.len() * self.width());
-            rest = after;
-            read(own)
-        };
-        Ok(framed.iter().map(read).collect())
+        self.network.states(&self.cpu, &sequences, adapter, Wanted::All)
+    }
+
+    /// The mean of one text's states.
+    pub fn mean(&self, states: &[f32]) -> Vec<f32> {
+        let states = states.chunks_exact(self.width());
+        let (mut mean, share) = (vec![0.0; self.width()], (states.len() as f32).recip());
+        for state in states {
+            mean.iter_mut().zip(state).for_each(|(mean, value)| *mean += share * value);
+        }
+        mean
     }
 
     pub(crate) fn config(&self) -> &BertConfig {
@@ -144,7 +137,7 @@ pub(crate) fn read_adapter(
     config: &BertConfig,
     rank: usize,
     first_layer: usize,
-) -> Result<Adapter> {
+) -> Result<Rc<Adapter>> {
     if !(1..=limits::ADAPTER_RANK).contains(&rank) {
         return Err(damaged("its adapter has an impossible rank"));
     }
@@ -166,5 +159,5 @@ pub(crate) fn read_adapter(
     let layer = |index| {
         config.matmuls(index).into_iter().filter(|_| index >= first_layer).map(lora).collect()
     };
-    (0..config.num_hidden_layers).map(layer).collect()
+    Ok(Rc::new(Adapter((0..config.num_hidden_layers).map(layer).collect::<Result<_>>()?)))
 }

@@ -16,6 +16,7 @@ mod vocabulary;
 
 pub use aspect_adapter::{AspectAdapter, TrainedForAspects};
 pub use aspect_head::{ASPECT_LABELS, AspectQuery, Evidence};
+pub use bert::Adapter;
 pub use label_encoder::{Heads, LabelEncoder, MAGIC};
 pub use label_packing::{TrainedForLabels, pack_for_labels};
 pub use published::{PUBLISHED_FILES, convert};

@@ -4,10 +4,11 @@
 //! B has too few columns for a block, and stays in floats.
 
 use super::attention::Run;
-use super::float_rows::add_weighted;
-use super::matrix::{GROUP, Matrix};
+use super::float_rows::{SUMS, add_weighted, add_weighted_lanes};
+use super::matrix::{GROUP, Matrix, PANELS};
 use super::simd::{Isa, Simd, dispatch};
 use super::tiles::Products;
+use std::array::from_fn;
 use std::ops::Range;
 
 /// One adapter's terms for the matrices of one matmul, which all read the same input.
@@ -79,12 +80,37 @@ impl LoraBatch<'_> {
                 let b = &weights[group * ranks.len()..][..ranks.len()];
                 let low_rank = &self.low_rank[rows.start * self.stride + ranks.start..];
                 let out = &mut out[rows.start - first_row..rows.end - first_row];
-                dispatch!(isa, |s| {
-                    for (out, factors) in out.iter_mut().zip(low_rank.chunks(self.stride)) {
-                        add_weighted(s, factors, b, out);
-                    }
-                });
+                dispatch!(isa, |s| add_to_rows(s, low_rank, self.stride, b, out));
             }
         }
+    }
+}
+
+/// Adds `b` times each row of `low_rank` to that row of `out`. Rows share each load of `b` in fours.
+#[inline(always)]
+fn add_to_rows<S: Simd>(
+    s: S,
+    low_rank: &[f32],
+    stride: usize,
+    b: &[Products],
+    out: &mut [Products],
+) {
+    let (fours, rest) = out.as_chunks_mut::<SUMS>();
+    let mut factors = low_rank.chunks(stride).map(|row| &row[..b.len()]);
+    for out in fours {
+        let factors = from_fn(|_| factors.next().expect("each row has its factors"));
+        for panel in 0..PANELS {
+            let mut sums = [s.splat(0.0); SUMS];
+            for (sum, out) in sums.iter_mut().zip(&*out) {
+                *sum = s.load(&out[panel]);
+            }
+            let sums = add_weighted_lanes(s, sums, factors, &b.as_flattened()[panel..], PANELS);
+            for (out, sum) in out.iter_mut().zip(sums) {
+                out[panel] = s.to_array(sum);
+            }
+        }
+    }
+    for (out, factors) in rest.iter_mut().zip(factors) {
+        add_weighted(s, factors, b, out);
     }
 }

@@ -48,8 +48,10 @@ pub fn embedder_repository(name: &str) -> Option<&'static str> {
 /// which keyword search does not load.
 pub trait Encoders {
     fn set(&self) -> EncoderSet;
-    fn embed(&self, text: &str) -> Result<Vec<f32>>;
-    fn relevance(&self, question: &str, passage: &str) -> Result<f32>;
+    /// Each text's vector.
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>>;
+    /// For each passage, the logit that it answers `question`.
+    fn relevances(&self, question: &str, passages: &[&str]) -> Result<Vec<f32>>;
     /// Whether `word` is in the embedder's vocabulary, and so is not a misspelling.
     fn knows(&self, word: &str) -> bool;
 }

@@ -127,11 +127,14 @@ impl Index {
         let Some(entry) = self.entries.iter_mut().find(|entry| entry.lacks_vectors()) else {
             return Ok(Vec::new());
         };
-        let embed = |passage: String| Ok(Vector::new(&encoders.embed(&passage)?));
         entry.vectors =
             match known.as_deref().and_then(|bytes| Vector::split(bytes, entry.sentences)) {
                 Some(vectors) => vectors.collect(),
-                None => entry.page.passages().map(embed).collect::<Result<_>>()?,
+                None => {
+                    let passages = Vec::from_iter(entry.page.passages());
+                    let texts = Vec::from_iter(passages.iter().map(String::as_str));
+                    encoders.embed(&texts)?.iter().map(|values| Vector::new(values)).collect()
+                }
             };
         Ok(entry.vectors.iter().flat_map(|vector| &vector.bytes).copied().collect())
     }

@@ -63,9 +63,13 @@ impl Index {
         let retrieval = self.retrieve(&text, subject, encoders, &weights.settings)?;
         let folded = fold(&text);
         let (asked, mut candidates) = (terms(&folded), Vec::new());
-        for passage in self.shortlist(&retrieval, *focus) {
-            let read = self.passage(passage).for_reranker();
-            let relevance = encoders.map_or(Ok(0.0), |own| own.relevance(&text, &read))?;
+        let shortlist = self.shortlist(&retrieval, *focus);
+        let read = Vec::from_iter(shortlist.iter().map(|&own| self.passage(own).for_reranker()));
+        let relevances = match encoders {
+            Some(own) => own.relevances(&text, &Vec::from_iter(read.iter().map(String::as_str)))?,
+            None => vec![0.0; read.len()],
+        };
+        for ((passage, read), relevance) in shortlist.into_iter().zip(read).zip(relevances) {
             let page = self.page_of(passage);
             let [quoted, measured] = [QUOTE_SENTENCES, weights.settings.measured_sentences]
                 .map(|most| self.with_neighbours(passage, most, &retrieval.scores));

@@ -59,7 +59,8 @@ impl Index {
         settings: &Settings,
     ) -> Result<Retrieval> {
         let matches = self.keywords().matches(&fold(question));
-        let query = encoders.map(|encoders| encoders.embed(question)).transpose()?;
+        let query = encoders.map(|encoders| encoders.embed(&[question])).transpose()?;
+        let query = query.and_then(|mut vectors| vectors.pop());
         let query = query.map(|own| QueryVector::new(&own));
         let [paragraph_bm25, section_bm25] =
             self.bounds().each_ref().map(|bounds| matches.bm25_within(bounds));

@@ -34,6 +34,9 @@ fn an_encoder_of_format_version_1_gives_the_scores_that_it_gave() {
     let mut engine = open(&fixture("encoder-v1")).unwrap();
     assert_shares(engine.emo("So good, 好"), [0.4429, 0.2745, 0.2826]);
     assert_shares(engine.emo("so bad 😡"), [0.0498, 0.0372, 0.9130]);
+    // What users have stored was computed with these very bits.
+    let emotion = engine.emo("It was so good, and then so bad that we left 😡").unwrap();
+    assert_eq!(share_of(&emotion, "positive"), 0.083_662_262_804_621_2);
 }
 
 /// One was learned on the plain states, from rows of letters and of digits. The other refines the

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use emochat_search::indexer::OpenIndex;
 use emochat_search::{Page, Paragraph};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -149,6 +150,25 @@ fn an_answer_is_the_pages_own_words_or_null_and_a_rebuild_embeds_only_what_chang
     assert_eq!(site.index(&[])["embedded"], 1);
     assert_eq!(file_names(&site.out()).len(), files);
     assert!(site.ask("answer", "When do you close?")["quote"].as_str().unwrap().contains("at six"));
+}
+
+#[test]
+fn a_passage_gets_the_same_vector_and_relevance_in_any_company() {
+    let site = Site::new(&[("visit.md", b"# Visit\n\nDogs are welcome inside.")]);
+    site.index(&[]);
+    let open = OpenIndex::open(&site.out(), true).unwrap();
+    let (encoders, long) = (open.encoders().unwrap(), "We ship tea to Europe. ".repeat(30));
+    let passages =
+        ["Dogs are welcome.", "No.", &long, "", "We close at six.", "Bags cost €4"].repeat(2);
+    let vectors = encoders.embed(&passages).unwrap();
+    let relevances = encoders.relevances("Can I bring a dog?", &passages).unwrap();
+    for (at, passage) in passages.iter().enumerate().skip(5) {
+        assert_eq!(encoders.embed(&[passage]).unwrap(), vectors[at..=at]);
+        assert_eq!(
+            encoders.relevances("Can I bring a dog?", &[passage]).unwrap(),
+            [relevances[at]]
+        );
+    }
 }
 
 #[test]

@@ -12,12 +12,12 @@ impl Encoders for WithoutReranker<'_> {
         self.0.set()
     }
 
-    fn embed(&self, text: &str) -> emochat_core::Result<Vec<f32>> {
-        self.0.embed(text)
+    fn embed(&self, texts: &[&str]) -> emochat_core::Result<Vec<Vec<f32>>> {
+        self.0.embed(texts)
     }
 
-    fn relevance(&self, _: &str, _: &str) -> emochat_core::Result<f32> {
-        Ok(0.0)
+    fn relevances(&self, _: &str, passages: &[&str]) -> emochat_core::Result<Vec<f32>> {
+        Ok(vec![0.0; passages.len()])
     }
 
     fn knows(&self, word: &str) -> bool {

@@ -22,7 +22,7 @@ mod whole_words;
 
 pub(crate) use call::{CallHandle, RETRIES};
 pub(crate) use call_state::{CallState, Clock, TaskStats};
-pub(crate) use encoder::EncoderRunner;
+pub(crate) use encoder::{EncoderRequest, EncoderRunner};
 pub(crate) use output::ToolCall;
 pub use output::{
     Answer, AspectOpinion, Both, Emotion, Event, FinishReason, Learned, Output, Reply, Route,

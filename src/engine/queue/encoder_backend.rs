@@ -3,6 +3,7 @@
 use super::aspect_loading::LazyAspects;
 use super::backend::{Backend, Info};
 use super::calls::Queue;
+use super::encoder_pass::pass;
 use super::metrics::Metrics;
 use super::queued_call::Work;
 use super::request::Task;
@@ -38,19 +39,9 @@ impl Backend for EncoderBackend {
         Ok(Box::pin(async move { backend.run(&call, task, &options).await }))
     }
 
-    /// The first call in line goes on, until it ends or wants a second pass.
     fn step(&mut self, queue: &mut Queue, now: f64) {
         queue.should_poll = false;
-        let ranked = queue.ranked(|call| call.estimate(now));
-        let first = ranked.into_iter().find(|&at| queue.calls[at].result.is_none());
-        let Some(call) = first.map(|index| &mut queue.calls[index]) else { return };
-        call.queue_wait_ms.get_or_insert(now - call.state.submitted_at);
-        call.advance();
-        call.served_at = (queue.clock)();
-        if let Some((texts, tokens)) = self.model.runner.pass.take() {
-            queue.recorder.batch_size.push(texts as f64);
-            queue.recorder.batch_tokens.push(tokens as f64);
-        }
+        pass(&self.model.runner, queue, now);
     }
 
     fn has_idle_work(&self) -> bool {
@@ -79,7 +70,7 @@ impl Backend for EncoderBackend {
 
 impl EncoderBackend {
     async fn run(&self, call: &CallState, task: Task, options: &CallOptions) -> Result<Output> {
-        let (routing, model) = (&*self.routing, &OnEncoder { call, model: &self.model });
+        let (routing, model) = (&*self.routing, &OnEncoder::new(call, &self.model));
         let keyword_sentiment = |text: &str| routing.router.borrow().keyword_sentiment(text);
         let labeller = Labeller { model, keyword_sentiment: &keyword_sentiment };
         Ok(match task {

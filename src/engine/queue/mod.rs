@@ -11,6 +11,7 @@ mod chat_pass;
 mod conversation;
 mod encoder_backend;
 mod encoder_loading;
+mod encoder_pass;
 mod heap;
 pub mod internal;
 mod loading;

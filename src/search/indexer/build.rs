@@ -2,7 +2,7 @@
 //! there.
 
 use super::folder::{Folder, split};
-use super::open::download;
+use super::open::{download, embed_on_all_cores};
 use super::site::read_site;
 use super::summary::Summary;
 use crate::link::check_link;
@@ -12,7 +12,6 @@ use emochat_core::parts::Part;
 use emochat_core::progress::{OnProgress, PackProgress, PackStage};
 use emochat_core::{Language, Result, error};
 use emochat_encoder::Encoder;
-use rayon::prelude::*;
 use serde::Serialize;
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -184,14 +183,13 @@ fn embed_missing(
     on_progress: OnProgress,
 ) -> Result<usize> {
     let missing: BTreeSet<_> =
-        passages.iter().filter(|&passage| !vectors.contains_key(passage)).collect();
+        passages.iter().map(String::as_str).filter(|&own| !vectors.contains_key(own)).collect();
     let (missing, embedder) = (Vec::from_iter(missing), Encoder::read(embedder)?);
     for (done, batch) in (0..).step_by(BATCH).zip(missing.chunks(BATCH)) {
         on_progress(PackStage::Embed.at(done, missing.len()));
-        let embed = |&passage: &&String| {
-            Ok((passage.clone(), Vector::new(&embedder.embed(passage)?.0).bytes))
-        };
-        vectors.extend(batch.par_iter().map(embed).collect::<Result<Vec<_>>>()?);
+        for (&passage, values) in batch.iter().zip(embed_on_all_cores(&embedder, batch)?) {
+            vectors.insert(passage.into(), Vector::new(&values).bytes);
+        }
     }
     Ok(missing.len())
 }

@@ -6,6 +6,7 @@ use emochat_core::progress::{OnProgress, PackProgress};
 use emochat_core::{Result, cannot, error};
 use emochat_encoder::{Encoder, PUBLISHED_FILES, convert};
 use emochat_hub::Hub;
+use rayon::prelude::*;
 use std::fs;
 use std::path::Path;
 
@@ -25,17 +26,26 @@ impl Encoders for EncoderPair {
         self.set
     }
 
-    fn embed(&self, text: &str) -> Result<Vec<f32>> {
-        Ok(self.embedder.embed(text)?.0)
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        embed_on_all_cores(&self.embedder, texts)
     }
 
-    fn relevance(&self, question: &str, passage: &str) -> Result<f32> {
-        self.reranker.relevance(question, passage)
+    /// Two pairs fill most of a pass, and the cores share those out.
+    fn relevances(&self, question: &str, passages: &[&str]) -> Result<Vec<f32>> {
+        let some = passages.par_chunks(2).map(|some| self.reranker.relevances(question, some));
+        Ok(some.collect::<Result<Vec<_>>>()?.concat())
     }
 
     fn knows(&self, word: &str) -> bool {
         self.embedder.knows(word)
     }
+}
+
+/// Each core takes a few passes' worth of sentences at a time.
+pub(super) fn embed_on_all_cores(embedder: &Encoder, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+    let some = texts.par_chunks(8).map(|some| embedder.embed_all(some));
+    let embedded = some.collect::<Result<Vec<_>>>()?.into_iter().flatten();
+    Ok(embedded.map(|(vector, _)| vector).collect())
 }
 
 impl OpenIndex {

@@ -9,6 +9,10 @@ use wasm_bindgen::prelude::*;
 #[wasm_bindgen]
 pub struct Encoder(encoder::Encoder);
 
+fn borrowed(texts: &[String]) -> Vec<&str> {
+    texts.iter().map(String::as_str).collect()
+}
+
 #[wasm_bindgen]
 impl Encoder {
     #[wasm_bindgen(constructor)]
@@ -20,8 +24,15 @@ impl Encoder {
         Ok(self.0.embed(text)?.0)
     }
 
-    pub fn relevance(&self, question: &str, passage: &str) -> Result<f32> {
-        Ok(self.0.relevance(question, passage)?)
+    /// The texts' vectors, one after another.
+    #[wasm_bindgen(js_name = embedAll)]
+    pub fn embed_all(&self, texts: Vec<String>) -> Result<Vec<f32>> {
+        let embedded = self.0.embed_all(&borrowed(&texts))?;
+        Ok(embedded.into_iter().flat_map(|(vector, _)| vector).collect())
+    }
+
+    pub fn relevances(&self, question: &str, passages: Vec<String>) -> Result<Vec<f32>> {
+        Ok(self.0.relevances(question, &borrowed(&passages))?)
     }
 
     pub fn knows(&self, word: &str) -> bool {

@@ -9,14 +9,14 @@ use wasm_bindgen::prelude::*;
 extern "C" {
     #[wasm_bindgen(typescript_type = "object")]
     pub type Encoder;
+    #[wasm_bindgen(method, catch, js_name = embedAll)]
+    fn embed_all(this: &Encoder, texts: Vec<String>) -> std::result::Result<Vec<f32>, JsValue>;
     #[wasm_bindgen(method, catch)]
-    fn embed(this: &Encoder, text: &str) -> std::result::Result<Vec<f32>, JsValue>;
-    #[wasm_bindgen(method, catch)]
-    fn relevance(
+    fn relevances(
         this: &Encoder,
         question: &str,
-        passage: &str,
-    ) -> std::result::Result<f32, JsValue>;
+        passages: Vec<String>,
+    ) -> std::result::Result<Vec<f32>, JsValue>;
     #[wasm_bindgen(method)]
     fn knows(this: &Encoder, word: &str) -> bool;
 }
@@ -31,17 +31,23 @@ fn failed(thrown: JsValue) -> Error {
     error!(BadOutput, "An encoder failed: {thrown:?}")
 }
 
+fn owned(texts: &[&str]) -> Vec<String> {
+    texts.iter().map(|&text| text.into()).collect()
+}
+
 impl Encoders for EncoderPair {
     fn set(&self) -> EncoderSet {
         self.set
     }
 
-    fn embed(&self, text: &str) -> emochat_core::Result<Vec<f32>> {
-        self.embedder.embed(text).map_err(failed)
+    fn embed(&self, texts: &[&str]) -> emochat_core::Result<Vec<Vec<f32>>> {
+        let joined = self.embedder.embed_all(owned(texts)).map_err(failed)?;
+        let width = joined.len().checked_div(texts.len()).unwrap_or(1);
+        Ok(joined.chunks(width).map(Vec::from).collect())
     }
 
-    fn relevance(&self, question: &str, passage: &str) -> emochat_core::Result<f32> {
-        self.reranker.relevance(question, passage).map_err(failed)
+    fn relevances(&self, question: &str, passages: &[&str]) -> emochat_core::Result<Vec<f32>> {
+        self.reranker.relevances(question, owned(passages)).map_err(failed)
     }
 
     fn knows(&self, word: &str) -> bool {

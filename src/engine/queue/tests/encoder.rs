@@ -1,7 +1,7 @@
-//! The queue on an encoder, whose passes run inside a call.
+//! The queue on an encoder.
 
 use super::*;
-use crate::{EncoderLoading, Example, Priority};
+use crate::{Emotion, EncoderLoading, Example, Priority};
 use emochat_core::ErrorCode;
 
 fn encoder() -> (Engine, Time) {
@@ -71,4 +71,66 @@ fn a_long_call_that_is_cancelled_or_overdue_ends_at_once_and_leaves_no_trace() {
         assert_eq!(result.unwrap_err().code(), ErrorCode::DeadlineExceeded);
         assert_eq!(engine.emo("so bad").unwrap(), expected);
     }
+}
+
+fn emotion(result: Result<Output>) -> Emotion {
+    let Ok(Output::Emo(emotion)) = result else { panic!("{result:?}") };
+    emotion
+}
+
+fn emotions(ended: Vec<(u32, Result<Output>)>) -> Vec<Emotion> {
+    ended.into_iter().map(|(_, result)| emotion(result)).collect()
+}
+
+#[test]
+fn single_calls_share_a_pass_and_get_the_bits_that_they_get_alone() {
+    let ((mut engine, _), texts) = (encoder(), ["so bad", "好 good", "so good"]);
+    let alone = texts.map(|text| engine.emo(text).unwrap());
+    let at = |priority| CallOptions { priority, ..CallOptions::default() };
+    let behind = engine.submit(emo("later"), at(Priority::Background)).unwrap();
+    for text in texts {
+        engine.submit(emo(text), at(Priority::Normal)).unwrap();
+    }
+    assert_eq!(emotions(step(&mut engine)), alone);
+    assert_eq!(ids(&step(&mut engine)), [behind]);
+}
+
+#[test]
+fn calls_that_read_other_states_do_not_share_a_pass() {
+    let (mut engine, _) = encoder();
+    let file =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/classifier-v3.json");
+    let classifier = Some(std::fs::read_to_string(file).unwrap());
+    let both = [CallOptions::default(), CallOptions { classifier, ..CallOptions::default() }];
+    let alone = both.clone().map(|options| emotion(engine.run(emo("aa 11"), options, |_| ())));
+    for options in both {
+        engine.submit(emo("aa 11"), options).unwrap();
+    }
+    assert_eq!(emotions(step(&mut engine)), alone[..1]);
+    assert_eq!(emotions(step(&mut engine)), alone[1..]);
+}
+
+#[test]
+fn passes_are_full_and_bounded_for_many_calls_as_for_a_batch() {
+    let texts = vec!["so good, and so bad".to_owned(); 64];
+    for tasks in [texts.iter().map(|text| emo(text)).collect(), vec![Task::EmoBatch(texts)]] {
+        let (mut engine, _) = encoder();
+        for task in tasks {
+            engine.submit(task, CallOptions::default()).unwrap();
+        }
+        settle(&mut engine);
+        let tokens = engine.metrics().batch_tokens;
+        assert!(tokens.p50 > 64.0 && tokens.p95 <= 128.0, "{tokens:?}");
+    }
+}
+
+#[test]
+fn a_long_text_is_read_once_even_where_neutral_is_not_offered() {
+    let passes = |labels: &[&str]| {
+        let ((mut engine, _), labels) = (encoder(), labels.iter().map(|&own| own.into()));
+        let options = CallOptions { labels: Some(labels.collect()), ..CallOptions::default() };
+        engine.submit(emo(&"It was so good. ".repeat(60)), options).unwrap();
+        (1..).find(|_| !step(&mut engine).is_empty())
+    };
+    assert_eq!(passes(&["positive", "negative"]), passes(&["positive", "neutral", "negative"]));
 }

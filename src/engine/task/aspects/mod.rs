@@ -49,15 +49,13 @@ impl AspectModel {
             let (some, ends): (Vec<_>, Vec<_>) = passages.by_ref().take(PASSAGES_AT_ONCE).unzip();
             let (tokens, mut places) = (runner.tokens_of(&some), some.iter().zip(ends));
             for batch in runner.batches(&tokens) {
-                let count = batch.iter().map(|passage| passage.len()).sum();
-                runner.begin_pass(call, batch.len(), count).await;
-                call.stats().tokens += count;
-                let weighed = self.adapter.weigh(&runner.encoder, &batch, &queries)?;
-                for (evidence, (passage, ends)) in weighed.iter().zip(&mut places) {
-                    tallies
-                        .iter_mut()
-                        .zip(evidence)
-                        .for_each(|(tally, own)| tally.add(passage, own));
+                let states = runner.states(call, batch, Some(self.adapter.adapter())).await?;
+                call.stats().tokens += batch.iter().map(Vec::len).sum::<usize>();
+                for (states, (passage, ends)) in states.iter().zip(&mut places) {
+                    let evidence = self.adapter.weigh(&runner.encoder, states, &queries);
+                    for (tally, own) in tallies.iter_mut().zip(&evidence) {
+                        tally.add(passage, own);
+                    }
                     let Some(text) = ends else { continue };
                     found[text] = opinions(runner, aspects, &tallies);
                     tallies.fill(Tally::default());

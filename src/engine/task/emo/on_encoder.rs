@@ -27,18 +27,32 @@ impl EncoderModel {
     pub fn read(file: &[u8], options: Rc<Options>, pool: Pool) -> Result<Self> {
         let (encoder, heads) = LabelEncoder::read(file, pool)?;
         let probes = PackedProbes::of_encoder(&encoder, &heads)?;
-        Ok(Self { runner: EncoderRunner { encoder, options, pass: Cell::new(None) }, probes })
+        Ok(Self { runner: EncoderRunner::new(encoder, options), probes })
     }
 }
 
+/// Some texts' tokens, whether the adapter was on, and their mean states.
+type ReadTexts = (Vec<Vec<u32>>, bool, Vec<Vec<f32>>);
+
 pub(crate) struct OnEncoder<'a> {
-    pub call: &'a CallState,
-    pub model: &'a EncoderModel,
+    call: &'a CallState,
+    model: &'a EncoderModel,
+    /// Where neutral is not among the labels, a long text's passages are scored twice in a row.
+    last_read: Cell<ReadTexts>,
 }
 
-impl OnEncoder<'_> {
-    async fn mean_states(&self, texts: &[Vec<u32>], input: &ProbeInput) -> Result<Vec<Vec<f32>>> {
-        self.model.runner.mean_states(self.call, texts, input.is_adapted()).await
+impl<'a> OnEncoder<'a> {
+    pub fn new(call: &'a CallState, model: &'a EncoderModel) -> Self {
+        Self { call, model, last_read: Cell::default() }
+    }
+
+    async fn mean_states(&self, texts: Vec<Vec<u32>>, input: &ProbeInput) -> Result<Vec<Vec<f32>>> {
+        let (last_texts, was_adapted, mut states) = self.last_read.take();
+        if texts != last_texts || input.is_adapted() != was_adapted {
+            states = self.model.runner.mean_states(self.call, &texts, input.is_adapted()).await?;
+        }
+        self.last_read.set((texts, input.is_adapted(), states.clone()));
+        Ok(states)
     }
 
     fn probe_for(&self, passage: &str, labels: &Labels) -> Result<ProbeChoice> {
@@ -87,7 +101,7 @@ impl LabelModel for OnEncoder<'_> {
         let Some(first) = choices.first() else { return Ok(Vec::new()) };
         let tokens = self.model.runner.tokens_of(passages);
         self.call.stats().tokens += tokens.iter().map(Vec::len).sum::<usize>();
-        let states = self.mean_states(&tokens, &first.probe.input).await?;
+        let states = self.mean_states(tokens, &first.probe.input).await?;
         let scorers = choices.iter().zip(passages).map(|(choice, passage)| choice.scorer(passage));
         Ok(scorers.zip(states).map(|(scorer, state)| scorer.probabilities(&state)).collect())
     }
@@ -105,7 +119,7 @@ impl LabelModel for OnEncoder<'_> {
         input: &ProbeInput,
         _: usize,
     ) -> Result<Vec<Vec<f32>>> {
-        self.mean_states(&self.model.runner.tokens_of(passages), input).await
+        self.mean_states(self.model.runner.tokens_of(passages), input).await
     }
 
     fn weights(&self, input: &ProbeInput, _: usize) -> FittedOn {
