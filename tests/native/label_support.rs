@@ -17,7 +17,12 @@ pub fn examples(rows: &[(&str, &str)]) -> Vec<Example> {
 
 /// The rows of bench/sentiment/everyday.tsv, as text and label.
 pub fn everyday() -> Vec<(&'static str, &'static str)> {
-    let lines = include_str!("../../bench/sentiment/everyday.tsv").lines().skip(1);
+    rows_of(include_str!("../../bench/sentiment/everyday.tsv"))
+}
+
+/// The texts and labels of a table whose first column is the label.
+pub fn rows_of(table: &str) -> Vec<(&str, &str)> {
+    let lines = table.lines().skip(1);
     lines.map(|line| line.split_once('\t').map(|(label, text)| (text, label)).unwrap()).collect()
 }
 
