@@ -11,7 +11,7 @@ export const QUESTIONS = {
     '味道不错，下次还来',
     'Ｔｒès déçu du cafe\u0301 😡',
     // This one is read in more than one passage.
-    'We had a wonderful stay, and the staff were kind. '.repeat(25).trim(),
+    Array.from({ length: 25 }, (_, day) => `Day ${day + 1} was wonderful, and the staff were kind.`).join(' '),
   ],
   rows: [
     { text: 'My parcel has not arrived', label: 'delivery' },

@@ -41,6 +41,22 @@ fn one_opinion_amid_facts_decides_the_label_and_facts_alone_are_neutral() {
 }
 
 #[test]
+fn an_opinion_that_is_pasted_many_times_counts_once() {
+    let cases = [
+        ("The lobby looks very nice indeed. ", COMPLAINT, "negative"),
+        ("The lift was a little slow at times. ", PRAISE, "positive"),
+        ("大堂装修得还挺好看的。", "房间又脏又臭，前台还骂人，再也不会来了。", "negative"),
+    ];
+    for model in [EMO_MINI, GRANITE] {
+        let mut engine = open(&cached(model)).unwrap();
+        for (remark, verdict, expected) in cases {
+            let text = format!("{0}{verdict} {0}", remark.repeat(12));
+            assert_eq!(engine.emo(&text).unwrap().label, expected, "{model}: {remark}");
+        }
+    }
+}
+
+#[test]
 fn a_refined_head_finds_that_opinion_as_the_head_does() {
     let mut engine = open(&cached(EMO_MINI)).unwrap();
     let rows = [("It will do", "positive"), ("Could be quicker", "negative")];

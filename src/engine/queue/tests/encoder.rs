@@ -21,7 +21,8 @@ fn long_calls() -> [Task; 3] {
     let texts = Vec::from_iter((0..200).map(|number| format!("so good {number}")));
     let row = |(text, label): (&String, &str)| Example { text: text.clone(), label: label.into() };
     let rows = texts.iter().zip(["odd", "even"].into_iter().cycle()).map(row).collect();
-    [Task::Learn(rows), Task::EmoBatch(texts), emo(&"It was so good. ".repeat(1_000))]
+    let long_text = String::from_iter((0..1_000).map(|day| format!("{day} was so good. ")));
+    [Task::Learn(rows), Task::EmoBatch(texts), emo(&long_text)]
 }
 
 fn start(engine: &mut Engine, task: Task, options: CallOptions) -> u32 {
@@ -129,7 +130,8 @@ fn a_long_text_is_read_once_even_where_neutral_is_not_offered() {
     let passes = |labels: &[&str]| {
         let ((mut engine, _), labels) = (encoder(), labels.iter().map(|&own| own.into()));
         let options = CallOptions { labels: Some(labels.collect()), ..CallOptions::default() };
-        engine.submit(emo(&"It was so good. ".repeat(60)), options).unwrap();
+        let text = String::from_iter((0..60).map(|day| format!("{day} was so good. ")));
+        engine.submit(emo(&text), options).unwrap();
         (1..).find(|_| !step(&mut engine).is_empty())
     };
     assert_eq!(passes(&["positive", "negative"]), passes(&["positive", "neutral", "negative"]));

@@ -21,6 +21,7 @@ mod probe;
 mod probe_file;
 mod probe_fitting;
 mod refine;
+mod repeats;
 mod shipped;
 mod template;
 mod training;

@@ -1,6 +1,7 @@
 //! Reads a long text as passages, and makes one result of theirs.
 
 use super::fit::softmax;
+use super::repeats::without_repeats;
 use emochat_core::passages_within;
 use std::borrow::Cow;
 
@@ -20,7 +21,8 @@ pub(super) struct ReadText<'a> {
 }
 
 impl<'a> ReadText<'a> {
-    /// Of a text with more than `budget` tokens, only the start and the end are kept.
+    /// Of a text with more than `budget` tokens, only the start and the end are kept. A long
+    /// text loses its repeats, as saying a thing ten times does not make it ten opinions.
     pub fn within(whole: &'a str, budget: usize, count_tokens: impl Fn(&str) -> usize) -> Self {
         let mut text = Cow::Borrowed(whole.trim());
         let (len, mut bytes) = (text.len(), budget * BYTES_PER_TOKEN);
@@ -38,7 +40,11 @@ impl<'a> ReadText<'a> {
             }
             bytes = (text.len() as u64 * budget as u64 / tokens as u64) as usize;
         }
-        Self { truncated: text.len() < len, text }
+        let truncated = text.len() < len;
+        if text.len() > SHORT_TEXT_BYTES {
+            text = without_repeats(&text).into();
+        }
+        Self { truncated, text }
     }
 
     /// One or more passages, of at most `bytes` unless the text is short.
