@@ -11,6 +11,8 @@ mod label_packing;
 mod published;
 #[cfg(feature = "search")]
 mod search_encoder;
+#[cfg(feature = "search")]
+mod tokenizer_check;
 mod unigram;
 mod vocabulary;
 

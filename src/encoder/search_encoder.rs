@@ -2,6 +2,7 @@
 
 use crate::bert::{Bert, Linear, Matmul, Sequence, Wanted};
 use crate::file::{CONFIG, EncoderFile, TOKENIZER, damaged};
+use crate::tokenizer_check::check_tokenizer;
 use emochat_core::{Result, ensure, limits};
 use emochat_kernel::{Cpu, Isa, Pool};
 use tokenizers::{EncodeInput, Encoding, Tokenizer, TruncationParams};
@@ -36,10 +37,18 @@ fn start_of(text: &str) -> &str {
     &text[..text.floor_char_boundary(MOST_BYTES)]
 }
 
+fn check_finite(values: &[f32]) -> Result<()> {
+    let are_finite = values.iter().all(|value| value.is_finite());
+    ensure!(are_finite, BadOutput, "The encoder's output is not finite.");
+    Ok(())
+}
+
 impl Encoder {
     pub fn read(bytes: &[u8]) -> Result<Self> {
         let file = EncoderFile::parse(bytes)?;
-        let mut tokenizer = Tokenizer::from_bytes(file.bytes(TOKENIZER)?).map_err(damaged)?;
+        let tokenizer = file.bytes(TOKENIZER)?;
+        check_tokenizer(tokenizer)?;
+        let mut tokenizer = Tokenizer::from_bytes(tokenizer).map_err(damaged)?;
         let truncation = TruncationParams { max_length: MOST_TOKENS, ..Default::default() };
         tokenizer.with_padding(None).with_truncation(Some(truncation)).map_err(damaged)?;
         let config = serde_json::from_slice(file.bytes(CONFIG)?).map_err(damaged)?;
@@ -68,6 +77,7 @@ impl Encoder {
             let length = sum.iter().map(|value| value * value).sum::<f32>().sqrt().max(1e-12);
             embedded.push((sum.iter().map(|value| value / length).collect(), states.len() / width));
         })?;
+        embedded.iter().try_for_each(|(vector, _): &(Vec<f32>, _)| check_finite(vector))?;
         Ok(embedded)
     }
 
@@ -82,7 +92,7 @@ impl Encoder {
             pooled.iter_mut().for_each(|value| *value = libm::tanhf(*value));
             logits.push(out.apply(&cpu, &pooled)[0]);
         })?;
-        Ok(logits)
+        check_finite(&logits).map(|()| logits)
     }
 
     /// Whether `word` is one token, and so is common enough to be no misspelling.
@@ -102,8 +112,6 @@ impl Encoder {
                 .iter()
                 .map(|own| Sequence { tokens: own.get_ids(), types: own.get_type_ids() });
             for states in self.network.states(&self.cpu(), &Vec::from_iter(texts), None, wanted)? {
-                let are_finite = states.iter().all(|value| value.is_finite());
-                ensure!(are_finite, BadOutput, "The encoder's states are not finite.");
                 read(&states);
             }
             Ok(())

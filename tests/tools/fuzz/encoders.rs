@@ -83,7 +83,7 @@ pub fn for_labels(input: &[u8]) -> bool {
     let mut label = |text: &str| {
         engine.emo(text).map(|emotion| assert!((0.0..=1.0).contains(&emotion.confidence))).is_ok()
     };
-    label(REVIEW) && label(&REVIEW.repeat(8))
+    label(REVIEW) && label(&REVIEW.replace('.', ",").repeat(8))
 }
 
 pub fn classifier(input: &[u8]) -> bool {
@@ -119,4 +119,47 @@ pub fn for_search(input: &[u8]) -> bool {
     let values = embedded.iter().map(|(vector, _)| vector).chain(&relevance);
     assert!(values.flatten().all(|value| value.is_finite()));
     embedded.is_ok() && relevance.is_ok()
+}
+
+#[test]
+fn a_search_encoder_is_refused_for_damage_that_its_checksum_does_not_show() {
+    use serde_json::{Value, json};
+
+    let with_tokenizer = |changes: &[(&str, Value)]| {
+        let entries = FOR_SEARCH.entries();
+        let (name, entry) = entries.iter().find(|(name, _)| name == "tokenizer.json").unwrap();
+        let mut tokenizer: Value = serde_json::from_slice(entry.data()).unwrap();
+        for (place, value) in changes {
+            *tokenizer.pointer_mut(place).unwrap() = value.clone();
+        }
+        for_search(format!("{name}\n{tokenizer}").as_bytes())
+    };
+    assert!(with_tokenizer(&[]));
+    for change in [
+        ("/post_processor/single/0/SpecialToken/id", json!("[NONE]")),
+        ("/post_processor/single/1/Sequence/id", json!("B")),
+        ("/post_processor/special_tokens/[SEP]/ids", json!(vec![2; 300])),
+        ("/normalizer", json!({ "type": "Precompiled", "precompiled_charsmap": "AA==" })),
+    ] {
+        assert!(!with_tokenizer(std::slice::from_ref(&change)), "{change:?}");
+    }
+
+    let with_character_map = |base64: &str| {
+        with_tokenizer(&[
+            ("/model", json!({ "type": "Unigram", "unk_id": 0, "vocab": [["?", 0.0]] })),
+            ("/pre_tokenizer", json!({ "type": "Sequence", "pretokenizers": [] })),
+            ("/normalizer", json!({ "type": "Precompiled", "precompiled_charsmap": base64 })),
+        ])
+    };
+    // A trie of 256 empty units, one whose root points past them, and one that is cut short.
+    let trie = |root: &str| format!("AAQAAAAA{root}{}AA==", "AAAA".repeat(340));
+    assert!(with_character_map(&trie("AAAA")));
+    assert!(!with_character_map(&trie("/wAA")) && !with_character_map("AAQAAAAA"));
+
+    for (entry, value) in
+        [("classifier.bias", f32::NAN), ("encoder.layer.0.output.LayerNorm.bias", f32::MAX)]
+    {
+        let count = if entry == "classifier.bias" { 1 } else { 32 };
+        assert!(!for_search(&[entry.as_bytes(), &value.to_le_bytes().repeat(count)].join(&b'\n')));
+    }
 }
