@@ -72,7 +72,8 @@ export class Clients {
         this.refused++;
         continue;
       }
-      if (result.source !== 'model') this.problems.push(`"${request.text}" got ${JSON.stringify(result)}`);
+      const isFromModel = [result].flat().every(({ error, source = 'model' }) => !error && source === 'model');
+      if (!isFromModel) this.problems.push(`"${request.text}" got ${JSON.stringify(result)}`);
       this.latencies.push((this.#lastLatency = performance.now() - start));
       return result;
     }

@@ -1,10 +1,13 @@
 // Holds the native server and the browser engine under load, on loopback.
 //
 //   node tests/soak/soak.mjs [--minutes N] [--seed N] [--model NAME|FOLDER] [--target browser|server|both]
+import { readFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
+import { MODELS } from '../browser/support/server.mjs';
 import { Clients } from './clients.mjs';
-import { makeScript, seededRandom } from './scripts.mjs';
+import { makeChatScript, makeEncoderScript, seededRandom } from './scripts.mjs';
 import { TARGETS } from './targets.mjs';
 
 const CLIENTS = 100;
@@ -25,7 +28,8 @@ const TIMED_FROM_MINUTES = 5;
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const megabytes = (bytes) => (bytes / 1e6).toFixed(1);
 
-async function soak(target, { minutes, seed }) {
+async function soak(target, { minutes, seed, isEncoder }) {
+  const makeScript = isEncoder ? makeEncoderScript : makeChatScript;
   const random = seededRandom(seed);
   const clients = new Clients(target, random);
   const { problems } = clients;
@@ -56,7 +60,7 @@ async function soak(target, { minutes, seed }) {
   let [made, played] = [0, 0];
   const memory = [];
   const watchMemory = async () => {
-    while (played < SETTLING_SCRIPTS) await sleep(100, undefined, { ref: false });
+    while (played < (isEncoder ? CLIENTS : SETTLING_SCRIPTS)) await sleep(100, undefined, { ref: false });
     while (memory.length < MEMORY_SAMPLES) memory.push(await sleep((minutes * 60_000) / MEMORY_SAMPLES).then(target.memory));
   };
   const keepGoing = async (client) => {
@@ -77,11 +81,11 @@ async function soak(target, { minutes, seed }) {
 
   const [early, late] = [memory.slice(0, MEMORY_SAMPLES / 3), memory.slice(-MEMORY_SAMPLES / 3)].map((third) => Math.max(...third));
   console.log(`  ${clients.calls} calls: ${clients.cut} cut off and resumed, ${clients.refused} refused as queue_full and repeated`);
-  console.log(`  ${clients.folded} sessions went past a fold`);
+  if (!isEncoder) console.log(`  ${clients.folded} sessions went past a fold`);
   console.log(`  memory in the steady run, MB: ${memory.map(megabytes).join(' ')}`);
   console.log(`  latency after the burst: ${(after / before).toFixed(2)} times that before it`);
   if (clients.cut === 0) problems.push('No call was cut off, so resuming was not tried.');
-  if (clients.folded === 0) problems.push('No session was folded.');
+  if (!isEncoder && clients.folded === 0) problems.push('No session was folded.');
   if (!(late <= early + MEMORY_SLACK_BYTES)) problems.push(`Memory grew from ${megabytes(early)} to ${megabytes(late)} MB.`);
   if (minutes >= TIMED_FROM_MINUTES && after > LATENCY_SLACK * before) problems.push('Latency stayed high after the burst.');
   return problems;
@@ -98,10 +102,13 @@ if (!(minutes >= 0 && minutes <= 24 * 60) || !Number.isInteger(seed) || !names.e
   process.exit(2);
 }
 
+const folder = values.model.includes('/') ? resolve(values.model) : resolve(MODELS, values.model);
+const isEncoder = JSON.parse(readFileSync(join(folder, 'manifest.json'), 'utf8')).kind === 'encoder';
+
 for (const name of names) {
   console.log(`${name}, ${values.model}, seed ${seed}`);
-  const target = await TARGETS[name](values.model, MAX_QUEUE);
-  const problems = await soak(target, { minutes, seed }).finally(target.close);
+  const target = await TARGETS[name](folder, MAX_QUEUE);
+  const problems = await soak(target, { minutes, seed, isEncoder }).finally(target.close);
   for (const problem of problems.slice(0, 20)) console.error(`  FAILED: ${problem}`);
   console.log(problems.length === 0 ? '  passed' : `  ${problems.length} problems`);
   if (problems.length > 0) process.exitCode = 1;

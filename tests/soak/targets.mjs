@@ -1,13 +1,13 @@
 // The two things under load, behind one interface. `call` resolves to a result, `{ error }` or `{ timedOut }`.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { basename, dirname, resolve } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { launchProfile } from '../browser/support/chromium.mjs';
-import { MODELS, serve } from '../browser/support/server.mjs';
+import { serve } from '../browser/support/server.mjs';
 import { startServer } from '../server/support.mjs';
 
-async function server(model, maxQueue) {
-  const server = await startServer(model, '--max-queue', String(maxQueue));
+async function server(folder, maxQueue) {
+  const server = await startServer(folder, '--max-queue', String(maxQueue));
   const session = async (method, id, body) => {
     const response = await fetch(`${server.url}/sessions/${id}`, { method, body });
     const text = await response.text();
@@ -18,7 +18,8 @@ async function server(model, maxQueue) {
     async call({ kind, text, options, session, limitMs }) {
       const signal = AbortSignal.timeout(limitMs);
       try {
-        return await server.post(`/${kind}`, { text, session, ...options }, { signal });
+        const input = Array.isArray(text) ? { texts: text } : { text };
+        return await server.post(`/${kind.replace('Batch', '/batch')}`, { ...input, session, ...options }, { signal });
       } catch (error) {
         if (signal.aborted) return { timedOut: true };
         throw error;
@@ -32,8 +33,7 @@ async function server(model, maxQueue) {
   };
 }
 
-async function browser(model, maxQueue) {
-  const folder = model.includes('/') ? resolve(model) : resolve(MODELS, model);
+async function browser(folder, maxQueue) {
   const host = await serve({ isolated: true, mounts: { '/models/': dirname(folder) } });
   const context = await launchProfile();
   const close = () => Promise.all([context.close(), host.close()]);
@@ -43,7 +43,7 @@ async function browser(model, maxQueue) {
     const { load } = await import('/pkg/index.js');
     Object.assign(globalThis, { ai: await load(options), sessions: new Map() });
   };
-  await page.evaluate(load, { model: `/models/${basename(folder)}/`, maxQueue, cache: false }).catch(async (error) => {
+  await page.evaluate(load, { model: `/models/${basename(folder)}/`, maxQueue }).catch(async (error) => {
     await close();
     throw error;
   });
