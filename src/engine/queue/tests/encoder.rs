@@ -121,7 +121,7 @@ fn passes_are_full_and_bounded_for_many_calls_as_for_a_batch() {
         }
         settle(&mut engine);
         let tokens = engine.metrics().batch_tokens;
-        assert!(tokens.p50 > 64.0 && tokens.p95 <= 128.0, "{tokens:?}");
+        assert!((112.0..=128.0).contains(&tokens.p95), "{tokens:?}");
     }
 }
 
