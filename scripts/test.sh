@@ -15,7 +15,6 @@ wasm_clippy() {
 
 lint() {
   cargo fmt --all --check
-  cargo fmt --manifest-path scripts/bindgen/Cargo.toml --check
   cargo clippy --locked --release --all-targets "${native_crates[@]}" -- -D warnings
   wasm_clippy --package 'emochat-wasm-*' -- -D warnings
   wasm_clippy --package emochat-kernel -- -D warnings -Ctarget-feature=+relaxed-simd

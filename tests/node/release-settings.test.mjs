@@ -20,11 +20,6 @@ test('the Windows command has the C runtime linked in', async () => {
   assert.match(await read('.cargo/config.toml'), /^\[target\..*windows.*\]\nrustflags = .*\+crt-static/m);
 });
 
-test("our wasm-bindgen command has the library's version", async () => {
-  const versionIn = async (path) => (await read(path)).match(/name = "wasm-bindgen-shared"\nversion = "(.+)"/)[1];
-  assert.equal(await versionIn('scripts/bindgen/Cargo.lock'), await versionIn('Cargo.lock'));
-});
-
 test('the workflow builds for an old glibc on current runners, and attaches emo-mini', () => {
   assert.doesNotMatch(WORKFLOW, /ubuntu-2[02]/);
   assert.match(jobOf('command'), /manylinux_2_28/);
