@@ -14,7 +14,7 @@ const timeout = 3_600_000;
 const env = { CARGO_TARGET_DIR: join(ROOT, 'target'), EMOCHAT_CACHE: join(ROOT, '.cache'), ...process.env };
 
 test('npm install from a git URL builds a package that runs emo and chat', { timeout }, async (t) => {
-  const project = await projectWith(t, `git+${REPOSITORY}`, env);
+  const project = await projectWith(t, ['--allow-git=root', `git+${REPOSITORY}`], env);
   const script = mainJob('./node_modules/emochat/pkg/index.js', REAL);
   const server = await host(t, {
     mounts: { '/': project },

@@ -8,7 +8,7 @@ import { test } from 'node:test';
 import { findProgram } from '../browser/support/chromium.mjs';
 import { run } from '../browser/support/native.mjs';
 import { host } from '../browser/support/page.mjs';
-import { outcomeAt, projectWith, scratch } from '../browser/support/project.mjs';
+import { assertMainJob, mainJob, outcomeAt, projectWith, scratch } from '../browser/support/project.mjs';
 import { MODELS, ROOT } from '../browser/support/server.mjs';
 
 const TEXT = 'The battery died after two days';
@@ -35,6 +35,14 @@ test('the release', { timeout: 300_000 }, async (t) => {
     results.push(await outcomeAt(t, (await host(t, { mounts: { '/': cwd }, files: { '/': page } })).url));
     for (const { label, source, confidence } of results)
       assert.deepEqual([label, source, Math.fround(confidence)], ['negative', 'model', Math.fround(results[0].confidence)]);
+  });
+
+  await t.test('gives a reply in the command and under Node', async (t) => {
+    const [question, model] = ['What is the capital of France?', join(MODELS, 'smollm2-135m')];
+    const script = `${mainJob('emochat', model)}\nconsole.log(JSON.stringify(await outcome));`;
+    const { stdout } = await run('node', ['--input-type=module', '--eval', script], { cwd, env, signal: t.signal });
+    assertMainJob(JSON.parse(stdout));
+    assert.match((await npx('chat', question, '--temperature', '0', '--max-tokens', '12', '--model', model)).stdout, /Paris/);
   });
 
   await t.test('has the version of its command, and no script that runs at install', async () => {
