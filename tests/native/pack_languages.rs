@@ -82,6 +82,26 @@ fn assert_texts_survive(whole: &Tokenizer, trimmed: &Tokenizer, source_ids: &[u3
     }
 }
 
+/// A reply starts with no space, so the word's other form has to be there too.
+fn assert_kept_words_can_start_a_line(whole: &Tokenizer, trimmed: &Tokenizer) {
+    let is_one_token = |tokenizer: &Tokenizer, text: &str| tokenizer.encode(text).len() == 1;
+    let (mut words, mut starts) = (0, 0);
+    for token in 0..trimmed.all_bytes().1.len() as u32 - 1 {
+        if let [b' ', word @ ..] = trimmed.bytes(token)
+            && let [b'A'..=b'Z', rest @ ..] = word
+            && rest.len() > 5
+            && rest.iter().all(u8::is_ascii_lowercase)
+            && let Ok(word) = str::from_utf8(word)
+            && is_one_token(whole, word)
+        {
+            words += 1;
+            starts += usize::from(is_one_token(trimmed, word));
+        }
+    }
+    // A word that is kept only as a step to a longer one has no merit to pass on.
+    assert!(words > 100 && starts * 10 > words * 8, "{starts} of {words}");
+}
+
 fn assert_llama_cpp_agrees(folder: &Path, trimmed: &Tokenizer) {
     let gguf = folder.with_extension("gguf");
     fs::write(&gguf, joined(folder)).unwrap();
@@ -100,8 +120,9 @@ fn a_trimmed_model_encodes_any_text_and_computes_what_the_whole_one_does() {
     let source_ids = SourceVocabulary::open(&shop.source).unwrap().ids_of(&folder).unwrap();
     // Granite is 192.06 MB, and 738 bytes more for each token.
     assert!((37_000..37_800).contains(&source_ids.len()), "{}", source_ids.len());
-    let trimmed = tokenizer_of(&folder);
-    assert_texts_survive(&tokenizer_of(&shop.out), &trimmed, &source_ids);
+    let [whole, trimmed] = [&shop.out, &folder].map(|folder| tokenizer_of(folder));
+    assert_texts_survive(&whole, &trimmed, &source_ids);
+    assert_kept_words_can_start_a_line(&whole, &trimmed);
     assert_llama_cpp_agrees(&folder, &trimmed);
 
     let mut engine = open(&folder).unwrap();
