@@ -4,7 +4,7 @@
 
 mod attention;
 mod linear;
-#[cfg(test)]
+#[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
 
 use super::Cpu;
