@@ -13,8 +13,10 @@ export interface ModelLock {
   release(): void;
 }
 
+const lockName = (id: string): string => `emochat:model:${id}`;
+
 export async function lockModel(id: string, onWait?: () => void): Promise<ModelLock> {
-  const name = `emochat:model:${id}`;
+  const name = lockName(id);
   const free = await take(name, { ifAvailable: true });
   if (free) return free;
   onWait?.();
@@ -30,6 +32,11 @@ export async function lockModel(id: string, onWait?: () => void): Promise<ModelL
     clearInterval(timer);
     channel.close();
   }
+}
+
+/** Never steals. It is for a write that matters less than a frozen tab's download. */
+export async function waitForModel(id: string): Promise<ModelLock> {
+  return (await take(lockName(id), {}))!;
 }
 
 function take(name: string, options: LockOptions): Promise<ModelLock | undefined> {

@@ -1,5 +1,5 @@
 /** The KV files of system prompts. They lie in their model's folder, and so go when it is deleted or replaced. */
-import { lockModel } from './lock.js';
+import { waitForModel } from './lock.js';
 import { folderName, modelsFolder } from './models.js';
 
 const EXTENSION = '.kv';
@@ -23,7 +23,7 @@ export async function writePrefixKv(
   bytes: Uint8Array,
   filesToKeep?: (sizes: number[]) => number,
 ): Promise<void> {
-  const lock = await lockModel(modelId);
+  const lock = await waitForModel(modelId);
   try {
     const folder = await folderOf(modelId);
     const own = name + EXTENSION;
