@@ -41,7 +41,9 @@ export class StoredCopy {
       return this.#onWarning?.({ code: 'session_deleted', message });
     }
     const unsaved = this.#conversation.saved.messages.slice(known.length);
-    await this.#conversation.open(JSON.stringify({ ...theirs, messages: [...theirs.messages, ...unsaved] }), this.#name);
+    const merged = JSON.stringify({ ...theirs, messages: [...theirs.messages, ...unsaved] });
+    // With turns of our own the stored KV is not that of the whole conversation, and must be written again.
+    await this.#conversation.open(merged, unsaved.length === 0 ? this.#name : undefined);
     this.#seen = stored;
   }
 
