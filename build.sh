@@ -91,6 +91,7 @@ case $command in
     # Fitting heads takes minutes, and only the lines that label need them.
     scripts/pack-once.sh smollm2-360m-fast smollm2-360m --quant fast --no-head
     scripts/pack-once.sh granite-4.0-350m-fast granite-4.0-350m --quant fast
+    scripts/pack-once.sh smollm2-1.7b smollm2-1.7b
     # With SmolLM2's tokenizer, so that every engine gets the same tokens.
     scripts/generate-once.sh qwen-size-bench qwen-size smollm2-135m
     exec bench/run.sh "$@"
