@@ -83,8 +83,8 @@ export interface Methods extends SearchMethods, TableMethods {
   metrics(request: null): Metrics;
   /** `store` names a stored conversation whose KV may serve this one. */
   openSession(request: { options: object; store?: string }): { id: string; saved: string };
-  /** Says that `store` now holds `saved`, the session's export after this many turns. The worker adds its KV. */
-  sessionStored(request: { id: string; turns: number; store: string; saved: string }): void;
+  /** Says that `store` now holds the session's export after this many turns. The worker adds its KV. */
+  sessionStored(request: { id: string; turns: number; store: string }): void;
   /**
    * Returns `undefined` if the worker does not have the session with this many turns. The page then asks again with
    * the session's export as `from`. After a turn, `latest` is an export that has only that turn's messages.

@@ -51,8 +51,8 @@ export class Conversation {
   }
 
   /** Has the worker keep the KV with `saved`, an export that `store` now holds. */
-  noteStored(store: string, saved: string, turns: number): void {
-    void this.#supervisor.requestIfRunning('sessionStored', { id: this.#id, turns, store, saved });
+  noteStored(store: string, turns: number): void {
+    void this.#supervisor.requestIfRunning('sessionStored', { id: this.#id, turns, store });
   }
 
   export(): string {

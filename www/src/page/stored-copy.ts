@@ -62,7 +62,7 @@ export class StoredCopy {
     const turns = this.#conversation.saved.messages.length / 2;
     const mayReplace = (stored?: string): boolean => this.#overwrites || stored === this.#seen;
     if (saved !== this.#seen && !(await replaceSession(this.#name, saved, mayReplace))) return false;
-    this.#conversation.noteStored(this.#name, saved, turns);
+    this.#conversation.noteStored(this.#name, turns);
     this.#seen = saved;
     this.#overwrites = false;
     return true;

@@ -43,13 +43,15 @@ export async function readSessionKv(id: string): Promise<Blob | undefined> {
   return ((await transact(SESSIONS, 'readonly', (store) => store.get(id))) as Row | undefined)?.kv;
 }
 
-/** Adds `kv` only if the row still holds `saved`, and takes the KV that no longer fits from the oldest rows. */
+const messagesOf = (saved: string): string => JSON.stringify((JSON.parse(saved) as { messages: unknown }).messages);
+
+/** Adds `kv` only if the row still holds the messages of `saved`, and takes the KV that no longer fits from the oldest rows. */
 export async function writeSessionKv(id: string, saved: string, kv: Blob, filesToKeep: (sizes: number[]) => number): Promise<void> {
   await transact(SESSIONS, 'readwrite', (store) => {
     const request = store.getAll();
     request.onsuccess = () => {
       const rows = request.result as Row[];
-      const own = rows.find((row) => row.id === id && row.saved === saved);
+      const own = rows.find((row) => row.id === id && messagesOf(row.saved) === messagesOf(saved));
       if (!own) return;
       const others = rows.filter((row) => row !== own && row.kv).sort((a, b) => b.updated - a.updated);
       const kept = filesToKeep([kv.size, ...others.map((row) => row.kv!.size)]);

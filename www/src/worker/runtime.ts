@@ -49,7 +49,7 @@ export interface Runtime {
 }
 
 /** What the chat module's runtime has for KV files. */
-export interface KvRuntime {
+export interface KvRuntime extends Pick<Runtime, 'exportSession'> {
   saveKv(fileHash: string): void;
   wantedPrefix(): string | undefined;
   /** An empty file says that there is none. Returns whether it was used. */

@@ -57,8 +57,8 @@ export class SavedKv {
   }
 
   /** The engine's part is done when this returns, so the session may be closed at once. */
-  async writeSession({ id, turns, store, saved }: RequestOf<'sessionStored'>): Promise<void> {
+  async writeSession({ id, turns, store }: RequestOf<'sessionStored'>): Promise<void> {
     const file = this.#runtime.sessionKv(id, turns);
-    if (file) await attempt(writeSessionKv(store, saved, new Blob([file]), filesToKeep));
+    if (file) await attempt(writeSessionKv(store, this.#runtime.exportSession(id, 0), new Blob([file]), filesToKeep));
   }
 }
