@@ -19,5 +19,5 @@ pub use error::{Error, ErrorCode, Result, cannot};
 pub use json::from_json;
 pub use language::{Language, is_han};
 pub use message::{Message, Role};
-pub use passages::{passages, passages_within};
+pub use passages::{SENTENCE_ENDS, passages, passages_within};
 pub use small_talk::is_small_talk;

@@ -3,6 +3,8 @@
 /// The longest passage, which is about 35 tokens. Neighbouring sentences stay together, as one
 /// often names what the next refers to.
 const PASSAGE_BYTES: usize = 160;
+/// What a sentence ends with, in English or Chinese.
+pub const SENTENCE_ENDS: [&str; 7] = [". ", "! ", "? ", "\n", "。", "！", "？"];
 
 pub fn passages(text: &str) -> impl Iterator<Item = &str> {
     passages_within(text, PASSAGE_BYTES)
@@ -26,7 +28,7 @@ fn first_cut(text: &str, bytes: usize) -> usize {
     let after_last = |marks: &[&str]| {
         marks.iter().filter_map(|mark| Some(start.rfind(mark)? + mark.len())).max()
     };
-    after_last(&[". ", "! ", "? ", "\n", "。", "！", "？"])
+    after_last(&SENTENCE_ENDS)
         .or_else(|| after_last(&[", ", "; ", "，", "；"]))
         .or_else(|| after_last(&[" "]))
         .unwrap_or(start.len())

@@ -1,8 +1,8 @@
 //! Drops the sentences that a text has said before.
 
+use emochat_core::SENTENCE_ENDS;
 use std::collections::HashSet;
 
-const SENTENCE_ENDS: [&str; 7] = [". ", "! ", "? ", "\n", "。", "！", "？"];
 /// A shorter sentence, such as "No.", takes its meaning from the one before it.
 const SELF_CONTAINED_BYTES: usize = 24;
 
